@@ -1,0 +1,31 @@
+"""Keeps crawled text inert wherever it is shown."""
+
+import re
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MARKDOWN = re.compile(r"[!-/:-@\[-`{-~]")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
+
+
+def terminal(text: str) -> str:
+    """Spells out control characters, which could move the cursor or retitle the window."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(value: object, width: int = 200) -> str:
+    text = "" if value is None else " ".join(str(value).split())
+    return terminal(text if len(text) <= width else text[: width - 1] + "…")
+
+
+def markdown(value: object, width: int = 200) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", one_line(value, width))
+
+
+def spreadsheet(text: str) -> str:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return "'" + text if is_formula and not _NUMBER.fullmatch(text) else text
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

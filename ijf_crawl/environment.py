@@ -1,0 +1,59 @@
+"""Settings of the installation, from the environment or from `.env` in the working directory."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from dotenv import load_dotenv
+
+from ijf_crawl import __version__
+from ijf_crawl.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    default: str
+    meaning: str
+
+    def text(self) -> str:
+        load_dotenv(Path.cwd() / ".env")
+        return os.environ.get(self.name, "").strip() or self.default
+
+    def seconds(self) -> float:
+        try:
+            return float(self.text())
+        except ValueError:
+            raise UsageError(f"{self.name} is {self.text()!r}. Set it to a number of seconds.") from None
+
+    def folders(self) -> list[Path]:
+        folders = [Path(part).expanduser().resolve() for part in self.text().split(os.pathsep) if part]
+        for folder in folders:
+            if not folder.is_dir():
+                raise UsageError(f"{self.name} names {folder}, which is not a folder. Correct or unset it.")
+        return folders
+
+
+DATA = Variable("IJF_DATA", "./data", "Data root: a folder or `s3://bucket/prefix`")
+CRAWLERS = Variable(
+    "IJF_CRAWLERS",
+    "",
+    "Folders of your own crawlers, laid out as `<db>/<s>/__init__.py` and separated as in `PATH`. "
+    "They override bundled crawlers of the same name",
+)
+MODELS = Variable("IJF_MODELS", "", "Folders of your own SQL models, separated as in `PATH`")
+USER_AGENT = Variable("IJF_USER_AGENT", f"ijf-crawl/{__version__}", "Add your contact address to it")
+BROWSER = Variable("IJF_BROWSER", "", "Path of Chromium. Otherwise Playwright's own, or one on `PATH`")
+SENSORS = Variable("IJF_SENSORS", "", "Sources whose daily sensors start on, such as `pro/fd,lob/*`")
+WEBHOOK = Variable("IJF_WEBHOOK", "", "URL to which failures are posted as JSON")
+CACHE = Variable("IJF_CACHE", "~/.cache/ijf-crawl", "Local copy and warehouse of a data root on S3")
+LEASE_SECONDS = Variable("IJF_LEASE_SECONDS", "60", "How long a dead crawl keeps its lease on S3")
+SILENCE_SECONDS = Variable(
+    "IJF_SILENCE_SECONDS", "180", "How long a crawl step may log nothing before its sensor calls it dead"
+)
+
+
+def bundled(folder: str) -> Path:
+    """A folder that sits inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder

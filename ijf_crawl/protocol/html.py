@@ -1,0 +1,87 @@
+"""Reads HTML strictly: a selector says how many matches it expects, so a redesign is an error."""
+
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import lxml.html
+from lxml import etree
+from lxml.cssselect import CSSSelector
+from lxml.html import HtmlElement
+
+from ijf_crawl.protocol.tree import Data
+
+Markup: TypeAlias = Data | HtmlElement | str | bytes
+
+_BREAKS = frozenset({"br", "p", "div", "li", "tr", "td", "th", "dt", "dd", "h1", "h2", "h3", "h4", "hr"})
+
+
+class UnexpectedMarkup(ValueError):
+    """The page is not shaped as the crawler expects."""
+
+
+def document(markup: Markup) -> HtmlElement:
+    """Parses a page or a fragment. Raises rather than return a tree that libxml2 cut short."""
+    source: Any = markup.data if isinstance(markup, Data) else markup
+    if isinstance(source, HtmlElement):
+        return source
+    # As bytes, because lxml refuses a str that has an XML encoding declaration.
+    raw = source.encode(errors="replace") if isinstance(source, str) else source
+    parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
+    root: Any = etree.fromstring(raw if raw.strip() else b"<html></html>", parser)
+    for error in parser.error_log.filter_from_fatals():
+        raise UnexpectedMarkup(f"the page cannot be read to its end: {error.message.strip()}")
+    return document("") if root is None else root
+
+
+def select(markup: Markup, css: str, at_least: int = 1, at_most: int | None = None) -> list[HtmlElement]:
+    found: list[HtmlElement] = _selector(css)(document(markup))
+    if len(found) < at_least or (at_most is not None and len(found) > at_most):
+        expected = f"at least {at_least}" if len(found) < at_least else f"at most {at_most}"
+        raise UnexpectedMarkup(f"looked for {css!r}: expected {expected}, found {len(found)}")
+    return found
+
+
+def one(markup: Markup, css: str) -> HtmlElement:
+    return select(markup, css, 1, 1)[0]
+
+
+def maybe(markup: Markup, css: str) -> HtmlElement | None:
+    return next(iter(select(markup, css, 0, 1)), None)
+
+
+def text(markup: Markup, css: str | None = None) -> str:
+    """The text of the one match, or of `markup` itself, with white space collapsed."""
+    pieces = []
+    element: Any = one(markup, css) if css else document(markup)
+    for event, node in etree.iterwalk(element, events=("start", "end", "comment")):
+        pieces.append(" " if node.tag in _BREAKS else "")
+        if event == "start" and node.tag not in ("script", "style"):
+            pieces.append(node.text or "")
+        elif event != "start" and node is not element:
+            pieces.append(node.tail or "")
+    return " ".join("".join(pieces).split())
+
+
+def attribute(markup: Markup, css: str, name: str) -> str:
+    if (value := one(markup, css).get(name)) is None:
+        raise UnexpectedMarkup(f"looked for {name!r} on {css!r}, which has none")
+    return str(value)
+
+
+def outer(element: HtmlElement) -> str:
+    return str(lxml.html.tostring(element, encoding="unicode", with_tail=False))
+
+
+def rows(markup: Markup, css: str, label: str, empty: str | None = None) -> list[Data]:
+    """A section for each match. No match is an error unless the page says so with the words `empty`."""
+    page = document(markup)
+    found = select(page, css, at_least=0)
+    if not found and not (empty and empty.casefold() in text(page).casefold()):
+        alternative = f" or the words {empty!r}" if empty else ""
+        raise UnexpectedMarkup(f"looked for {css!r}{alternative}, and found none")
+    return [Data(label, outer(element)) for element in found]
+
+
+@lru_cache(maxsize=512)
+def _selector(css: str) -> Any:
+    return CSSSelector(css, translator="html")

@@ -1,0 +1,70 @@
+"""What `seed` is told about the crawl so far."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Any
+
+
+class Runtime(StrEnum):
+    DATE = "date"
+    HIST = "hist"
+    IDX = "idx"
+
+
+@dataclass
+class Calendar:
+    """The window asked of the site, in the source's own wall-clock time. Both ends are inside it."""
+
+    from_date: datetime
+    to_date: datetime
+
+    def __contains__(self, moment: date) -> bool:
+        day = moment.date() if isinstance(moment, datetime) else moment
+        return self.from_date.date() <= day <= self.to_date.date()
+
+
+@dataclass
+class Indexer:
+    max_idx: int = 0
+    page_size: int | None = None
+    #: Tells the engine that the crawler pages by number, so that counting starts on a page's edge.
+    asked_by_page: bool = field(default=False, repr=False)
+
+    @property
+    def page_start(self) -> int:
+        return self.max_idx + 1
+
+    @property
+    def page_number(self) -> int:
+        self.asked_by_page = True
+        return self.max_idx // self.page_size + 1 if self.page_size else 1
+
+
+@dataclass
+class Querier:
+    """Rows of the crawler's `STATEMENT`, with columns as attributes."""
+
+    data: list[Any]
+
+
+class Scheduler:
+    """Subclass it to keep the state of a crawl in phases. These attributes are set before `__init__`."""
+
+    runtime: Runtime
+    calendar: Calendar
+    indexer: Indexer
+    querier: Querier
+    #: Earlier calls of `seed`.
+    seeds: int = 0
+    #: Iterations in a row, up to now, that brought no new result.
+    barren: int = 0
+    #: What `total` said of the latest listing.
+    total: int | None = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        """Accepts whatever a subclass passes up."""
+
+    @property
+    def page_number(self) -> int:
+        return self.indexer.page_number

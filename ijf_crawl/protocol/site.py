@@ -1,0 +1,150 @@
+"""A crawler for any site: it follows links breadth-first, and each page is a record."""
+
+import html
+import logging
+import re
+from collections.abc import Sequence
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+import ada_url
+
+from ijf_crawl.errors import UsageError
+from ijf_crawl.protocol.context import current
+from ijf_crawl.protocol.html import document
+from ijf_crawl.protocol.scheduler import Scheduler
+from ijf_crawl.protocol.settings import Settings
+from ijf_crawl.protocol.tree import SKIP, STOP, Data, Edge, Parsed, Request
+from ijf_crawl.protocol.urls import Domains, Extensions, Patterns, canonical
+
+log = logging.getLogger(__name__)
+
+DEPTH = 3
+MAX_PAGES = 1000
+_NOT_DOCUMENTS = "css js png jpg jpeg gif webp svg ico woff woff2 ttf mp3 mp4 avi mov webm exe dmg iso"
+_LINKS = "//a/@href | //area/@href | //frame/@src | //iframe/@src | //link[@rel='next' or @rel='prev']/@href"
+_REFRESH = re.compile(r"\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORECASE)
+_LOCATION = re.compile(r"<(?:(?!image|video)\w+:)?loc>\s*(?:<!\[CDATA\[)?\s*([^<\s]+?)\s*(?:]]>)?\s*<")
+_SITEMAP_LINE = re.compile(r"^\s*sitemap\s*:\s*(\S+)", re.IGNORECASE | re.MULTILINE)
+
+
+class Filter(Protocol):
+    def should_crawl(self, url: str) -> bool: ...
+
+
+class Site:
+    """In a crawler module: `seed, sections, parse, links, SETTINGS = Site(URL).crawler()`."""
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        depth: int = DEPTH,
+        max_pages: int = MAX_PAGES,
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        skip_extensions: Sequence[str] = (),
+        domains: Sequence[str] = (),
+        follow_external: bool = False,
+        sitemaps: bool = False,
+        filters: Sequence[Filter] = (),
+    ) -> None:
+        start = _web_url(url if "://" in url else f"https://{url}", None)
+        if start is None:
+            raise UsageError(f"{url!r} is not an http or https URL. Write one such as https://example.org/.")
+        if depth < 0 or max_pages < 1:
+            raise UsageError("The depth must be 0 or more, and max_pages 1 or more.")
+        self.url = start
+        self.SETTINGS = Settings(parse_errors=True, breadth_first=True, max_gone_share=1, catch_up_days=1)
+        self._depth, self._max_pages, self._sitemaps = depth, max_pages, sitemaps
+        self._follow_external, self._domains = follow_external, Domains(domains)
+        skipped = Extensions([*_NOT_DOCUMENTS.split(), *skip_extensions])
+        self._filters: list[Filter] = [Patterns(include, exclude), skipped, *filters]
+        self._own_sites = {_site_of(start)}
+        self._queued, self._saved, self._maps = {canonical(start)}, set[str](), set[str]()
+        self._links: list[str] = []
+        self._is_full = False
+
+    def crawler(self, **settings: Any) -> tuple[Any, ...]:
+        return self.seed, self.sections, self.parse, self.links, self.SETTINGS.overridden(settings)
+
+    def seed(self, scheduler: Scheduler) -> Edge | None:
+        return None if scheduler.seeds else Edge("page", Request("GET", self.url))
+
+    def sections(self, data: Data) -> list[Data]:
+        return [data]
+
+    def parse(self, data: Data, p_rid: object, p_rdate: object) -> Parsed:
+        page, text = current(), data.data if isinstance(data.data, str) else ""
+        if data.label == "robots":
+            return SKIP, None, self._to_sitemaps(_SITEMAP_LINE.findall(text))
+        if data.label == "sitemap":
+            listed = [html.unescape(url) for url in _LOCATION.findall(text)]
+            return (
+                SKIP,
+                None,
+                (self._to_sitemaps if "sitemapindex" in text[:2000] else self._to_pages)(listed),
+            )
+        rid = canonical(page.url)
+        if page.depth == 0:
+            self._own_sites.add(_site_of(page.url))  # The start page may have moved.
+        elif rid in self._saved or not self._is_wanted(page.url):
+            return STOP, None, []  # A redirect led to a page that we have, or off the site.
+        self._saved.add(rid)
+        is_html = "html" in page.headers.get("content-type", "html").lower()
+        self._links = _links_in(text, page.url) if is_html else []
+        edges = self._to_pages(self._links) if page.depth < self._depth and page.status < 400 else []
+        if self._sitemaps and page.depth == 0:
+            robots = Edge("robots", Request("GET", "/robots.txt"), listing=False, render=False)
+            edges += [robots, *self._to_sitemaps(["/sitemap.xml"])]
+        return rid, None, edges
+
+    def links(self, data: Data) -> list[str]:
+        return self._links
+
+    def _to_pages(self, links: list[str]) -> list[Edge]:
+        edges = []
+        for url in filter(None, (_web_url(link, current().url) for link in links)):
+            key = canonical(url)
+            if key in self._queued or key in self._saved or not self._is_wanted(url):
+                continue
+            if len(self._queued) >= self._max_pages:
+                if not self._is_full:
+                    log.warning("The limit of %s pages is reached; further links are left", self._max_pages)
+                self._is_full = True
+                break
+            self._queued.add(key)
+            edges.append(Edge("page", Request("GET", url), SKIP))
+        return edges
+
+    def _to_sitemaps(self, links: list[str]) -> list[Edge]:
+        urls = dict.fromkeys(_web_url(link, current().url) for link in links)
+        new = [url for url in urls if url and url not in self._maps and len(self._maps) < self._max_pages]
+        self._maps.update(new)
+        return [Edge("sitemap", Request("GET", url), listing=False, render=False) for url in new]
+
+    def _is_wanted(self, url: str) -> bool:
+        is_other_allowed = self._domains.should_crawl(url) if self._domains.allowed else self._follow_external
+        is_in_reach = is_other_allowed or _site_of(url) in self._own_sites
+        return is_in_reach and all(each.should_crawl(url) for each in self._filters)
+
+
+def _site_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2].removeprefix("www.")
+
+
+def _web_url(link: str, base: str | None) -> str | None:
+    try:
+        url = ada_url.join_url(base, link) if base else ada_url.normalize_url(link)
+    except ValueError:
+        return None  # A browser would not follow it either.
+    return url.partition("#")[0] if url.startswith(("http://", "https://")) else None
+
+
+def _links_in(page: str, url: str) -> list[str]:
+    tree: Any = document(page)
+    base = next((_web_url(href, url) for href in tree.xpath("//base/@href")), None) or url
+    metas = (meta for meta in tree.iter("meta") if meta.get("http-equiv", "").lower() == "refresh")
+    refreshes = (match[1] for meta in metas if (match := _REFRESH.match(meta.get("content", ""))))
+    urls = (_web_url(link, base) for link in dict.fromkeys([*tree.xpath(_LINKS), *refreshes]))
+    return [url for url in dict.fromkeys(urls) if url]
