@@ -1,0 +1,188 @@
+"""Fetches as a polite browser would: every hop and attempt passes the guard, robots.txt and the rate."""
+
+import asyncio
+import dataclasses
+import logging
+import time
+from dataclasses import dataclass, field
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
+
+from ijf_crawl import environment
+from ijf_crawl.fetch.call import Call, prepare, redacted
+from ijf_crawl.fetch.cookies import Cookies
+from ijf_crawl.fetch.guard import AddressGuard
+from ijf_crawl.fetch.pace import Pace
+from ijf_crawl.fetch.response import BUSY, Fault, Fetcher, FetchError, Response
+from ijf_crawl.fetch.robots import Robots
+from ijf_crawl.protocol.settings import Settings
+from ijf_crawl.protocol.tree import Request
+
+log = logging.getLogger(__name__)
+
+ATTEMPTS = 3
+_FIRST_BACKOFF = 0.25
+_REDIRECTS = (301, 302, 303, 307, 308)
+# All that follows a redirect to another origin: any other header may be a credential.
+_HARMLESS_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
+
+
+@dataclass
+class _Origin:
+    pace: Pace
+    robots: Robots | None = None
+    reading_robots: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Client:
+    def __init__(self, settings: Settings, wire: Fetcher, guard: AddressGuard) -> None:
+        self.cookies = Cookies()
+        self.user_agent = environment.USER_AGENT.text()
+        self._settings, self._wire, self._guard = settings, wire, guard
+        self._origins: dict[str, _Origin] = {}
+        self._paces: dict[str, Pace] = {}
+        self._headers = {
+            "user-agent": self.user_agent,
+            "accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+            "accept-encoding": "gzip, deflate, br",
+        }
+        if settings.stand_in:
+            self.trust(settings.stand_in)
+
+    def trust(self, url: str) -> None:
+        """Marks a host as one at which the crawl began, so that it may be a private one."""
+        self._guard.trusted.add(urlsplit(url).hostname or "")
+
+    async def fetch(self, call: Call) -> Response:
+        return await self._follow(call, obey_robots=not self._settings.ignore_robots)
+
+    async def close(self) -> None:
+        await self._wire.close()
+
+    def halt(self) -> None:
+        """Turns away the requests that are still waiting for their turn."""
+        for pace in self._paces.values():
+            pace.close("was asked for nothing more, as the crawl had ended")
+
+    def may_repeat(self, call: Call) -> bool:
+        return call.method in ("GET", "HEAD") or self._settings.posts_are_reads
+
+    async def _follow(self, call: Call, obey_robots: bool) -> Response:
+        redirects: list[str] = []
+        cookies: list[tuple[str, str]] = []
+        retried = False
+        while True:
+            origin = self._origins.get(call.origin) or self._meet(call)
+            if obey_robots:
+                (origin.robots or await self._read_robots(call, origin)).check(call.url)
+            response = await self._attempt(call, origin.pace)
+            retried |= response.retried
+            if "set-cookie" in response.headers:
+                received = [(call.url, line) for line in response.headers.pop("set-cookie").split("\n")]
+                self.cookies.accept(received)
+                cookies += received
+            if response.status not in _REDIRECTS or "location" not in response.headers:
+                response.redirects, response.cookies, response.retried = redirects, cookies, retried
+                return response
+            redirects.append(call.url)
+            if len(redirects) > self._settings.max_redirects:
+                raise FetchError(Fault.REDIRECTS, f"over {self._settings.max_redirects}; see max_redirects")
+            call = _redirected(call, response)
+
+    def _meet(self, call: Call) -> _Origin:
+        if not call.origin.startswith(("http://", "https://")):
+            raise FetchError(Fault.REFUSED, f"only http and https are fetched, not {call.url.split(':')[0]}")
+        host = urlsplit(call.origin).hostname or ""
+        self._guard.check(host, host)
+        # A site's http and https sides are one server, with one allowance.
+        address = urlsplit(self._settings.stand_in or call.origin).netloc
+        pace = Pace(address, self._settings.interval, self._settings.max_wait)
+        origin = self._origins[call.origin] = _Origin(self._paces.setdefault(address, pace))
+        return origin
+
+    async def _attempt(self, call: Call, pace: Pace) -> Response:
+        for attempt in range(1, ATTEMPTS + 1):
+            await pace.turn()
+            headers = self._headers | call.headers
+            if self.cookies.any_set and (cookie := self.cookies.header(call.url, headers.get("cookie", ""))):
+                headers["cookie"] = cookie
+            try:
+                response = await self._wire.fetch(
+                    Call(call.method, call.url, call.origin, headers, call.body, call.key, call.stream)
+                )
+                break
+            except FetchError as error:
+                log.debug("%s %s: %s", call.method, redacted(call.url), error)
+                if error.fault not in (Fault.CONNECTION, Fault.TIMEOUT):
+                    raise
+                pace.failed(call.key, str(error))
+                if attempt == ATTEMPTS or not self.may_repeat(call):
+                    raise
+                if error.fault is Fault.CONNECTION:
+                    await asyncio.sleep(_FIRST_BACKOFF * 2 ** (attempt - 1))
+        if response.status in BUSY:
+            pace.failed(call.key, f"HTTP {response.status}")
+            pace.slow_down(_retry_after(response))
+        else:
+            pace.succeeded()
+        response.retried = attempt > 1
+        return response
+
+    async def _read_robots(self, call: Call, origin: _Origin) -> Robots:
+        async with origin.reading_robots:
+            if origin.robots is None:
+                origin.robots = await self._fetch_robots(f"{call.origin}/robots.txt")
+                if origin.robots.crawl_delay:
+                    origin.pace.obey_crawl_delay(origin.robots.crawl_delay)
+        return origin.robots
+
+    async def _fetch_robots(self, url: str) -> Robots:
+        try:
+            for _ in range(ATTEMPTS):
+                response = await self._follow(prepare(Request("GET", url)), obey_robots=False)
+                if response.status not in BUSY:
+                    break
+        except FetchError as error:
+            if error.fault in (Fault.REFUSED, Fault.TLS):
+                raise  # The page itself would fail the same way, and this names the cause.
+            if error.fault is Fault.REDIRECTS:
+                return Robots(b"", self.user_agent)  # RFC 9309, 2.3.1.2: unavailable, as with a 404.
+            return Robots(b"", self.user_agent, f"{url} gave no answer ({error})")
+        if (response.status or 0) >= 500:
+            return Robots(b"", self.user_agent, f"{url} answered HTTP {response.status}")
+        return Robots(response.content() if response.ok else b"", self.user_agent)
+
+
+def _redirected(call: Call, response: Response) -> Call:
+    location = response.headers["location"].partition("\n")[0]
+    try:
+        target = prepare(Request("GET", location), base=call.url)
+    except ValueError as error:
+        raise FetchError(Fault.PROTOCOL, f"bad redirect: {error}") from error
+    method, body, headers = call.method, call.body, dict(call.headers)
+    if (response.status == 303 and method != "HEAD") or (response.status in (301, 302) and method == "POST"):
+        method, body = "GET", None
+        headers.pop("content-type", None)
+    if target.origin not in (call.origin, call.origin.replace("http://", "https://")):
+        headers = {name: value for name, value in headers.items() if name in _HARMLESS_HEADERS}
+        if body and redacted(text := body.decode(errors="replace")) != text:
+            raise FetchError(Fault.REFUSED, f"a redirect would send credentials on to {target.origin}")
+    return dataclasses.replace(call, method=method, url=target.url, origin=target.origin, headers=headers, body=body)
+
+
+def _retry_after(response: Response) -> float:
+    value = response.headers.get("retry-after", "").partition("\n")[0].strip()
+    if value.replace(".", "", 1).isdecimal():
+        return min(float(value), 86400.0)
+    # A date is measured on the server's own clock, which may differ from ours.
+    moment = _http_date(value)
+    return min(moment - (_http_date(response.headers.get("date", "")) or time.time()), 86400) if moment else 0
+
+
+def _http_date(text: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(text)
+    except ValueError:
+        return None  # A malformed date is ignored; the usual slow-down still holds.
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -1,0 +1,35 @@
+"""Turns a body into text as a browser would, or leaves it as bytes if it is not text."""
+
+import re
+
+from w3lib.encoding import html_encoding, read_bom, to_unicode
+
+from ijf_crawl.fetch.body import GZIP_MAGIC, Body
+
+_TEXT_TYPE = re.compile(r"\s*(text/|application/([\w.-]+\+)?(json|xml|javascript|x-ndjson|csv)\b)", re.I)
+_BINARY_TYPE = re.compile(r"\s*(image/(?!svg)|audio/|video/|font/|application/(pdf|zip)\b)", re.I)
+_BINARY_MAGIC = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+
+
+def decoded(body: bytes, content_type: str, limit: int, encoding: str | None = None) -> str | bytes:
+    """Raises `FetchError` if the body is a gzip file that is broken, or over `limit` when unpacked."""
+    if body.startswith(GZIP_MAGIC):
+        unpacked = Body("gzip", limit)
+        unpacked.feed(body)
+        body, content_type = unpacked.finish()[0], ""
+    if body.startswith(_BINARY_MAGIC) or _BINARY_TYPE.match(content_type):
+        return body
+    mark = read_bom(body[:16])[1]
+    if mark is None and not _TEXT_TYPE.match(content_type) and _CONTROL_BYTE.search(body, 0, 1445):
+        return body
+    if mark is not None or not encoding:
+        encoding = encoding_of(body, content_type)
+    return to_unicode(body[len(mark) :] if mark else body, encoding)
+
+
+def encoding_of(body: bytes, content_type: str) -> str:
+    if "charset" not in content_type.lower():
+        # w3lib's scanner panics on a document that ends in the middle of `<meta`.
+        body += b"\0\0" if body[-5:].lower() == b"<meta" else b""
+    return html_encoding(content_type, body)
