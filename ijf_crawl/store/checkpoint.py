@@ -1,0 +1,133 @@
+"""The append-only JSONL log of a crawl. Resuming is running again, with requests answered from here.
+
+Each line begins with the CRC-32 of its remainder and has a number `n`, so that damage and gaps show.
+Its `kind` is one of:
+
+    header    the crawl's id, and its pinned calendar and STATEMENT rows
+    fetch     a request and its response
+    rejected  the crawler refused the latest response in a slot
+    record    a seed turned out to be one record's page, so later walks may use it again
+    walk      the listings are walked afresh from here on
+"""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import orjson
+
+from ijf_crawl.errors import IjfError
+from ijf_crawl.store.fetch import Fetch, Role
+from ijf_crawl.store.parquet import well_formed
+from ijf_crawl.store.schemas import FORMAT_VERSION, require_known_format
+from ijf_crawl.store.storage import CheckpointStorage
+
+_PREFIX = b'{"crc":"%08x",'
+_PREFIX_SIZE = len(_PREFIX % 0)
+_READ_SIZE = 1 << 20
+# A line's offset and size share one integer, which halves the index of a large crawl.
+_SIZE_BITS = 32
+
+
+class Checkpoint:
+    def __init__(self, storage: CheckpointStorage, name: str) -> None:
+        self.storage, self._name = storage, name
+        self.header: dict[str, Any] = {}
+        self.walk = self.fetches = 0
+        #: Requests other than pages, for each walk.
+        self.listings: Counter[int] = Counter()
+        self.last_fetched_at = 0.0
+        self.rejected: set[str] = set()
+        #: For a seed that is one record's page: the slot in which that page is.
+        self.records: dict[str, str] = {}
+        self._places: dict[str, int] = {}
+        self._lines = self._size = 0
+
+    def begin(self, header: dict[str, Any]) -> None:
+        self.note({"kind": "header", "format_version": FORMAT_VERSION, **header})
+        self.storage.flush()
+
+    def load(self, on_fetch: Callable[[Fetch], None]) -> None:
+        for raw in self._raw_lines():
+            line = self._parse(raw)
+            if line["n"] != self._lines:
+                raise self._damaged("is missing")
+            if line["kind"] == "fetch":
+                fetch = Fetch.from_line(line)
+                self._index(fetch, len(raw))
+                on_fetch(fetch)
+            else:
+                self._apply(line)
+            self._lines += 1
+            self._size += len(raw)
+
+    def add(self, fetch: Fetch) -> None:
+        fetch.fetch_id = fetch.fetch_id or f"{self.header['crawl_id']}/{self.fetches}"
+        raw = self._write(fetch.line())
+        self._index(fetch, len(raw))
+        self._size += len(raw)
+
+    def note(self, line: dict[str, Any]) -> None:
+        self._size += len(self._write(line))
+        self._apply(line)
+
+    def find(self, slot: str) -> Fetch | None:
+        if (place := self._places.get(slot)) is None:
+            return None
+        return Fetch.from_line(orjson.loads(self.storage.read(*divmod(place, 1 << _SIZE_BITS))))
+
+    def _index(self, fetch: Fetch, size: int) -> None:
+        self._places[fetch.slot] = self._size << _SIZE_BITS | size
+        self.rejected.discard(fetch.slot)
+        self.fetches += 1
+        self.last_fetched_at = fetch.response.fetched_at
+        if fetch.role != Role.PAGE:
+            self.listings[fetch.walk] += 1
+
+    def _apply(self, line: dict[str, Any]) -> None:
+        match line["kind"]:
+            case "header":
+                require_known_format(line["format_version"], f"The checkpoint {self._name}")
+                self.header = line
+            case "rejected":
+                self.rejected.add(line["slot"])
+            case "record":
+                self.records[line["seed"]] = line["slot"]
+            case "walk":
+                self.walk += 1
+
+    def _write(self, line: dict[str, Any]) -> bytes:
+        line["n"] = self._lines
+        try:
+            rest = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)[1:]
+        except orjson.JSONEncodeError:
+            rest = orjson.dumps(well_formed(line), option=orjson.OPT_APPEND_NEWLINE)[1:]
+        raw = _PREFIX % zlib.crc32(rest) + rest
+        self.storage.write(raw)
+        self._lines += 1
+        return raw
+
+    def _raw_lines(self) -> Iterator[bytes]:
+        offset, pending = 0, b""
+        while block := self.storage.read(offset, _READ_SIZE):
+            offset += len(block)
+            start = 0
+            while end := block.find(b"\n", start) + 1:
+                yield pending + block[start:end]
+                start, pending = end, b""
+            pending += block[start:]
+        if pending:
+            raise self._damaged("is cut short")
+
+    def _parse(self, raw: bytes) -> dict[str, Any]:
+        if not raw.startswith(_PREFIX % zlib.crc32(memoryview(raw)[_PREFIX_SIZE:])):
+            raise self._damaged("fails its checksum")
+        line: dict[str, Any] = orjson.loads(raw)
+        return line
+
+    def _damaged(self, how: str) -> IjfError:
+        return IjfError(
+            f"The checkpoint {self._name} is damaged: line {self._lines + 1} {how}. "
+            "Restore it from a backup, or pass --fresh to discard it and fetch everything again."
+        )

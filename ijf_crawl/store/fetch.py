@@ -1,0 +1,143 @@
+"""One archived request with its response, as a line of the checkpoint and as a row of `fetches`."""
+
+import base64
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import orjson
+
+from ijf_crawl.fetch.call import redacted, without_secrets
+from ijf_crawl.fetch.response import Fault, Response
+from ijf_crawl.store.parquet import Row
+from ijf_crawl.store.schemas import timestamp_of, utc
+
+
+class Role(StrEnum):
+    #: Its sections are results.
+    LISTING = "listing"
+    #: A seed that names its record: it stands for one result.
+    PROBE = "probe"
+    #: It only prepares a form or a login.
+    PRIME = "prime"
+    #: It lies beneath a result.
+    PAGE = "page"
+
+
+@dataclass(slots=True)
+class Fetch:
+    #: Which request this answers, and which occurrence of it. It begins with the request's key.
+    slot: str
+    #: Which walk of the listings it was fetched in, from 0.
+    walk: int
+    role: str
+    label: str
+    method: str
+    url: str
+    request_body: str | None
+    response: Response
+    sha256: str | None = None
+    size: int = 0
+    #: Where under the data root a large body is.
+    body_path: str | None = None
+    #: The fetch that holds the body, when the site answered 304.
+    same_as: str | None = None
+    #: `<crawl_id>/<number>`. None until it is in the checkpoint.
+    fetch_id: str | None = None
+
+    def line(self) -> dict[str, Any]:
+        response = self.response
+        try:
+            text, packed = response.body.decode(), None
+        except UnicodeDecodeError:
+            text, packed = None, base64.b64encode(response.body).decode()
+        return {
+            "kind": "fetch",
+            "request": [
+                self.slot,
+                self.walk,
+                self.role,
+                self.label,
+                self.method,
+                self.url,
+                self.request_body,
+            ],
+            "stored": [self.sha256, self.size, self.body_path, self.same_as, self.fetch_id],
+            "url": response.url,
+            "status": response.status,
+            "headers": response.headers,
+            "fetched_at": response.fetched_at,
+            "redirects": response.redirects,
+            "cookies": response.cookies,
+            "retried": response.retried,
+            "rendered": response.rendered,
+            "fault": response.fault,
+            "error": response.error,
+            "text": text,
+            "base64": packed,
+        }
+
+    @classmethod
+    def from_line(cls, line: dict[str, Any]) -> "Fetch":
+        response = Response(
+            line["url"],
+            line["status"],
+            line["headers"],
+            line["text"].encode() if line["base64"] is None else base64.b64decode(line["base64"]),
+            None,
+            line["fetched_at"],
+            line["redirects"],
+            line["cookies"],
+            line["retried"],
+            line["rendered"],
+            line["fault"] and Fault(line["fault"]),
+            line["error"],
+        )
+        values: list[Any] = [*line["request"], response, *line["stored"]]
+        return cls(*values)
+
+    def row(self, crawl_id: str) -> Row:
+        response = self.response
+        has_body = response.status is not None and not (self.body_path or self.same_as)
+        return {
+            "crawl_id": crawl_id,
+            "fetch_id": self.fetch_id,
+            "label": self.label,
+            "role": self.role,
+            "walk": self.walk,
+            "slot": self.slot,
+            "method": self.method,
+            "url": self.url,
+            "request_body": self.request_body,
+            "final_url": redacted(response.url),
+            "redirects": [redacted(url) for url in response.redirects],
+            "status": 304 if self.same_as else response.status,
+            "headers": orjson.dumps(without_secrets(response.headers)).decode(),
+            "fetched_at": utc(response.fetched_at),
+            "body": response.body if has_body else None,
+            "body_path": self.body_path,
+            "same_as": self.same_as,
+            "bytes": self.size,
+            "sha256": self.sha256,
+            "rendered": response.rendered,
+            "error_kind": response.fault,
+            "error": response.error,
+        }
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Fetch":
+        response = Response(
+            row["final_url"],
+            200 if row["same_as"] else row["status"],
+            orjson.loads(row["headers"]),
+            row["body"] or b"",
+            fetched_at=timestamp_of(row["fetched_at"]),
+            redirects=row["redirects"],
+            rendered=row["rendered"],
+            fault=row["error_kind"] and Fault(row["error_kind"]),
+            error=row["error"],
+        )
+        request = (row[name] for name in ("slot", "walk", "role", "label", "method", "url", "request_body"))
+        stored = (row[name] for name in ("sha256", "bytes", "body_path", "same_as", "fetch_id"))
+        values: list[Any] = [*request, response, *stored]
+        return cls(*values)

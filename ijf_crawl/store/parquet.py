@@ -1,0 +1,78 @@
+"""Writes rows to Parquet in batches, compressing each on a thread while the crawl goes on."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+Row = dict[str, Any]
+
+_BATCH_BYTES = 6_000_000
+_ROW_OVERHEAD = 600
+# Statistics let a query skip files and row groups. On bodies they would only cost time.
+_INDEXED = ("crawl_id", "rid", "fetch_id", "fetched_at", "data_elsewhere")
+
+
+class ParquetFile:
+    def __init__(self, path: Path, schema: pa.Schema) -> None:
+        self.path, self._schema = path, schema
+        self._rows: list[Row] = []
+        self._bytes = 0
+        self._thread = ThreadPoolExecutor(1, "parquet")
+        self._writing: Future[None] | None = None
+        self._writer = pq.ParquetWriter(
+            path,
+            schema,
+            compression="zstd",
+            compression_level=1,
+            use_dictionary=False,
+            write_statistics=[name for name in _INDEXED if name in schema.names],
+        )
+
+    def add(self, row: Row, size: int = 0) -> None:
+        self._rows.append(row)
+        self._bytes += size + _ROW_OVERHEAD
+        if self._bytes >= _BATCH_BYTES:
+            self._flush()
+
+    def finish(self) -> Path:
+        self._flush()
+        self._wait()
+        self.close()
+        return self.path
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._writer.close()
+
+    def _flush(self) -> None:
+        if self._rows:
+            try:
+                table = pa.Table.from_pylist(self._rows, self._schema)
+            except UnicodeEncodeError:
+                table = pa.Table.from_pylist(well_formed(self._rows), self._schema)
+            self._rows, self._bytes = [], 0
+            self._wait()
+            self._writing = self._thread.submit(self._writer.write_table, table)
+
+    def _wait(self) -> None:
+        if self._writing:
+            self._writing.result()
+
+
+def well_formed(value: Any) -> Any:
+    """Replaces half surrogate pairs, which JSON from a site may spell and UTF-8 cannot hold."""
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {well_formed(key): well_formed(item) for key, item in value.items()}
+    return [well_formed(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def read_rows(path: Path, columns: list[str] | None = None) -> Iterator[Row]:
+    with pq.ParquetFile(path) as file:
+        for group in range(file.num_row_groups):
+            yield from file.read_row_group(group, columns, use_threads=False).to_pylist()

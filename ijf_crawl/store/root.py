@@ -1,0 +1,124 @@
+"""The data root, on a local disk. `S3Root` gives the same view of a bucket."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ijf_crawl.errors import IjfError
+from ijf_crawl.store.schemas import FORMAT_VERSION, require_known_format
+from ijf_crawl.store.storage import CheckpointStorage, LocalStorage
+
+FORMAT_FILE = "format_version"
+
+
+class AlreadyRunning(IjfError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"This crawl is already running ({name}). Wait for it to end, or stop it.")
+
+
+class Root:
+    """Paths are relative to the root. Whatever is read is first made a file under `home`."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.uri = str(home)
+
+    def prepare(self) -> None:
+        """Fails now, before any request to a site, if the root cannot be used."""
+        try:
+            self.home.mkdir(parents=True, exist_ok=True)
+            if self.mirror(FORMAT_FILE):
+                version = (self.home / FORMAT_FILE).read_text().strip()
+                if not version.isdecimal():
+                    raise IjfError(f"{self.uri}/{FORMAT_FILE} does not hold a number. Restore or delete it.")
+                require_known_format(int(version), f"The data root {self.uri}")
+            else:
+                marker = self.home / f".{FORMAT_FILE}.{os.urandom(4).hex()}"
+                marker.write_text(f"{FORMAT_VERSION}\n")
+                self.publish(marker, FORMAT_FILE)
+        except OSError as error:
+            raise IjfError(f"The data root {self.uri} cannot be used: {error}. Check IJF_DATA.") from error
+
+    def mirror(self, path: str) -> dict[str, str]:
+        """The files at or under `path`, each with a stamp that changes when the file does."""
+        return {name: f"{stat.st_mtime_ns}:{stat.st_size}" for name, stat in self._files(path)}
+
+    def fetch_all(self, *folders: str) -> None:
+        """Brings these folders under `home` up to date. On a local disk they are."""
+
+    def local(self, path: str) -> Path:
+        if not self.mirror(path):
+            raise IjfError(f"{self.uri}/{path} is missing. Restore it from a backup.")
+        return self.home / path
+
+    def publish(self, file: Path, path: str) -> None:
+        """Moves a finished file to `path`, where it appears whole or not at all."""
+        target = self.home / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _sync(file)
+        os.replace(file, target)
+        _sync(target.parent)
+
+    def checkpoints(self, folder: str) -> dict[str, float]:
+        """The name of each checkpoint in `folder`, and when it was last written."""
+        files = self._files(folder)
+        return {name.removesuffix(".jsonl"): stat.st_mtime for name, stat in files if name.endswith(".jsonl")}
+
+    def checkpoint_storage(self, name: str) -> CheckpointStorage:
+        return LocalStorage(self.home / f"{name}.jsonl")
+
+    @contextmanager
+    def claim(self, name: str) -> Iterator[Path]:
+        """Holds the checkpoint `name` against other runs, and gives an empty folder for work in progress."""
+        scratch = self.home / f"{name}.work"
+        with file_lock(self.home / f"{name}.lock", wait=False):
+            if scratch.exists():
+                shutil.rmtree(scratch)
+            scratch.mkdir(mode=0o700)
+            try:
+                yield scratch
+            finally:
+                shutil.rmtree(scratch)
+
+    def _files(self, path: str) -> Iterator[tuple[str, os.stat_result]]:
+        try:
+            with os.scandir(self.home / path) as entries:
+                for entry in entries:
+                    if entry.is_dir():
+                        yield from self._files(f"{path}/{entry.name}")
+                    elif entry.name.endswith((".parquet", ".jsonl")) and not entry.name.startswith("."):
+                        yield f"{path}/{entry.name}", entry.stat()
+        except NotADirectoryError:
+            yield path, (self.home / path).stat()
+        except FileNotFoundError:
+            return  # Nothing is stored there yet, or another run has just cleared its work away.
+
+
+@contextmanager
+def file_lock(path: Path, wait: bool) -> Iterator[None]:
+    """A lock that the system frees when its process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    while True:
+        with path.open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            except BlockingIOError:
+                raise AlreadyRunning(str(path)) from None
+            # The last holder removes the file, and a lock on a removed file excludes nobody.
+            if os.fstat(file.fileno()).st_nlink:
+                try:
+                    yield
+                finally:
+                    path.unlink(missing_ok=True)
+                return
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

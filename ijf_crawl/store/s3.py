@@ -1,0 +1,189 @@
+"""A data root in a bucket. Files are read through a local copy, which also holds the warehouse."""
+
+import hashlib
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import boto3
+
+from ijf_crawl import environment
+from ijf_crawl.errors import IjfError
+from ijf_crawl.store.bucket import Bucket
+from ijf_crawl.store.lease import Lease
+from ijf_crawl.store.root import Root, file_lock
+from ijf_crawl.store.storage import CheckpointStorage, LocalStorage
+
+SEGMENT_SECONDS = 1.0
+SEGMENT_BYTES = 8_000_000
+_DOWNLOADS = 8
+
+
+class S3Root(Root):
+    def __init__(self, uri: str, client: Any = None) -> None:
+        client = client or boto3.client("s3")
+        self._bucket = Bucket(uri, client)
+        # AWS's own endpoints differ by region and all lead to one bucket.
+        endpoint = "" if client.meta.endpoint_url.endswith(".amazonaws.com") else client.meta.endpoint_url
+        digest = hashlib.sha256(f"{endpoint} {self._bucket.uri}".encode()).hexdigest()[:12]
+        cache = Path(environment.CACHE.text()).expanduser().resolve()
+        super().__init__(cache / f"{self._bucket.name}-{digest}")
+        self.uri = self._bucket.uri
+        self._leases: list[Lease] = []
+
+    def mirror(self, path: str) -> dict[str, str]:
+        with file_lock(self.home / "mirror.lock", wait=True):
+            stamps = {
+                name: item["ETag"]
+                for name, item in self._bucket.listing(path).items()
+                if name == path or (name.startswith(f"{path}/") and _is_table_file(name))
+            }
+            with ThreadPoolExecutor(_DOWNLOADS) as threads:
+                list(threads.map(self._refresh, stamps, stamps.values()))
+            for name in super().mirror(path).keys() - stamps.keys():
+                (self.home / name).unlink()
+        return stamps
+
+    def fetch_all(self, *folders: str) -> None:
+        for folder in folders:
+            self.mirror(folder)
+
+    def publish(self, file: Path, path: str) -> None:
+        for lease in self._leases:
+            lease.require_held()
+        self._bucket.upload(file, path)
+        # Kept as the local copy, which saves downloading what was just sent.
+        with file_lock(self.home / "mirror.lock", wait=True):
+            self._stamp_file(path).unlink(missing_ok=True)
+            super().publish(file, path)
+            self._stamp_file(path).write_text(self._bucket.listing(path)[path]["ETag"])
+
+    def checkpoints(self, folder: str) -> dict[str, float]:
+        segments = sorted(self._bucket.listing(f"{folder}/").items())
+        return {
+            name.rpartition("/")[0]: item["LastModified"].timestamp()
+            for name, item in segments
+            if name.endswith(".jsonl")
+        }
+
+    def checkpoint_storage(self, name: str) -> CheckpointStorage:
+        return S3Storage(self._bucket, name, self.home / f"{name}.work" / "spool")
+
+    @contextmanager
+    def claim(self, name: str) -> Iterator[Path]:
+        with super().claim(name) as scratch:
+            lease = Lease(self._bucket, f"{name}.lease", self._machine(), environment.LEASE_SECONDS.seconds())
+            self._leases.append(lease)
+            try:
+                yield scratch
+            finally:
+                self._leases.remove(lease)
+                lease.release()
+
+    def _machine(self) -> str:
+        """Names the place whose file locks this process shares."""
+        token = self.home / "machine"
+        with file_lock(self.home / "machine.lock", wait=True):
+            if not token.exists():
+                token.write_text(os.urandom(8).hex())
+            return f"{socket.gethostname()}/{token.read_text()}"
+
+    def _stamp_file(self, path: str) -> Path:
+        return self.home / f"{path}.etag"
+
+    def _refresh(self, path: str, etag: str) -> None:
+        file, stamp = self.home / path, self._stamp_file(path)
+        if not (file.exists() and stamp.exists() and stamp.read_text() == etag):
+            file.parent.mkdir(parents=True, exist_ok=True)
+            self._bucket.download(path, file)
+            stamp.write_text(etag)
+
+
+def _is_table_file(name: str) -> bool:
+    return name.endswith(".parquet") and ".." not in name.split("/")
+
+
+class S3Storage:
+    """S3 cannot append, so lines go up in numbered segments, each once. Reads come from a local spool."""
+
+    def __init__(self, bucket: Bucket, name: str, spool: Path) -> None:
+        self._bucket, self._name = bucket, name
+        self._spool = LocalStorage(spool)
+        self._segments = self._uploaded = self._written = 0
+        self._uploading = threading.Lock()
+        self._failure: IjfError | None = None
+        self._wake, self._closed = threading.Event(), False
+        self._download()
+        self._uploader = threading.Thread(target=self._keep_uploading, daemon=True)
+        self._uploader.start()
+
+    def exists(self) -> bool:
+        return self._spool.exists()
+
+    def write(self, line: bytes) -> None:
+        if self._failure:
+            raise self._failure
+        self._spool.write(line)
+        self._written += len(line)
+        if self._written - self._uploaded >= 4 * SEGMENT_BYTES:
+            self.flush()  # The bucket is slower than the site: wait, so that a crash loses little.
+        elif self._written - self._uploaded >= SEGMENT_BYTES:
+            self._wake.set()
+
+    def read(self, offset: int, size: int) -> bytes:
+        return self._spool.read(offset, size)
+
+    def flush(self) -> None:
+        with self._uploading:
+            if self._failure:
+                raise self._failure
+            if size := self._written - self._uploaded:
+                segment = self._spool.read(self._uploaded, size)
+                if not self._bucket.put_if(self._segment(self._segments), segment, None):
+                    raise IjfError(f"Another run is writing {self._name}. Let that one finish.")
+                self._segments += 1
+                self._uploaded += size
+
+    def close(self) -> None:
+        self._closed = True
+        self._wake.set()
+        self._uploader.join()
+        self._spool.close()
+
+    def delete(self) -> None:
+        with self._uploading:
+            # The first segment goes first: without it, whatever a crash leaves is known to be rubbish.
+            self._bucket.delete([self._segment(0)])
+            self._bucket.delete(list(self._bucket.listing(f"{self._name}/")))
+            self._spool.delete()
+            self._segments = self._uploaded = self._written = 0
+
+    def _segment(self, number: int) -> str:
+        return f"{self._name}/{number:08}.jsonl"
+
+    def _download(self) -> None:
+        names = sorted(self._bucket.listing(f"{self._name}/"))
+        if names and self._segment(0) not in names:
+            self.delete()
+            return
+        with ThreadPoolExecutor(_DOWNLOADS) as threads:
+            for start in range(0, len(names), _DOWNLOADS):
+                for segment in threads.map(self._bucket.get, names[start : start + _DOWNLOADS]):
+                    # A missing segment shows as a gap in the numbers of the checkpoint's lines.
+                    self._spool.write(segment[0] if segment else b"")
+                    self._written += len(segment[0]) if segment else 0
+        self._segments, self._uploaded = len(names), self._written
+
+    def _keep_uploading(self) -> None:
+        while not self._closed and not self._failure:
+            self._wake.wait(SEGMENT_SECONDS)
+            self._wake.clear()
+            try:
+                self.flush()
+            except IjfError as error:
+                self._failure = error  # The crawl's next write raises it.

@@ -1,0 +1,143 @@
+"""The stored format. Times are UTC without a zone, except `rdate` and `listing_date`: the source's own."""
+
+from datetime import datetime, timedelta
+
+import pyarrow as pa
+
+from ijf_crawl.errors import IjfError
+
+FORMAT_VERSION = 1
+
+_TEXT, _COUNT, _TIME = pa.string(), pa.int64(), pa.timestamp("us")
+_EPOCH = datetime(1970, 1, 1)
+
+PAGES = pa.schema(
+    {
+        "crawl_id": _TEXT,
+        "rid": _TEXT,
+        "uid": _TEXT,
+        "parent_rid": _TEXT,
+        "rdate": _TIME,
+        "listing_date": _TIME,
+        "label": _TEXT,
+        "url": _TEXT,
+        "parent_url": _TEXT,
+        "depth": _COUNT,
+        "status": _COUNT,
+        "fetched_at": _TIME,
+        "fetch_id": _TEXT,
+        "data": _TEXT,
+        "blob": pa.binary(),
+        "bytes": _COUNT,
+        "data_hash": _TEXT,
+        "visible_hash": _TEXT,
+        "data_elsewhere": pa.bool_(),
+        "title": _TEXT,
+        "text": _TEXT,
+        "visible_text": _TEXT,
+        "metadata": _TEXT,
+        "links": pa.list_(_TEXT),
+        "fields": _TEXT,
+    }
+)
+
+FETCHES = pa.schema(
+    {
+        "crawl_id": _TEXT,
+        "fetch_id": _TEXT,
+        "label": _TEXT,
+        "role": _TEXT,
+        "walk": _COUNT,
+        "slot": _TEXT,
+        "method": _TEXT,
+        "url": _TEXT,
+        "request_body": _TEXT,
+        "final_url": _TEXT,
+        "redirects": pa.list_(_TEXT),
+        "status": _COUNT,
+        "headers": _TEXT,
+        "fetched_at": _TIME,
+        "body": pa.binary(),
+        "body_path": _TEXT,
+        "same_as": _TEXT,
+        "bytes": _COUNT,
+        "sha256": _TEXT,
+        "rendered": pa.bool_(),
+        "error_kind": _TEXT,
+        "error": _TEXT,
+    }
+)
+
+_PROBLEM = pa.struct(
+    {
+        "kind": _TEXT,
+        "is_error": pa.bool_(),
+        "count": _COUNT,
+        "url": _TEXT,
+        "message": _TEXT,
+        "fetch_id": _TEXT,
+    }
+)
+
+CRAWLS = pa.schema(
+    {
+        "crawl_id": _TEXT,
+        "mode": _TEXT,
+        "from_date": pa.date32(),
+        "to_date": pa.date32(),
+        "started_at": _TIME,
+        "finished_at": _TIME,
+        "seconds": pa.float64(),
+        "status": _TEXT,
+        "reason": _TEXT,
+        "completeness": _TEXT,
+        "blocked": pa.bool_(),
+        "records": _COUNT,
+        "expected_records": _COUNT,
+        "pages": _COUNT,
+        "text_bytes": _COUNT,
+        "requests": _COUNT,
+        "errors": _COUNT,
+        "warnings": _COUNT,
+        "disallowed": _COUNT,
+        "problems": pa.list_(_PROBLEM),
+        "partial_rids": pa.list_(_TEXT),
+        "is_whole_window": pa.bool_(),
+        "covered_through": pa.date32(),
+        "listed_at": _TIME,
+        "proves_absence": pa.bool_(),
+        "archive_id": _TEXT,
+        "supersedes": _TEXT,
+        "parser": _TEXT,
+        "settings": _TEXT,
+        "field_types": _TEXT,
+        "pinned": _TEXT,
+        "format_version": _COUNT,
+    }
+)
+
+TABLES = {"pages": PAGES, "fetches": FETCHES, "crawls": CRAWLS}
+
+
+def folder(table: str, db: str, s: str) -> str:
+    return f"{table}/db={db}/s={s}"
+
+
+def file_of(table: str, db: str, s: str, crawl_id: str) -> str:
+    return f"{folder(table, db, s)}/{crawl_id}.parquet"
+
+
+def utc(timestamp: float) -> datetime:
+    return _EPOCH + timedelta(seconds=timestamp)
+
+
+def timestamp_of(moment: datetime) -> float:
+    return (moment - _EPOCH).total_seconds()
+
+
+def require_known_format(version: int, what: str) -> None:
+    if version > FORMAT_VERSION:
+        raise IjfError(
+            f"{what} has format version {version}, and this ijf-crawl reads up to {FORMAT_VERSION}. "
+            "Upgrade ijf-crawl. Nothing was changed."
+        )
