@@ -1,0 +1,1 @@
+"""Loads a crawler, walks its site and judges whether the result is complete."""

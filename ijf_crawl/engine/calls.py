@@ -1,0 +1,216 @@
+"""Calls a crawler's functions, and checks and tidies what they return."""
+
+import asyncio
+import contextvars
+import dataclasses
+import functools
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from datetime import UTC, date, datetime, time
+from typing import Any, NamedTuple, TypeVar
+from zoneinfo import ZoneInfo
+
+from ijf_crawl.engine.loader import Crawler, raised_at
+from ijf_crawl.fetch.call import Call, prepare, redacted
+from ijf_crawl.protocol import DMAX, DMIN, SKIP, STOP, Data, Edge, Rejected, Render, Scheduler, Settings
+
+T = TypeVar("T")
+
+_offline = contextvars.ContextVar("offline", default=False)
+_EPOCH = datetime(1970, 1, 1)
+
+
+class CrawlerError(Exception):
+    """A crawler's function raised, or returned something that the protocol does not allow."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+class OwnNetworkCall(RuntimeError):
+    pass
+
+
+class Node(NamedTuple):
+    section: Data
+    rid: str
+    rdate: datetime | None
+    edges: list[tuple[Edge, Call]]
+    fields: dict[str, Any] | None
+    links: list[str]
+
+    @property
+    def is_saved(self) -> bool:
+        return self.rid != SKIP and self.rid != STOP
+
+
+class Calls:
+    def __init__(self, crawler: Crawler, settings: Settings, offline: bool) -> None:
+        self._crawler, self._module, self._settings, self._offline = (
+            crawler,
+            crawler.module,
+            settings,
+            offline,
+        )
+        self._zone = ZoneInfo(settings.time_zone) if settings.time_zone else None
+        # Older modules keep the site's count in a global named `total`; only a function is ours.
+        found = {name: getattr(self._module, name, None) for name in ("total", "fields", "links")}
+        self._total, self._fields, self._links = (f if callable(f) else None for f in found.values())
+        if offline:
+            _watch_sockets()
+
+    @property
+    def has_fields(self) -> bool:
+        return self._fields is not None
+
+    def scheduler(self, make: Callable[[Crawler], Scheduler]) -> Scheduler:
+        return self._guarded("Scheduler", None, make, self._crawler)
+
+    async def seed(self, scheduler: Scheduler) -> list[tuple[Edge, Call]] | None:
+        """On a thread, as `seed` may block. A daemon, so that Ctrl-C need not wait for it."""
+        answer: Future[Any] = Future()
+
+        def run() -> None:
+            if answer.set_running_or_notify_cancel():
+                try:
+                    answer.set_result(self._guarded("seed", None, self._seed, scheduler))
+                except BaseException as error:
+                    answer.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()
+        edges: list[tuple[Edge, Call]] | None = await asyncio.wrap_future(answer)
+        return edges
+
+    def total(self, data: Data) -> int | None:
+        return self._total and self._guarded("total", data.label, self._checked_total, data)
+
+    def sections(self, data: Data) -> Iterator[Data]:
+        sections = self._guarded("sections", data.label, self._sections, data)
+        if isinstance(sections, list):
+            yield from sections
+            return
+        while section := self._guarded("sections", data.label, next, sections, None):
+            yield section
+
+    def node(self, section: Data, parent: Edge, url: str) -> Node:
+        rid, rdate, edges = self._guarded("parse", section.label, self._parse, section, parent, url)
+        if rid in (SKIP, STOP):
+            return Node(section, rid, rdate, edges, None, [])
+        fields = self._fields and self._guarded("fields", section.label, self._checked_fields, section)
+        if self._links:
+            links = self._guarded("links", section.label, self._links, section)
+        else:
+            links = [call.url for _, call in edges]
+        return Node(section, rid, rdate, edges, fields, [redacted(str(link)) for link in links])
+
+    def _guarded(self, function: str, label: str | None, run: Callable[..., T], *arguments: Any) -> T:
+        token = _offline.set(True) if self._offline else None
+        try:
+            return run(*arguments)
+        except (Exception, SystemExit) as error:
+            if isinstance(error, Rejected) and label is not None:
+                raise
+            source = self._crawler.source
+            kind = f"{type(error).__name__} in {function}" + ("" if label is None else f", label {label!r}")
+            raise CrawlerError(kind, redacted(f"{source}: {error}{raised_at(error, source)}")) from error
+        finally:
+            if token:
+                _offline.reset(token)
+
+    def _seed(self, scheduler: Scheduler) -> list[tuple[Edge, Call]] | None:
+        edges = self._module.seed(scheduler)
+        return None if edges is None else [self._prepared(edge, None) for edge in _edges(edges)]
+
+    def _checked_total(self, data: Data) -> int | None:
+        total = self._total(data) if self._total else None
+        if total is not None and (isinstance(total, bool) or not isinstance(total, int) or total < 0):
+            raise TypeError(f"returned {total!r}, not a count or None")
+        return total
+
+    def _sections(self, data: Data) -> Any:
+        sections = self._module.sections(data)
+        if isinstance(sections, Data):
+            return [sections]
+        if not isinstance(sections, Iterable) or isinstance(sections, str | bytes):
+            raise TypeError(f"returned {sections!r:.60}, not a list of Data. To keep it whole, return [data]")
+        return [*map(_section, sections)] if isinstance(sections, list) else map(_section, sections)
+
+    def _parse(self, section: Data, parent: Edge, url: str) -> tuple[str, datetime | None, list[Any]]:
+        parsed = self._module.parse(section, parent.p_rid, parent.p_rdate)
+        if not isinstance(parsed, tuple | list) or len(parsed) != 3:
+            raise TypeError(f"returned {parsed!r:.60}, not (rid, rdate, edges)")
+        rid, rdate, edges = parsed
+        if not isinstance(rid, str | int) or not str(rid).strip():
+            raise TypeError(f"gave the rid {rid!r:.60}. Give the record's id, or SKIP or STOP to save nothing")
+        if rid == STOP:
+            return STOP, None, []
+        rid = _plain(rid)
+        heir = (parent.p_rid, rdate or parent.p_rdate) if rid == SKIP else (rid, rdate)
+        edges = [self._prepared(edge, url, *heir) for edge in _edges(edges or ())]
+        return rid, self._wall_clock(rdate), edges
+
+    def _checked_fields(self, section: Data) -> dict[str, Any] | None:
+        fields = self._fields(section) if self._fields else None
+        if fields is not None and not isinstance(fields, dict):
+            raise TypeError(f"returned {fields!r:.60}, not a dict or None")
+        return fields and {str(name): value for name, value in fields.items() if value is not None}
+
+    def _prepared(self, edge: Edge, base: str | None, rid: Any = None, rdate: Any = None) -> tuple[Edge, Call]:
+        if edge.p_rid is None and edge.listing is None and base:
+            edge = dataclasses.replace(edge, p_rid=rid, p_rdate=edge.p_rdate or rdate)
+        elif isinstance(edge.p_rid, str) and type(edge.p_rid) is not str:
+            edge.p_rid = _plain(edge.p_rid)
+        wanted = self._settings.render_js and not edge.stream if edge.render is None else edge.render
+        render = wanted if isinstance(wanted, Render) else self._settings.render if wanted else None
+        return edge, prepare(edge.req, base, edge.stream, render)
+
+    def _wall_clock(self, value: Any) -> datetime | None:
+        if value is None or value == "":
+            return None
+        if isinstance(value, str):
+            value = datetime.fromisoformat(value)
+        if not isinstance(value, date):
+            raise TypeError(f"gave the rdate {value!r:.60}, not a date, a datetime or None")
+        moment = value if isinstance(value, datetime) else datetime.combine(value, time.min)
+        naive = moment.replace(tzinfo=None)
+        if naive <= DMIN or naive >= DMAX or naive == _EPOCH or (1969 <= naive.year <= 1970 and _is_epoch(moment)):
+            return None
+        return moment.astimezone(self._zone).replace(tzinfo=None) if moment.tzinfo and self._zone else naive
+
+
+def _is_epoch(moment: datetime) -> bool:
+    return moment.astimezone(UTC).replace(tzinfo=None) == _EPOCH
+
+
+def _plain(rid: str | int) -> str:
+    """A copy, because a string from lxml keeps its whole tree alive."""
+    return str(rid) if type(rid) in (str, int) else "".join([*str(rid)])
+
+
+def _section(section: Any) -> Data:
+    if not isinstance(section, Data) or section.data is None:
+        raise TypeError(f"gave the section {section!r:.60}, not a Data(label, data)")
+    return section
+
+
+def _edges(returned: Any) -> list[Edge]:
+    edges = list(returned) if isinstance(returned, Iterable) else [returned]
+    for edge in edges:
+        if not isinstance(edge, Edge) or not hasattr(edge.req, "url"):
+            raise TypeError(f"gave {edge!r:.60}, not an Edge(label, Request(...))")
+    return edges
+
+
+@functools.cache
+def _watch_sockets() -> None:
+    def refuse(event: str, _: Any) -> None:
+        if event in ("socket.connect", "socket.getaddrinfo") and _offline.get():
+            raise OwnNetworkCall(
+                "the crawler makes a network call of its own, which is outside the archive and cannot be "
+                "replayed. Return that request as an Edge instead"
+            )
+
+    sys.addaudithook(refuse)

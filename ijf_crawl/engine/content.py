@@ -1,0 +1,81 @@
+"""Cheap facts about a section: its stored form, its visible text, and whether it is a whole page."""
+
+import html
+import re
+from typing import Any
+
+import orjson
+from lxml import etree
+
+from ijf_crawl.protocol import Download
+from ijf_crawl.store.parquet import well_formed
+
+_MARKUP = re.compile(r"\s*<")
+_DOCUMENT = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
+_ROW = re.compile(r"\s*<(?:t[rdh]|tbody|li|option)[\s>]", re.IGNORECASE)
+_TITLE = re.compile(r"<title(?:\s[^>]*)?>([^<]*)", re.IGNORECASE)
+# Each alternative also ends at the end of the text, so that unclosed markup costs one pass.
+_HIDDEN = re.compile(
+    r"<(?:(?i:(script|style)\b.*?(?:</\1[^>]*>|\Z))|!--.*?(?:-->|\Z)|!\[CDATA\[|[a-zA-Z/!?][^>]*>?)",
+    re.DOTALL,
+)
+
+
+def stored_form(data: Any) -> str | bytes:
+    """Text wherever the section is text. A `Download` stays in the archive alone."""
+    if isinstance(data, str):
+        return data
+    if isinstance(data, bytes):
+        try:
+            return data if data.startswith(b"%PDF-") or b"\0" in data else data.decode()
+        except UnicodeDecodeError:
+            return data
+    if isinstance(data, etree._Element):
+        return etree.tostring(data, encoding="unicode", method="html", with_tail=False)
+    if isinstance(data, Download):
+        return b""
+    return to_json(data) if isinstance(data, dict | list | tuple) else str(data)
+
+
+def to_json(value: Any) -> str:
+    options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS
+    try:
+        return orjson.dumps(value, default=_json_fallback, option=options).decode()
+    except orjson.JSONEncodeError:
+        return orjson.dumps(_within_json(well_formed(value)), default=_json_fallback, option=options).decode()
+
+
+def is_whole_page(text: str, is_html_response: bool) -> bool:
+    if not _MARKUP.match(text):
+        return False
+    return bool(_DOCUMENT.search(text, 0, 4096)) or (is_html_response and not _ROW.match(text))
+
+
+def title_of(page: str) -> str | None:
+    match = _TITLE.search(page)
+    return (" ".join(html.unescape(match[1]).split()) or None) if match else None
+
+
+def visible(text: str) -> str:
+    """What a reader would see, so that a token in the markup is no change. JSON is all visible."""
+    if _MARKUP.match(text):
+        return html.unescape(_HIDDEN.sub(" ", text))
+    if "\\u" in text and text[:1] in "[{":
+        try:
+            return to_json(orjson.loads(text))
+        except orjson.JSONDecodeError:
+            return text  # It only looked like JSON.
+    return text
+
+
+def _json_fallback(value: Any) -> Any:
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
+
+
+def _within_json(value: Any) -> Any:
+    """Spells out integers too large for 64 bits."""
+    if isinstance(value, dict):
+        return {str(key): _within_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_within_json(item) for item in value]
+    return str(value) if isinstance(value, int) and abs(value) >= 1 << 63 else value

@@ -1,0 +1,124 @@
+"""Turns saved nodes into rows of `pages`, each node once."""
+
+import asyncio
+import hashlib
+from collections import deque
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from ijf_crawl.engine import content
+from ijf_crawl.engine.calls import Node
+from ijf_crawl.engine.problems import Problems
+from ijf_crawl.engine.sources import Source
+from ijf_crawl.engine.text import TextPool
+from ijf_crawl.engine.visit import Visit
+from ijf_crawl.fetch.call import redacted
+from ijf_crawl.protocol import SKIP
+from ijf_crawl.store.fetch import Fetch
+from ijf_crawl.store.parquet import ParquetFile, Row
+from ijf_crawl.store.schemas import PAGES, utc
+
+_BACKLOG_PAGES = 64
+_BACKLOG_BYTES = 32_000_000
+
+
+class Pages:
+    def __init__(self, path: Path, source: Source, crawl_id: str, text: TextPool | None, stored_data: set[str]) -> None:
+        self.file = ParquetFile(path, PAGES)
+        self.count = self.text_bytes = 0
+        self.problems = Problems()
+        #: Hashes, as a million ids would be most of the crawl's memory.
+        self.rids: set[int] = set()
+        #: Records that a later walk has given, and that the replay of an earlier one leaves alone.
+        self.settled: frozenset[int] = frozenset()
+        self._source, self._crawl_id, self._text, self._stored_data = source, crawl_id, text, stored_data
+        self._nodes: set[int] = set()
+        self._nodes_in_hand: list[int] = []
+        self._backlog: deque[tuple[Row, Future[dict[str, Any]]]] = deque()
+        self._backlog_bytes = 0
+
+    def add(self, node: Node, visit: Visit, fetch: Fetch, is_whole_body: bool, has_fields: bool) -> bool:
+        """False if the node is stored already."""
+        response, label = fetch.response, str(node.section.label)
+        data = content.stored_form(node.section.data)
+        text = data if isinstance(data, str) else None
+        is_html = is_whole_body and "html" in response.headers.get("content-type", "")
+        is_page = text is not None and content.is_whole_page(text, is_html)
+        raw = b"" if is_whole_body else data if isinstance(data, bytes) else _utf8(data)
+        data_hash = (fetch.sha256 or "")[:32] if is_whole_body else _digest(raw)
+        # With --no-text, a whole page is read only if its fields cannot tell whether it changed.
+        keeps_text = self._text is not None or not is_page
+        seen = content.visible(text) if text is not None and (keeps_text or not has_fields) else None
+        visible_hash = data_hash if seen is None else _digest(_utf8(seen).translate(None, b" \t\r\n"))
+        # A result is the same node on whichever page of the listing it turns up.
+        identity = hash((node.rid, label, visible_hash if visit.gives_results else visit.call.key))
+        if identity in self._nodes or hash(node.rid) in self.settled:
+            return False
+        self._nodes_in_hand.append(identity)
+        self.rids.add(hash(node.rid))
+        self.count += 1
+        parent = visit.edge.p_rid
+        row: Row = {
+            "crawl_id": self._crawl_id,
+            "rid": node.rid,
+            "uid": hashlib.md5(_utf8(f"{self._source}/{node.rid}"), usedforsecurity=False).hexdigest(),
+            "parent_rid": None if parent in (None, "", SKIP) else str(parent),
+            "rdate": node.rdate,
+            "listing_date": node.rdate if visit.gives_results else visit.listing_date,
+            "label": label,
+            "url": redacted(response.url) if response.redirects or response.rendered else fetch.url,
+            "parent_url": visit.parent_url,
+            "depth": visit.depth,
+            "status": response.status,
+            "fetched_at": utc(response.fetched_at),
+            "fetch_id": fetch.fetch_id,
+            "bytes": fetch.size if is_whole_body else len(raw),
+            "data_hash": data_hash,
+            "visible_hash": visible_hash,
+            "data_elsewhere": bool(fetch.same_as) and data_hash in self._stored_data,
+            "title": content.title_of(text) if text and is_page else None,
+            "visible_text": " ".join(seen.split()) if seen and keeps_text else None,
+            "links": node.links,
+            "fields": content.to_json(node.fields) if node.fields else None,
+        }
+        if not row["data_elsewhere"]:
+            row["blob" if text is None else "data"] = data
+        self.text_bytes += len(row["visible_text"] or "") + len(row["fields"] or "")
+        if self._text and text and is_page:
+            self._backlog.append((row, self._text.submit(text, row["url"])))
+            self._backlog_bytes += row["bytes"]
+        else:
+            self.file.add(row, len(data) + len(row["visible_text"] or ""))
+        return True
+
+    def end_response(self) -> None:
+        """Equal sections of one response are separate nodes; in a later response they are repeats."""
+        self._nodes.update(self._nodes_in_hand)
+        self._nodes_in_hand.clear()
+
+    async def catch_up(self, wholly: bool = False) -> None:
+        """Writes pages whose text is ready, and waits while too many are not."""
+        while self._backlog:
+            row, extraction = self._backlog[0]
+            if not extraction.done():
+                if not (wholly or len(self._backlog) > _BACKLOG_PAGES or self._backlog_bytes > _BACKLOG_BYTES):
+                    return
+                await asyncio.gather(asyncio.wrap_future(extraction), return_exceptions=True)
+            self._backlog.popleft()
+            self._backlog_bytes -= row["bytes"]
+            if error := extraction.exception():
+                self.problems.add("no text extracted", str(error), row["url"], row["fetch_id"], is_error=False)
+            else:
+                found = extraction.result()
+                row["title"], row["text"] = found.get("title") or row["title"], found.get("text")
+                row["metadata"] = content.to_json(found["metadata"]) if found.get("metadata") else None
+            self.file.add(row, row["bytes"] + 2 * len(row["visible_text"] or ""))
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _digest(raw: bytes) -> str:
+    return hashlib.sha256(raw).hexdigest()[:32]

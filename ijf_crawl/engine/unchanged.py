@@ -1,0 +1,57 @@
+"""Conditional requests: what earlier crawls of the same days fetched, and how to ask if it has changed."""
+
+import dataclasses
+from typing import NamedTuple
+
+import orjson
+
+from ijf_crawl.engine.plan import Plan
+from ijf_crawl.fetch.call import Call
+from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.fetch import Fetch
+
+_RECENT_CRAWLS = 30
+
+
+class Earlier(NamedTuple):
+    #: The fetch that holds the body.
+    fetch_id: str
+    header: str
+    value: str
+
+    def conditional(self, call: Call) -> Call:
+        return dataclasses.replace(call, headers={**call.headers, self.header: self.value})
+
+    def fill(self, fetch: Fetch, archive: Archive) -> None:
+        """Makes a 304 into the page that it stands for."""
+        holder = archive.fetch(self.fetch_id)
+        fetch.sha256, fetch.size, fetch.body_path = holder.sha256, holder.size, holder.body_path
+        fetch.same_as, response = self.fetch_id, fetch.response
+        response.status, response.body = 200, holder.response.body
+        describes_body = {k: v for k, v in holder.response.headers.items() if k.startswith("content-")}
+        response.headers = holder.response.headers | response.headers | describes_body
+
+
+class Unchanged:
+    def __init__(self, archive: Archive, plan: Plan) -> None:
+        self._earlier: dict[str, Earlier] = {}
+        #: Hashes of page data that a complete crawl holds.
+        self.stored_data: set[str] = set()
+        # Only complete crawls: their files never change, and their responses were all accepted.
+        crawls = [row for row in archive.crawls() if row["status"] == "complete" and not row["errors"]]
+        same_days = [c for c in crawls if c["from_date"] <= plan.to_date and plan.from_date <= c["to_date"]]
+        for crawl in crawls:
+            if crawl is crawls[-1] or crawl in same_days[-_RECENT_CRAWLS:]:
+                self._read(archive, crawl["crawl_id"], crawl["archive_id"])
+
+    def earlier(self, call: Call) -> Earlier | None:
+        return self._earlier.get(call.key) if call.method == "GET" and not call.render else None
+
+    def _read(self, archive: Archive, crawl_id: str, archive_id: str) -> None:
+        for row in archive.rows("fetches", archive_id, ["slot", "fetch_id", "same_as", "status", "headers"]):
+            key, headers = row["slot"].partition(":")[0], orjson.loads(row["headers"])
+            self._earlier.pop(key, None)
+            for validator, header in (("last-modified", "if-modified-since"), ("etag", "if-none-match")):
+                if row["status"] in (200, 304) and (value := headers.get(validator, "").partition("\n")[0]):
+                    self._earlier[key] = Earlier(row["same_as"] or row["fetch_id"], header, value)
+        self.stored_data.update(row["data_hash"] for row in archive.rows("pages", crawl_id, ["data_hash"]))

@@ -1,0 +1,40 @@
+"""An edge that the engine has accepted, with its place in the tree."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from ijf_crawl.fetch.call import Call
+from ijf_crawl.protocol import Edge
+from ijf_crawl.store.fetch import Role
+
+
+@dataclass(slots=True)
+class Visit:
+    edge: Edge
+    call: Call
+    role: Role
+    depth: int = 0
+    parent_url: str | None = None
+    #: The request above this one, as `(key, its own lineage)`.
+    lineage: tuple[str, Any] | None = None
+    #: The query whose total its results count towards.
+    query: str = ""
+    #: The date of the result that it lies beneath.
+    listing_date: datetime | None = None
+    #: How many times this walk has made the same request before.
+    occurrence: int = 0
+    #: Where the checkpoint keeps its response.
+    slot: str = ""
+    #: For a listing: no earlier one had its path, so a 404 is not the end of the pages.
+    is_first: bool = False
+
+    @property
+    def gives_results(self) -> bool:
+        return self.role is Role.LISTING or self.role is Role.PROBE
+
+    def is_beneath(self, key: str) -> bool:
+        link = self.lineage
+        while link and link[0] != key:
+            link = link[1]
+        return link is not None

@@ -1,0 +1,315 @@
+"""One walk of a site: seed, drain the queue, and seed again until the protocol says that it has ended."""
+
+import asyncio
+from collections import Counter, deque
+from urllib.parse import quote
+
+from ijf_crawl.engine.calls import Calls, CrawlerError
+from ijf_crawl.engine.findings import Findings, Status
+from ijf_crawl.engine.frontier import Frontier
+from ijf_crawl.engine.loader import Crawler
+from ijf_crawl.engine.pages import Pages
+from ijf_crawl.engine.plan import Plan
+from ijf_crawl.engine.problems import failure_kind
+from ijf_crawl.engine.queries import path_of, query_of
+from ijf_crawl.engine.reader import Reader, Reading
+from ijf_crawl.engine.supply import Supply, slot_of
+from ijf_crawl.engine.tally import Kind
+from ijf_crawl.engine.visit import Visit
+from ijf_crawl.fetch.call import Call, prepare, redacted
+from ijf_crawl.fetch.response import GONE, Fault, FetchError
+from ijf_crawl.protocol import SKIP, Blocked, Edge, Rejected, Request, SessionExpired, Settings
+from ijf_crawl.store.fetch import Fetch, Role
+
+#: How often a response that the crawler rejects is fetched again.
+REJECTED_RETRIES = 3
+_REJECTED_IN_A_ROW = 5
+
+
+class Walk:
+    def __init__(
+        self, crawler: Crawler, settings: Settings, plan: Plan, supply: Supply, pages: Pages, number: int
+    ) -> None:
+        self.findings = Findings()
+        self._crawler, self._settings, self._plan = crawler, settings, plan
+        self._supply, self._pages, self._number = supply, pages, number
+        self._calls = Calls(crawler, settings, offline=not supply.is_live)
+        self._frontier = Frontier(self._visit, settings.concurrency, settings.breadth_first)
+        self._followed: set[int] = set()
+        self._occurrences: Counter[str] = Counter()
+        self._listing_paths: set[str] = set()
+        self._last_results: dict[str, int] = {}
+        self._turns: dict[int, tuple[asyncio.Event | None, asyncio.Event]] = {}
+        self._primers: list[Visit] = []
+        self._priming = asyncio.Lock()
+        self._rejected_in_a_row = 0
+
+    async def run(self) -> Findings:
+        try:
+            self._scheduler = self._calls.scheduler(self._plan.scheduler)
+            self._reader = Reader(
+                self._calls,
+                self._scheduler,
+                self._settings,
+                self._plan,
+                self._supply,
+                self._pages,
+                self.findings,
+            )
+            await self._iterate()
+        except CrawlerError as error:
+            is_unsupported = isinstance(error.__cause__, NotImplementedError)
+            self.findings.is_mode_unsupported = is_unsupported and not self._occurrences
+            self.findings.problems.add(error.kind, str(error), None, None, is_error=True)
+            unsupported = f"the crawler does not support {self._plan.mode.upper()} mode"
+            self.findings.end(Status.FAILED, unsupported if is_unsupported else "seed raised an exception")
+        await self._pages.catch_up(wholly=True)
+        return self.findings
+
+    async def _iterate(self) -> None:
+        scheduler, findings, last_index = self._scheduler, self.findings, self._plan.last
+        previous: tuple[str, ...] | None = None
+        barren_steps: set[tuple[object, object]] = set()
+        while (visits := await self._seed()) is not None:
+            requests = tuple(visit.call.key for visit in visits)
+            # The same request again, or round the same cycle. One form may prime two different phases.
+            if visits and scheduler.barren and (requests == previous or (previous, requests) in barren_steps):
+                return
+            seen_before = len(findings.tally.seen)
+            self._start(visits)
+            await self._frontier.drain()
+            if len(findings.tally.seen) > seen_before:
+                scheduler.barren = 0
+                barren_steps.clear()
+            else:
+                scheduler.barren += 1
+                barren_steps.add((previous, requests))
+            if scheduler.barren >= self._settings.max_barren:
+                reason = f"{scheduler.barren} iterations in a row brought nothing new, and seed did not end"
+                findings.end(Status.INCOMPLETE, reason)
+            if findings.cut_short or findings.lost_place or 0 < (last_index or 0) <= scheduler.indexer.max_idx:
+                return
+            previous = requests
+
+    async def _seed(self) -> list[Visit] | None:
+        scheduler, indexer = self._scheduler, self._scheduler.indexer
+        edges = self._import_edges() if self._plan.file else await self._calls.seed(scheduler)
+        if indexer.asked_by_page and not self.findings.tally.seen:
+            # From the middle of a page, counting starts at its edge; at 0 if its size is yet unknown.
+            indexer.max_idx -= indexer.max_idx % indexer.page_size if indexer.page_size else indexer.max_idx
+        scheduler.seeds += 1
+        if edges is None:
+            return None
+        return [Visit(edge, call, _seed_role(edge), query=edge.query or "") for edge, call in edges]
+
+    def _import_edges(self) -> list[tuple[Edge, Call]] | None:
+        request = Request("GET", "file:///" + quote(str(self._plan.file).rpartition("#")[0]))
+        edge = Edge(str(self._settings.import_label), request, stream=True)
+        return None if self._scheduler.seeds else [(edge, prepare(request, stream=True))]
+
+    def _start(self, seeds: list[Visit]) -> None:
+        # Without a marked primer, the first request is the one that opened the session.
+        self._primers = [visit for visit in seeds if visit.role is Role.PRIME] or self._primers or seeds[:1]
+        turn = None
+        for visit in seeds:
+            # Seeds are fetched together but read in order, so that indexes and globals are repeatable.
+            self._turns[id(visit)] = turn, (turn := asyncio.Event())
+            self._enqueue(visit)
+
+    def _follow(self, visit: Visit) -> None:
+        key = visit.call.key
+        if visit.role is not Role.PRIME:
+            # Once for each record, so that two records that share a page both get it.
+            rid = visit.edge.p_rid if visit.role is Role.PAGE else None
+            identity = hash((key, str(visit.edge.label), str(rid)))
+            if identity in self._followed:
+                return
+            self._followed.add(identity)
+        is_past_bounds = 0 < (self._plan.last or 0) <= self._scheduler.indexer.max_idx
+        if not (visit.is_beneath(key) or (visit.role is Role.LISTING and is_past_bounds)):
+            self._enqueue(visit)
+
+    def _enqueue(self, visit: Visit) -> None:
+        self._place(visit)
+        self._frontier.add(visit)
+
+    def _place(self, visit: Visit) -> None:
+        if visit.role is not Role.PAGE:
+            visit.occurrence = self._occurrences[visit.call.key]
+            self._occurrences[visit.call.key] += 1
+        if visit.gives_results:
+            path = path_of(visit.call)
+            visit.query = visit.query or (path if visit.role is Role.PROBE else query_of(visit.call))
+            visit.is_first = path not in self._listing_paths
+            self._listing_paths.add(path)
+        self.findings.pages_asked += visit.role in (Role.PAGE, Role.PROBE)
+        visit.slot = slot_of(visit, self._number, self._settings.server_state)
+
+    async def _visit(self, visit: Visit) -> None:
+        fetch = await self._supply.get(visit)
+        before, after = self._turns.pop(id(visit), (None, None))
+        if before:
+            await before.wait()
+        await self._use(visit, fetch)
+        if after:
+            after.set()
+        progress = self._supply.progress
+        progress.records, progress.errors = len(self._pages.rids), self.findings.pages_failed
+
+    async def _use(self, visit: Visit, fetch: Fetch | None, retries: int = REJECTED_RETRIES) -> None:
+        if fetch is None:
+            self._unanswered(visit)
+            return
+        response = fetch.response
+        is_parsed_error = self._settings.parse_errors and visit.role is Role.PAGE and not response.fault
+        if not (response.ok or is_parsed_error):
+            self._not_ok(visit, fetch)
+            return
+        try:
+            reading = await self._reader.read(visit, fetch, self._follow)
+        except Rejected as rejection:
+            self._supply.reject(fetch)
+            await self._retry(visit, fetch, rejection, retries)
+        except (CrawlerError, FetchError) as error:
+            self._supply.reject(fetch)
+            self._fail(visit, fetch, error.kind if isinstance(error, CrawlerError) else error.fault, str(error))
+        else:
+            self._rejected_in_a_row = 0
+            if visit.gives_results:
+                self._count(visit, fetch, reading)
+            if reading.broken:
+                self._supply.reject(fetch)
+                self.findings.pages_failed += reading.broken
+                self.findings.pages_asked += reading.broken - (visit.role is not Role.LISTING)
+                _mark(self.findings.partial, visit)
+            elif not response.ok:
+                self._not_ok(visit, fetch)
+
+    def _count(self, visit: Visit, fetch: Fetch, reading: Reading) -> None:
+        findings, results, key = self.findings, reading.results, visit.call.key
+        is_listing = visit.role is Role.LISTING
+        is_own_page = is_listing and not visit.occurrence and not visit.call.stream
+        new = findings.tally.add(visit.query, reading.total, results, is_own_page)
+        findings.listed_at = min(findings.listed_at or fetch.response.fetched_at, fetch.response.fetched_at)
+        if reading.total is not None:
+            self._scheduler.total = reading.total
+            self._supply.progress.expected = findings.tally.expected if self._plan.is_whole_window else None
+        if results == [(hash(str(visit.edge.p_rid)), Kind.SAVED)] and not is_listing:
+            self._supply.keep(visit, fetch)
+            return
+        fingerprint = hash(tuple(result for result, _ in results))
+        is_same_page, self._last_results[key] = self._last_results.get(key) == fingerprint, fingerprint
+        if visit.occurrence and self._supply.may_have_skipped(visit, fetch, is_same_page):
+            findings.lost_place = "a request for the server's next page was cut off"
+        elif self._settings.server_state and fetch.response.retried and not findings.tally.expected:
+            findings.lost_place = "a listing had to be asked for twice"
+        is_full = len(results) >= (self._crawler.page_size or float("inf"))
+        is_stuck = visit.occurrence and is_full and not new and not findings.lost_place
+        if is_stuck and not findings.tally.is_met(visit.query):
+            findings.end(Status.INCOMPLETE, f"the crawler is not paging: {fetch.url} gave a full page twice")
+
+    async def _retry(self, visit: Visit, fetch: Fetch, rejection: Rejected, retries: int) -> None:
+        has_expired = isinstance(rejection, SessionExpired)
+        if isinstance(rejection, Blocked):
+            self._fail(visit, fetch, Fault.BLOCKED, str(rejection))
+        elif has_expired and self._settings.server_state and self._supply.is_live:
+            self.findings.lost_place = f"the session expired ({rejection})"
+            _mark(self.findings.partial, visit)
+        elif not retries or not self._supply.is_live:
+            self._fail(visit, fetch, "rejected by the crawler", str(rejection))
+            self._rejected_in_a_row += has_expired
+            if self._rejected_in_a_row >= _REJECTED_IN_A_ROW:
+                self._supply.halt()
+                self.findings.end(Status.FAILED, "the session cannot be renewed")
+        else:
+            async with self._priming:
+                if has_expired:
+                    self._frontier.concurrency = 1  # Other workers would use up the new session.
+                    await self._prime()
+                again = await self._supply.again(visit)
+            await self._use(visit, again, retries - 1)
+
+    async def _prime(self) -> None:
+        """Sends the priming requests again, reading each so that a login can pick up its new token."""
+        queue = deque(Visit(primer.edge, primer.call, primer.role) for primer in self._primers)
+        while queue:
+            visit = queue.popleft()
+            is_marked, visit.role, visit.slot = (
+                visit.role is Role.PRIME,
+                Role.PRIME,
+                f"{visit.call.key}:again",
+            )
+            fetch = await self._supply.again(visit)
+            if fetch and fetch.response.ok and is_marked:
+                beneath: list[Visit] = []
+                try:
+                    await self._reader.read(visit, fetch, beneath.append)
+                except (Rejected, CrawlerError, FetchError) as error:
+                    self.findings.problems.add("priming failed", str(error), fetch.url, fetch.fetch_id, False)
+                queue += (v for v in beneath if v.role is Role.PRIME and not v.is_beneath(v.call.key))
+
+    def _not_ok(self, visit: Visit, fetch: Fetch) -> None:
+        response, findings = fetch.response, self.findings
+        is_gone = response.status in GONE and not response.fault
+        is_seed = visit.lineage is None
+        is_optional = visit.role is Role.PAGE or (self._settings.parse_errors and not is_seed)
+        if is_gone and visit.role is Role.PROBE:
+            self._scheduler.indexer.max_idx += 1  # Ids have gaps.
+        elif is_gone and is_seed and visit.gives_results and (self._settings.expect_404 or not visit.is_first):
+            findings.tally.add(visit.query, None, [], is_page=True)  # Past the last page.
+        elif is_optional and (is_gone or self._is_off_limits(fetch)):
+            findings.problems.add_failed(fetch, is_error=False)
+            findings.pages_gone += not (is_gone and self._settings.expect_404)
+            _mark(findings.partial_by_gone, visit)
+        elif response.status == 403 and visit.role in (Role.LISTING, Role.PRIME):
+            self._fail(visit, fetch, Fault.BLOCKED, response.error or "the site answered HTTP 403")
+        else:
+            self._fail(visit, fetch, failure_kind(fetch), response.error or "")
+
+    def _is_off_limits(self, fetch: Fetch) -> bool:
+        fault, status = fetch.response.fault, fetch.response.status or 0
+        # A crawl of a whole site takes its links as they come; a record's own page may not go missing so.
+        is_dead_link = fault is Fault.REFUSED or (not fault and 400 <= status < 500 and status != 429)
+        return fault is Fault.DISALLOWED or (self._settings.parse_errors and is_dead_link)
+
+    def _fail(self, visit: Visit, fetch: Fetch, kind: str, message: str) -> None:
+        findings = self.findings
+        findings.problems.add(str(kind), message, fetch.url, fetch.fetch_id, is_error=True)
+        findings.pages_failed += 1
+        _mark(findings.partial, visit)
+        is_seed_lost = visit.role is Role.PROBE and kind in (
+            Fault.DISALLOWED,
+            Fault.NO_ROBOTS,
+            Fault.HOST_DOWN,
+        )
+        is_fatal = visit.role in (Role.LISTING, Role.PRIME) or is_seed_lost
+        self._scheduler.indexer.max_idx += visit.role is Role.PROBE
+        if kind == Fault.BLOCKED:
+            findings.blocked = True
+            self._supply.halt()
+            findings.end(Status.FAILED if is_fatal else Status.INCOMPLETE, "the site blocked the crawl")
+        elif is_fatal:
+            is_disallowed = kind == Fault.DISALLOWED
+            findings.end(Status.FAILED, "robots.txt disallows a seed" if is_disallowed else "a listing failed")
+
+    def _unanswered(self, visit: Visit) -> None:
+        self.findings.unanswered += 1
+        _mark(self.findings.partial, visit)
+        if not self._supply.is_live:
+            self.findings.problems.add("not in the archive", "", redacted(visit.call.url), None, is_error=True)
+        if visit.role is not Role.PAGE:
+            if self._supply.is_live:
+                self.findings.end(Status.STOPPED, "it reached max_requests")
+            else:
+                self.findings.end(Status.INCOMPLETE, "the archive lacks a listing")
+
+
+def _seed_role(edge: Edge) -> Role:
+    if edge.listing is not None:
+        return Role.LISTING if edge.listing else Role.PRIME
+    return Role.LISTING if edge.p_rid in (None, "", SKIP) else Role.PROBE
+
+
+def _mark(records: set[str], visit: Visit) -> None:
+    if visit.edge.p_rid not in (None, SKIP):
+        records.add(str(visit.edge.p_rid))
