@@ -1,0 +1,26 @@
+-- A row for each record of {{ db }}/{{ s }}, with its declared fields as typed columns.
+-- `misfits` holds the values that do not fit their column's type.
+-- materialized: view
+-- check: cardinality(misfits) = 0
+{%- macro value(name, type) -%}
+    TRY_CAST(record.fields {{ '->' if type in ('JSON', 'VARCHAR[]') else '->>' }} '{{ name }}' AS {{ type }})
+{%- endmacro %}
+SELECT
+    db, s, rid, rdate,
+{%- for name, field in fields %}
+    {{ value(name, field.type) }} AS "{{ name }}",
+{%- endfor %}
+    source_url, first_seen, last_seen,
+    map_from_entries(list_filter([
+{%- for name, field in fields if field.type not in ('VARCHAR', 'JSON') %}
+        CASE
+            WHEN (record.fields ->> '{{ name }}') <> '' AND {{ value(name, field.type) }} IS NULL
+            {%- if field.type == 'BIGINT' %}
+                OR TRY_CAST(record.fields ->> '{{ name }}' AS DOUBLE) % 1 <> 0
+            {%- endif %}
+            THEN ('{{ name }}', fields ->> '{{ name }}')
+        END,
+{%- endfor %}
+    ]::STRUCT(key VARCHAR, value VARCHAR)[], lambda misfit: misfit IS NOT NULL)) AS misfits
+FROM {{ ref('records') }} AS record
+WHERE db = '{{ db }}' AND s = '{{ s }}'

@@ -1,0 +1,138 @@
+"""Crawl, re-parse and query from Python, without Dagster. `pipe` and the assets are built on this."""
+
+import dataclasses
+import hashlib
+import logging
+import re
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+import duckdb
+import pyarrow as pa
+
+from ijf_crawl.engine import plan as plans
+from ijf_crawl.engine import reparse as reparsing
+from ijf_crawl.engine import signals, sources
+from ijf_crawl.engine.crawl import Crawl, Parts
+from ijf_crawl.engine.loader import Crawler, describe
+from ijf_crawl.engine.outcome import Outcome
+from ijf_crawl.engine.progress import Progress
+from ijf_crawl.errors import IjfError
+from ijf_crawl.fetch.browser import NoBrowser, find_chromium
+from ijf_crawl.protocol import site as any_site
+from ijf_crawl.protocol.settings import Settings
+from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.locate import open_root
+from ijf_crawl.store.root import Root
+from ijf_crawl.warehouse.build import Warehouse
+
+if TYPE_CHECKING:
+    import polars
+
+__all__ = ["Outcome", "Parts", "Progress", "crawl", "crawl_site", "open_root", "query", "reparse"]
+
+log = logging.getLogger(__name__)
+
+Location = str | Path | Root | None
+
+
+def crawl(
+    source: str,
+    from_date: date | str | None = None,
+    to_date: date | str | None = None,
+    *,
+    hist: bool = False,
+    first: int | None = None,
+    last: int | None = None,
+    file: str | Path | None = None,
+    data: Location = None,
+    parts: Parts | None = None,
+    build: bool = True,
+    **settings: Any,
+) -> Outcome:
+    """Crawls `<db>/<s>`, or imports `file` through it. A crawl that is not complete returns too."""
+    crawler = describe(sources.find(source))
+    path = Path(file) if file else None
+    plan = plans.plan(crawler, from_date, to_date, hist, first, last, path)
+    return _run(crawler, crawler.settings.overridden(settings), plan, data, parts, build, path)
+
+
+def crawl_site(
+    url: str, *, data: Location = None, parts: Parts | None = None, build: bool = True, **options: Any
+) -> Outcome:
+    """Follows links from `url`. `options` are those of `Site`, and settings. Stored as `site/<host>`."""
+    names = {field.name for field in dataclasses.fields(Settings)}
+    make = partial(any_site.Site, url, **{name: value for name, value in options.items() if name not in names})
+    start = make().url
+    host = re.sub("[^a-z0-9]+", "_", urlsplit(start).netloc.rpartition("@")[2]).strip("_")
+    name = host if sources.NAME.fullmatch(host) else f"ip_{host}"
+    crawler = describe(sources.Source("site", name, Path(any_site.__file__).parent, make))
+    settings = crawler.settings.overridden({name: options[name] for name in names & options.keys()})
+    if settings.render_js:
+        try:
+            signals.run(find_chromium())
+        except NoBrowser as error:
+            log.warning("%s Fetching over plain HTTP instead.", error)
+            settings = dataclasses.replace(settings, render_js=False)
+    variant = hashlib.sha256(start.encode()).hexdigest()[:12]
+    plan = dataclasses.replace(plans.plan(crawler, hist=True), variant=variant)
+    return _run(crawler, settings, plan, data, parts, build, None)
+
+
+def reparse(
+    source: str,
+    from_date: date | str | None = None,
+    to_date: date | str | None = None,
+    *,
+    data: Location = None,
+    progress: Progress | None = None,
+    build: bool = True,
+    **settings: Any,
+) -> list[Outcome]:
+    """Applies today's crawler to each stored crawl that touches these days, with no network."""
+    crawler, root = describe(sources.find(source)), open_root(data)
+    archive = Archive(root, crawler.source.db, crawler.source.s)
+    crawls = reparsing.standing(archive, *plans.days(from_date, to_date))
+    if not crawls:
+        raise IjfError(f"{root.uri} holds no crawl of {source} for those days. Crawl them first.")
+    progress = progress or Progress()
+    outcomes = [signals.run(reparsing.reparse(crawler, settings, archive, old, progress)) for old in crawls]
+    if build:
+        Warehouse(root).refresh()
+    return outcomes
+
+
+def query(sql: str, *, data: Location = None) -> "polars.DataFrame":
+    """Runs SQL on the warehouse, brought up to date first."""
+
+    with Warehouse(open_root(data)).connect() as connection:
+        frame: polars.DataFrame = connection.sql(sql).pl()
+        return frame
+
+
+def _run(
+    crawler: Crawler,
+    settings: Settings,
+    plan: plans.Plan,
+    data: Location,
+    parts: Parts | None,
+    build: bool,
+    file: Path | None,
+) -> Outcome:
+    root = open_root(data)
+    statement = partial(_statement_rows, root, crawler)
+    outcome = signals.run(Crawl(crawler, settings, root, parts or Parts()).run(plan, statement, file))
+    if build:
+        Warehouse(root).refresh()
+    return outcome
+
+
+def _statement_rows(root: Root, crawler: Crawler, statement: str) -> pa.Table:
+    with Warehouse(root).connect() as connection:
+        try:
+            return connection.sql(statement).to_arrow_table()
+        except duckdb.Error as error:
+            raise IjfError(f"The STATEMENT of {crawler.source} failed: {error}\nTry it in `pipe sql`.") from error

@@ -1,0 +1,1 @@
+"""Builds the SQL models over the stored crawls, and answers questions from them."""

@@ -1,0 +1,70 @@
+"""What the warehouse knows of each crawler: its declarations, or for one that is gone, what it stored."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from ijf_crawl.engine.loader import BrokenCrawler, describe
+from ijf_crawl.engine.sources import NAME, Source
+from ijf_crawl.protocol import Settings
+from ijf_crawl.store.parquet import read_rows
+from ijf_crawl.store.root import Root
+
+#: The columns of `source('crawlers')`.
+SCHEMA = pa.schema(
+    {
+        "db": pa.string(),
+        "s": pa.string(),
+        "earliest": pa.string(),
+        "time_zone": pa.string(),
+        "is_daily": pa.bool_(),
+        "load_error": pa.string(),
+    }
+)
+
+Facts = dict[str, Any]
+
+
+def declared(sources: dict[str, Source], remembered: dict[str, Facts]) -> dict[str, Facts]:
+    """Imports only the crawlers that have changed since they were `remembered`."""
+    crawlers = {}
+    for name, source in sources.items():
+        if NAME.fullmatch(source.db) and NAME.fullmatch(source.s):
+            facts, fingerprint = remembered.get(name), source.fingerprint()
+            is_current = facts and facts["fingerprint"] == fingerprint and not facts["load_error"]
+            crawlers[name] = facts if facts and is_current else _facts(source) | {"fingerprint": fingerprint}
+    return crawlers
+
+
+def with_stored(crawlers: dict[str, Facts], root: Root, crawl_files: list[str]) -> list[Facts]:
+    """Adds the sources that have crawls and no working crawler here, typed as they last were."""
+    latest = {}
+    for path in sorted(crawl_files):
+        db, s = (part.partition("=")[2] for part in path.split("/")[1:3])
+        latest[db, s] = path
+    merged = dict(crawlers)
+    for (db, s), path in latest.items():
+        facts = crawlers.get(f"{db}/{s}")
+        if (facts is None or facts["load_error"]) and NAME.fullmatch(db) and NAME.fullmatch(s):
+            row = next(read_rows(root.home / path, ["field_types"]))
+            merged[f"{db}/{s}"] = (facts or _unknown(db, s)) | {"fields": json.loads(row["field_types"])}
+    return list(merged.values())
+
+
+def _unknown(db: str, s: str) -> Facts:
+    unset: Facts = {"earliest": None, "load_error": None, "is_daily": False, "fields": []}
+    return {"db": db, "s": s, "time_zone": Settings().zone_name, **unset}
+
+
+def _facts(source: Source) -> Facts:
+    try:
+        crawler = describe(source)
+    except BrokenCrawler as error:
+        return _unknown(source.db, source.s) | {"load_error": str(error)}
+    return _unknown(source.db, source.s) | {
+        "earliest": crawler.earliest and crawler.earliest.isoformat(),
+        "time_zone": crawler.settings.zone_name,
+        "is_daily": crawler.settings.daily,
+        "fields": [list(pair) for pair in crawler.field_types.items()],
+    }

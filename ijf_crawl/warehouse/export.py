@@ -1,0 +1,114 @@
+"""Streams the rows of a query as JSON, JSON Lines, CSV, text or Parquet."""
+
+import csv
+import io
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import duckdb
+import orjson
+import pyarrow.parquet as pq
+
+from ijf_crawl import display
+from ijf_crawl.errors import IjfError
+
+Relation = duckdb.DuckDBPyRelation
+
+_BATCH_ROWS = 500
+
+
+def rows(relation: Relation) -> Iterator[dict[str, Any]]:
+    names = _distinct(relation.columns)
+    as_json = [name for name, kind in zip(names, relation.types, strict=True) if str(kind) == "JSON"]
+    for values in relation.iter_rows():
+        row = dict(zip(names, values, strict=True))
+        yield row | {name: orjson.loads(row[name]) for name in as_json if row[name] is not None}
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, dict | list | tuple):
+        return _json(value).decode()
+    return "" if value is None else str(_plain(value) if isinstance(value, bytes) else value)
+
+
+def _write_jsonl(relation: Relation, out: BinaryIO) -> None:
+    for row in rows(relation):
+        out.write(_json(row) + b"\n")
+
+
+def _write_json(relation: Relation, out: BinaryIO) -> None:
+    out.write(b"[")
+    for number, row in enumerate(rows(relation)):
+        out.write((b",\n" if number else b"") + _json(row))
+    out.write(b"]\n")
+
+
+def _write_csv(relation: Relation, out: BinaryIO) -> None:
+    is_terminal = out.isatty()
+    text = io.TextIOWrapper(out, "utf-8", newline="")
+    writer = csv.writer(text)
+    writer.writerow(map(display.spreadsheet, relation.columns))
+    for row in rows(relation):
+        cells = (display.spreadsheet(cell(value)) for value in row.values())
+        writer.writerow(map(display.terminal, cells) if is_terminal else cells)
+    text.detach()
+
+
+def _write_text(relation: Relation, out: BinaryIO) -> None:
+    for row in rows(relation):
+        body = row.pop("text", None)
+        shown = {name: row[name] for name in ("url", "title") if name in row} if body else row
+        lines = [f"{name}: {cell(value)}" for name, value in shown.items() if value is not None]
+        out.write(display.terminal("\n".join([*lines, *(["", body] if body else []), "", ""])).encode())
+
+
+def _write_parquet(relation: Relation, out: BinaryIO) -> None:
+    batches = relation.to_arrow_reader(_BATCH_ROWS)
+    with pq.ParquetWriter(out, batches.schema, compression="zstd") as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+WRITERS: dict[str, Callable[[Relation, BinaryIO], None]] = {
+    "jsonl": _write_jsonl,
+    "json": _write_json,
+    "parquet": _write_parquet,
+    "text": _write_text,
+    "csv": _write_csv,
+}
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[BinaryIO]:
+    """Writes beside `file` and renames, so that a failure leaves what was there."""
+    is_device = file.exists() and not file.is_file()
+    draft = file if is_device else file.with_name(f".{file.name}.{os.getpid()}")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as out:
+            yield out
+        if not is_device:
+            os.replace(draft, file)
+    except OSError as error:
+        raise IjfError(f"{file} cannot be written: {error.strerror}. Choose another place.") from error
+    finally:
+        if not is_device and draft.exists():
+            draft.unlink()
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return [f"{name}_{index}" if name in names[:index] else name for index, name in enumerate(names)]
+
+
+def _json(value: Any) -> bytes:
+    return orjson.dumps(value, default=_plain, option=orjson.OPT_NON_STR_KEYS)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return orjson.Fragment(str(value))
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -1,0 +1,126 @@
+"""The queries behind `pipe changes`, `pipe search`, `pipe stats` and `pipe export`."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from ijf_crawl.errors import UsageError, suggestion
+from ijf_crawl.protocol.fields import RESERVED
+from ijf_crawl.store.schemas import PAGES
+from ijf_crawl.warehouse import models, session
+from ijf_crawl.warehouse.export import Relation
+from ijf_crawl.warehouse.models import quoted
+from ijf_crawl.warehouse.session import Connection
+
+_SNIPPET_BEFORE, _SNIPPET = 60, 200
+SITE_COLUMNS = "url, title, text, links, metadata, status, depth, fetched_at, bytes"
+
+
+def of_source(connection: Connection, source: str | None) -> str:
+    """A condition that keeps the rows of `<db>/<s>`, or all of them."""
+    if source is None:
+        return "true"
+    known = [name for (name,) in connection.sql("SELECT db || '/' || s FROM stored.crawlers").fetchall()]
+    if source not in known:
+        raise UsageError(f"There is no source {source}.{suggestion(source, known)} `pipe list` shows them.")
+    db, s = source.split("/")
+    return f"db = {quoted(db)} AND s = {quoted(s)}"
+
+
+def between(column: str, first: date | None, last: date | None) -> str:
+    bounds = [f"{column}::DATE {sign} '{day}'" for sign, day in ((">=", first), ("<=", last)) if day]
+    return " AND ".join(bounds) or "true"
+
+
+def changes(connection: Connection, source: str | None, since: date | None, kinds: tuple[str, ...]) -> Relation:
+    of_kind = f"change IN ({', '.join(map(quoted, kinds))})" if kinds else "true"
+    return connection.sql(f"""
+        SELECT changed_at, db, s, rid, change, differences, source_url, crawl_id FROM record_changes
+        WHERE {of_source(connection, source)} AND {between("changed_at", since, None)} AND {of_kind}
+        ORDER BY changed_at DESC, db, s, rid
+    """)
+
+
+def search(connection: Connection, words: list[str], source: str | None) -> Relation:
+    """Records of which some version holds every word. The latest such version is shown."""
+    folded = [f"replace(lower(strip_accents({quoted(word)})), '’', '''')" for word in words]
+    return connection.sql(f"""
+        SELECT
+            db, s, rid, rdate, source_url AS url, seen_at AS fetched_at,
+            substr(words, greatest(1, strpos(words, {folded[0]}) - {_SNIPPET_BEFORE}), {_SNIPPET}) AS snippet,
+            fields
+        FROM record_versions
+        WHERE {of_source(connection, source)} AND {" AND ".join(f"contains(words, {word})" for word in folded)}
+        QUALIFY row_number() OVER (PARTITION BY db, s, rid ORDER BY seen_at DESC, parsed_at DESC) = 1
+        ORDER BY rdate DESC NULLS LAST, db, s, rid
+    """)
+
+
+def stats(connection: Connection, source: str | None) -> Relation:
+    return connection.sql(f"FROM crawl_stats WHERE {of_source(connection, source)} ORDER BY finished_at DESC")
+
+
+def exported(connection: Connection, table: str, source: str | None, first: date | None, last: date | None) -> Relation:
+    """`pages`, or `records`: as typed columns if it is of one source that declares its fields."""
+    where = f"{of_source(connection, source)} AND {between('rdate', first, last)}"
+    if table == "pages":
+        return connection.sql(f"FROM pages WHERE {where}")  # Unsorted, so that the bodies stream.
+    if source and set(connection.sql(f'FROM "{source.replace("/", "_")}"').columns) - set(RESERVED):
+        table = source.replace("/", "_")
+    return connection.sql(f'FROM "{table}" WHERE {where} ORDER BY db, s, rdate, rid')
+
+
+def archived_crawls(connection: Connection, source: str | None, first: date | None, last: date | None) -> list[Any]:
+    """`db`, `s` and `crawl_id` of the crawls that fetched these days."""
+    return connection.sql(f"""
+        SELECT db, s, crawl_id FROM crawls
+        WHERE crawl_id = archive_id AND {of_source(connection, source)}
+            AND {between("to_date", first, None)} AND {between("from_date", None, last)}
+        ORDER BY started_at
+    """).fetchall()
+
+
+def site_pages(connection: Connection, file: Path, with_html: bool) -> Relation:
+    columns = SITE_COLUMNS.replace("metadata", "coalesce(metadata, '{}')::JSON AS metadata")
+    html = ", data AS html" if with_html else ""
+    return connection.sql(f"SELECT {columns}{html} FROM read_parquet({session.file_list([file])})")
+
+
+def file_stats(connection: Connection, file: Path) -> Relation:
+    """CrawlStats of an exported file of pages, by the warehouse's own model."""
+    with file.open("rb") as opened:
+        is_parquet = opened.read(4) == b"PAR1"
+    types = "url: 'TEXT', title: 'TEXT', text: 'TEXT', links: 'TEXT[]', metadata: 'JSON', status: 'BIGINT', "
+    types += "depth: 'BIGINT', fetched_at: 'TIMESTAMP', bytes: 'BIGINT', rid: 'TEXT'"
+    files = session.file_list([file])
+    read = f"read_json({files}, columns = {{{types}}}, maximum_object_size = 500000000)"
+    connection.execute("CREATE SCHEMA stored")
+    for table in ("crawls", "fetches"):
+        session.define_empty(connection, table)
+    connection.register("no_pages", PAGES.empty_table())
+    try:
+        connection.execute(f"""
+            CREATE VIEW exported AS
+            FROM no_pages UNION ALL BY NAME FROM {f"read_parquet({files})" if is_parquet else read};
+            CREATE VIEW stored.pages AS
+            SELECT * REPLACE ('file' AS crawl_id, nullif(metadata::TEXT, '{{}}') AS metadata) FROM exported;
+            INSERT INTO stored.fetches BY NAME SELECT 'file' AS crawl_id, status FROM exported;
+            INSERT INTO stored.crawls BY NAME SELECT
+                'file' AS crawl_id, 'file' AS archive_id, count(DISTINCT coalesce(rid, url)) AS records,
+                count(*) FILTER (status >= 400) AS errors, epoch(max(fetched_at) - min(fetched_at)) AS seconds,
+                CASE WHEN count(url) < count(*) THEN error('a row has no url') END AS mode
+            FROM exported
+        """)
+    except duckdb.Error as error:
+        cause = str(error).partition("\n")[0]
+        raise UsageError(
+            f"{file} is not a JSON, JSONL or Parquet file of pages ({cause}). "
+            "`pipe site -o` and `pipe export --table pages` write such files."
+        ) from error
+    bundled = models.load([], user_models=False)
+    for name in ("crawls", "fetches", "crawl_stats"):
+        session.define(connection, bundled[name], "VIEW")
+    unknown = "db, s, crawl_id, mode, from_date, to_date, status, completeness, finished_at, expected_records"
+    return connection.sql(f"SELECT * EXCLUDE ({unknown}, requests, warnings) FROM crawl_stats")

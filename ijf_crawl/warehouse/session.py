@@ -1,0 +1,47 @@
+"""DuckDB connections, and the `stored` schema through which models read the data root."""
+
+import glob
+from pathlib import Path
+
+import duckdb
+
+from ijf_crawl.store.schemas import TABLES
+from ijf_crawl.warehouse.models import Model, ModelError, quoted
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def connect(file: Path | None = None, read_only: bool = False) -> Connection:
+    config: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
+    connection = duckdb.connect(file or ":memory:", read_only=read_only, config=config)
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def file_list(files: list[Path]) -> str:
+    """DuckDB reads every path as a glob, and a folder's name may hold `[` or `*`."""
+    return "[" + ", ".join(quoted(glob.escape(str(file))) for file in files) + "]"
+
+
+def stored_files(table: str, files: str) -> str:
+    columns = ", ".join(f'"{name}"' for name in TABLES[table].names)
+    partitions = "hive_partitioning = true, hive_types = {'db': VARCHAR, 's': VARCHAR}"
+    return f"SELECT db, s, {columns} FROM read_parquet({files}, {partitions})"
+
+
+def define_empty(connection: Connection, table: str) -> None:
+    """A glob that matches nothing is an error, so an empty root gets a typed empty table."""
+    connection.register("nothing", TABLES[table].empty_table())
+    connection.execute(f"CREATE TABLE stored.{table} AS SELECT '' AS db, '' AS s, * FROM nothing")
+    connection.unregister("nothing")
+
+
+def define(connection: Connection, model: Model, kind: str, sql: str | None = None) -> None:
+    run(connection, model, f'CREATE {kind} "{model.name}" AS {sql or model.sql}')
+
+
+def run(connection: Connection, model: Model, statement: str) -> None:
+    try:
+        connection.execute(statement)
+    except duckdb.Error as error:
+        raise ModelError(model.file, error) from error
