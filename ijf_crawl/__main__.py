@@ -1,0 +1,3 @@
+from ijf_crawl.cli.main import main
+
+main()

@@ -1,0 +1,253 @@
+"""Commands that read what is stored."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ijf_crawl.cli import output
+from ijf_crawl.cli.crawling import date_options
+from ijf_crawl.cli.output import format_option, say
+from ijf_crawl.display import counted, one_line
+from ijf_crawl.errors import IjfError, UsageError
+
+if TYPE_CHECKING:
+    from ijf_crawl.warehouse.export import Relation
+    from ijf_crawl.warehouse.session import Connection
+
+_EXPORT_FORMATS = ["jsonl", "json", "csv", "parquet", "text", "warc"]
+_CHANGES = ["added", "changed", "missing", "removed", "restored"]
+_READABLE_LIMIT = 50
+
+source_option = click.option("-s", "--source", metavar="DB/S", help="Only this source.")
+limit_option = click.option("--limit", type=click.IntRange(1), help="Most rows. Only `table` has a default.")
+file_option = click.option("-o", "--output", "file", type=click.Path(dir_okay=False, path_type=Path))
+
+
+@contextmanager
+def warehouse() -> Iterator["Connection"]:
+    import duckdb
+
+    from ijf_crawl.store.locate import open_root
+    from ijf_crawl.warehouse.build import Warehouse
+
+    with Warehouse(open_root()).connect() as connection:
+        try:
+            yield connection
+        except duckdb.Error as error:
+            raise IjfError(f'{error}\n`pipe sql "SHOW TABLES"` lists the relations.') from error
+
+
+@click.command()
+@click.argument("query")
+@format_option
+def sql(query: str, kind: str) -> None:
+    """Run SQL on the warehouse. It always sees the latest crawl."""
+    with warehouse() as connection:
+        if (relation := connection.sql(query)) is not None:
+            output.write(relation, kind)
+
+
+@click.command()
+@click.argument("what", nargs=-1, metavar="[DB S | FILE]")
+@limit_option
+@format_option
+def stats(what: tuple[str, ...], limit: int | None, kind: str) -> None:
+    """CrawlStats of the latest crawls, or of a JSON, JSONL or Parquet file of pages."""
+    from ijf_crawl.warehouse import questions, session
+
+    is_file = len(what) == 1 and (Path(what[0]).is_file() or bool(Path(what[0]).suffix))
+    if is_file and not Path(what[0]).is_file():
+        raise UsageError(f"There is no file {what[0]}. Check the path.")
+    with session.connect() if is_file else warehouse() as connection:
+        if is_file:
+            relation = questions.file_stats(connection, Path(what[0]))
+        else:
+            relation = questions.stats(connection, "/".join(what) or None)
+        for row in _readable(relation, kind, limit, "No crawl is stored yet. Try `pipe demo`.", usual=3):
+            print_stats(row)
+
+
+def print_stats(row: dict[str, Any]) -> None:
+    say("CrawlStats" + (f" of {row.pop('db')}/{row.pop('s')}, crawl {row.pop('crawl_id')}" if "db" in row else ""))
+    for name, value in row.items():
+        if isinstance(value, dict):
+            value = ", ".join(f"{key}: {count:,}" for key, count in value.items())
+        elif isinstance(value, int | float):
+            value = f"{value:.0%}" if name.startswith("share") else f"{value:,}"
+        if value is not None:
+            say(f"  {name.replace('_', ' '):<22}{one_line(value)}")
+    say()
+
+
+@click.command()
+@click.option("--since", metavar="DATE", help="Only events seen on or after this day (UTC).")
+@source_option
+@click.option("--change", "kinds", multiple=True, type=click.Choice(_CHANGES), help="Only these events.")
+@limit_option
+@format_option
+def changes(since: str | None, source: str | None, kinds: tuple[str, ...], limit: int | None, kind: str) -> None:
+    """What the sources added, edited, took down or restored, latest first."""
+    from ijf_crawl.engine.plan import day
+    from ijf_crawl.warehouse import questions
+
+    with warehouse() as connection:
+        relation = questions.changes(connection, source, day(since) if since else None, kinds)
+        for row in _readable(relation, kind, limit, "No changes."):
+            print_change(row)
+
+
+def print_change(row: dict[str, Any]) -> None:
+    from ijf_crawl.warehouse.report import excerpts
+
+    record = f"{row['db']}/{row['s']} {one_line(row['rid'])}"
+    say(f"{row['changed_at']:%Y-%m-%d %H:%M}  {row['change']:<8}  {record}  {one_line(row['source_url'], 2000)}")
+    for difference in row["differences"] or ():
+        say(f"    {one_line(difference['field'])}: " + " -> ".join(excerpts(difference["old"], difference["new"])))
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True)
+@source_option
+@limit_option
+@format_option
+def search(words: tuple[str, ...], source: str | None, limit: int | None, kind: str) -> None:
+    """Find records that hold all the words, ignoring case and accents."""
+    from ijf_crawl.warehouse import questions
+
+    if not (wanted := " ".join(words).split()):
+        raise UsageError("There is nothing to search for. Give one word or more.")
+    with warehouse() as connection:
+        for row in _readable(questions.search(connection, wanted, source), kind, limit, "Nothing found."):
+            say(f"{row['db']}/{row['s']} {one_line(row['rid'])}  fetched {row['fetched_at']:%Y-%m-%d %H:%M} UTC")
+            say(f"    {one_line(row['url'], 2000)}\n    {one_line(row['snippet'])}")
+
+
+@click.command()
+@click.argument("what", nargs=-1, metavar="[DB S]")
+@source_option
+@date_options
+@click.option("--table", type=click.Choice(["records", "pages"]), default="records", show_default=True)
+@file_option
+@click.option("--format", "kind", type=click.Choice(_EXPORT_FORMATS), help="Default: by the file's name, or jsonl.")
+def export(
+    what: tuple[str, ...], source: str | None, table: str, file: Path | None, kind: str | None, **dates: Any
+) -> None:
+    """Write stored records to a file; as warc, the responses behind them."""
+    from ijf_crawl.engine.plan import days
+    from ijf_crawl.warehouse import questions
+
+    source, kind = "/".join(what) or source, output.format_for(file, kind, _EXPORT_FORMATS)
+    first, last = days(**dates)
+    with warehouse() as connection:
+        if kind == "warc":
+            _export_warc(questions.archived_crawls(connection, source, first, last), file)
+        else:
+            output.write(questions.exported(connection, table, source, first, last), kind, file)
+
+
+def _export_warc(crawls: list[tuple[str, str, str]], file: Path | None) -> None:
+    from ijf_crawl.store.archive import Archive
+    from ijf_crawl.store.locate import open_root
+    from ijf_crawl.store.warc import write_warc
+
+    root = open_root()
+    with output.destination(file, "warc") as out:
+        archives = ((Archive(root, db, s), crawl_id) for db, s, crawl_id in crawls)
+        write_warc(archives, out, compress=bool(file and file.suffix == ".gz"))
+
+
+@click.command()
+@click.argument("fetch_id")
+def show(fetch_id: str) -> None:
+    """Print a stored response: its facts to standard error, its body to standard output."""
+    from ijf_crawl.fetch.decode import decoded
+    from ijf_crawl.store.archive import Archive
+    from ijf_crawl.store.locate import open_root
+    from ijf_crawl.store.schemas import utc
+
+    root, crawl_id = open_root(), fetch_id.partition("/")[0]
+    paths = [path for path in root.mirror("crawls") if path.endswith(f"/{crawl_id}.parquet")]
+    if not (paths and re.fullmatch(r"[^/]+/\d+", fetch_id)):
+        raise UsageError(f"There is no fetch {fetch_id}. Take a fetch_id from `pages` or from an error.")
+    archive = Archive(root, *re.findall("=([^/]+)", paths[0]))
+    fetch = archive.fetch(fetch_id)
+    response, body = fetch.response, archive.content(fetch)
+    say(
+        f"{fetch.method} {fetch.url}\n{response.status or response.error} at {utc(response.fetched_at)} UTC",
+        err=True,
+    )
+    say(f"SHA-256 {fetch.sha256}\n", err=True)
+    with output.destination(None, "raw") as out:
+        if out.isatty():
+            text = decoded(body, response.headers.get("content-type", ""), limit=len(body) * 100)
+            say(text if isinstance(text, str) else f"{counted(len(text), 'byte')}; send them to a file with >.")
+        else:
+            out.write(body)
+
+
+@click.command()
+@file_option
+@click.option("--days", type=click.IntRange(1, 366), default=60, show_default=True, help="Days in the calendar.")
+def report(file: Path | None, days: int) -> None:
+    """Write the health of every source as one HTML file, by default report.html."""
+    from ijf_crawl.warehouse.report import render
+
+    file = file or Path("report.html")
+    with warehouse() as connection, output.destination(file, "html") as out:
+        out.write(render(connection, days).encode())
+    say(file.resolve())
+
+
+@click.command()
+@click.option("--test", is_flag=True, help="Also run each model's data tests.")
+def build(test: bool) -> None:
+    """Build the warehouse now, and print where it is."""
+    from ijf_crawl.store.locate import open_root
+    from ijf_crawl.warehouse.build import Warehouse
+    from ijf_crawl.warehouse.checks import data_test
+
+    built = Warehouse(open_root())
+    models = built.refresh(force=True)
+    say(built.file)
+    with built.connect() as connection:
+        tests = [(model.name, each) for model in models.values() for each in model.tests.values()] if test else []
+        findings = [(name, data_test(connection, *each)) for name, each in tests]
+    if failures := [f"{name}: {finding.explanation}" for name, finding in findings if not finding.passed]:
+        raise IjfError("\n".join([f"{len(failures)} of {counted(len(tests), 'data test')} failed.", *failures]))
+
+
+@click.command("list")
+def list_sources() -> None:
+    """List the crawlers, and what each rests on."""
+    from ijf_crawl.engine.loader import BrokenCrawler, describe
+    from ijf_crawl.engine.sources import discover
+
+    for name, source in discover().items():
+        try:
+            crawler = describe(source)
+        except BrokenCrawler as error:
+            say(f"{name:<9} BROKEN. {error}")
+        else:
+            say(f"{name:<9} {crawler.description.partition(chr(10))[0]}")
+            if crawler.settings.evidence:
+                say(f"{'':<9} Evidence: {crawler.settings.evidence}.")
+
+
+def _readable(
+    relation: "Relation", kind: str, limit: int | None, if_empty: str, usual: int = _READABLE_LIMIT
+) -> Iterator[dict[str, Any]]:
+    """Writes CSV or JSON itself. For `table`, yields the rows for the command to print its own way."""
+    from ijf_crawl.warehouse.export import rows
+
+    if kind != "table":
+        output.write(relation.limit(limit) if limit else relation, kind)
+        return
+    limit = limit or usual
+    found = list(rows(relation.limit(limit + 1)))
+    yield from found[:limit]
+    if not found or len(found) > limit:
+        say(f"These are the first {limit}. Pass --limit for more." if found else if_empty, err=True)

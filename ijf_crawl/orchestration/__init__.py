@@ -1,0 +1,1 @@
+"""Dagster assets, checks and sensors. No crawl logic lives here."""

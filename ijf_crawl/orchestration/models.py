@@ -1,0 +1,76 @@
+"""Shows each SQL model as an asset, with its data tests as checks. One step builds them all."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+import duckdb
+
+from ijf_crawl.errors import IjfError
+from ijf_crawl.orchestration import metadata
+from ijf_crawl.orchestration.crawls import check_result, single_run
+from ijf_crawl.orchestration.resources import data_root
+from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse.checks import data_test
+from ijf_crawl.warehouse.models import Model, ModelError
+
+GROUP = "warehouse"
+
+
+def model_key(name: str) -> dg.AssetKey:
+    return dg.AssetKey([GROUP, name])
+
+
+def warehouse_assets(models: dict[str, Model], crawl_keys: list[dg.AssetKey]) -> dg.AssetsDefinition:
+    # `eager` would wait for every partition of every source.
+    after_any_crawl = dg.AutomationCondition.any_deps_updated().since_last_handled()
+    condition = after_any_crawl & ~dg.AutomationCondition.in_progress()
+    specs = [
+        dg.AssetSpec(
+            model_key(model.name),
+            deps=[*map(model_key, sorted(model.refs)), *(crawl_keys if model.sources - {"crawlers"} else ())],
+            description=f"{model.description}\n\n```sql\n{model.sql}\n```",
+            group_name=GROUP,
+            kinds={"duckdb"},
+            automation_condition=condition,
+            skippable=True,
+        )
+        for model in models.values()
+    ]
+    checks = [
+        dg.AssetCheckSpec(name, asset=model_key(model.name), description=rule)
+        for model in models.values()
+        for name, (rule, _) in model.tests.items()
+    ]
+
+    @dg.multi_asset(
+        name=GROUP,
+        specs=specs,
+        check_specs=checks,
+        can_subset=True,
+        backfill_policy=single_run(),
+        required_resource_keys={"s3"},
+    )
+    def build(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        try:
+            warehouse = Warehouse(data_root(context))
+            with warehouse.connect() as connection:
+                for model in models.values():
+                    yield from _results(context, warehouse, connection, model)
+        except IjfError as error:
+            raise dg.Failure(str(error)) from None
+
+    return build
+
+
+def _results(context: dg.AssetExecutionContext, warehouse: Warehouse, connection: Any, model: Model) -> Iterator[Any]:
+    key = model_key(model.name)
+    if key in context.selected_asset_keys:
+        try:
+            facts = metadata.of_model(warehouse, connection, model.name)
+        except duckdb.Error as error:
+            raise ModelError(model.file, error) from error
+        yield dg.MaterializeResult(asset_key=key, metadata=facts)
+    for name, test in model.tests.items():
+        if dg.AssetCheckKey(key, name) in context.selected_asset_check_keys:
+            yield check_result(data_test(connection, *test), asset_key=key, check_name=name)
