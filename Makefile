@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test dev lint browser constraints
+
+demo: .venv/installed
+	$(BIN)/pipe demo
+
+test: .venv/installed-dev browser
+	$(BIN)/pytest -n 3 --dist worksteal
+
+dev: .venv/installed
+	mkdir -p .dagster
+	test -e .dagster/dagster.yaml || cp dagster.yaml .dagster/
+	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/dagster dev -w workspace.yaml
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+# Uses a Chromium that is there; else installs Debian's as root, or Playwright's own.
+browser: .venv/installed
+	@$(BIN)/python -c "import asyncio, ijf_crawl.fetch.browser as b; asyncio.run(b.find_chromium())" 2>/dev/null \
+	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
+	|| $(BIN)/playwright install chromium
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile -q pyproject.toml --extra dev --extra deploy --universal --python-version 3.11 \
+		--no-header --no-annotate -o constraints.txt
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one with PYTHON=.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q uv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install -q -p $(BIN)/python -c constraints.txt -e .
+	touch $@
+
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install -q -p $(BIN)/python -c constraints.txt -e '.[$*]'
+	touch $@

@@ -1,0 +1,85 @@
+import os
+import tempfile
+import uuid
+
+import pytest
+from support.project import Project, shared_folder
+from support.registry import Registry
+from support.s3 import s3_server
+from support.server import Server
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """Every test has a folder of its own, and nothing of the developer's environment."""
+    for name in list(os.environ):
+        if name.startswith(("IJF_", "AWS_", "DAGSTER_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    project = Project(tmp_path)
+    home = tmp_path / "dagster_home"
+    home.mkdir()
+    (home / "dagster.yaml").write_text("telemetry: {enabled: false}\n")
+    environment = {
+        "IJF_DATA": project.data,
+        "IJF_CRAWLERS": project.crawlers,
+        "IJF_CACHE": tmp_path / "cache",
+        "DAGSTER_HOME": home,
+        "DAGSTER_DISABLE_TELEMETRY": "1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    monkeypatch.chdir(tmp_path)
+    # Rate limits are shared through the temporary folder, and ports are used again. Sockets need a short path.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        for name, value in {**environment, "TMPDIR": temporary}.items():
+            monkeypatch.setenv(name, str(value))
+        monkeypatch.setattr(tempfile, "tempdir", temporary)
+        yield project
+
+
+@pytest.fixture
+def servers():
+    """Makes servers, and closes them afterwards."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Server(*arguments, **options))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.close()
+
+
+@pytest.fixture
+def server(servers):
+    return servers()
+
+
+@pytest.fixture
+def registry(server, project):
+    """Seven records, three to a page, with their crawler in place as own/reg."""
+    registry = Registry(server)
+    project.write(registry.module())
+    return registry
+
+
+@pytest.fixture
+def shared():
+    return shared_folder()
+
+
+@pytest.fixture(scope="session")
+def s3_environment():
+    with s3_server() as environment:
+        yield environment
+
+
+@pytest.fixture
+def bucket(s3_environment, project, monkeypatch):
+    """Puts the data root in a new bucket, and gives that bucket."""
+    import boto3
+
+    name = f"test-{uuid.uuid4().hex[:12]}"
+    for variable, value in {**s3_environment, "IJF_DATA": f"s3://{name}/some/prefix"}.items():
+        monkeypatch.setenv(variable, value)
+    return boto3.Session().resource("s3").create_bucket(Bucket=name)
