@@ -174,9 +174,10 @@ class Walk:
             self._supply.reject(fetch)
             self._fail(visit, fetch, error.kind if isinstance(error, CrawlerError) else error.fault, str(error))
         else:
-            self._rejected_in_a_row = 0
             if visit.gives_results:
                 self._count(visit, fetch, reading)
+            if visit.role in (Role.PAGE, Role.PROBE):
+                self._rejected_in_a_row = 0
             if reading.broken:
                 self._supply.reject(fetch)
                 self.findings.pages_failed += reading.broken

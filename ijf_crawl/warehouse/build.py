@@ -27,8 +27,9 @@ _RETIRED_BATCH_SECONDS = 86400
 
 
 class Warehouse:
-    def __init__(self, root: Root) -> None:
-        self.root = root
+    def __init__(self, root: Root, user_models: bool = True) -> None:
+        """Without `user_models` it only serves `connect`, and `warehouse.duckdb` is left as it is."""
+        self.root, self._user_models = root, user_models
         self.file = root.home / "warehouse.duckdb"
         self._folder = root.home / "warehouse"
         # Our own readers use a twin, because an analyst who opens the file to write locks everyone out.
@@ -59,10 +60,10 @@ class Warehouse:
         stamps = self.root.mirror("crawls")
         declared = crawlers.declared(discover(), state.get("crawlers", {}))
         facts = crawlers.with_stored(declared, self.root, list(stamps))
-        models = sql_models.load(facts)
+        models = sql_models.load(facts, self._user_models)
         batches = Batches(self.root.home, self._folder, models)
         recipe = _digest([model.sql for model in batches.inputs])
-        signature = _digest(str(self.root.home), sorted(stamps.items()), facts, [*models.values()])
+        signature = _digest(self.root.home, self._user_models, sorted(stamps.items()), facts, [*models.values()])
         if force or state.get("signature") != signature or not (self.file.exists() and self._twin.exists()):
             self.root.fetch_all("pages", "fetches")
             before: list[Batch] = state.get("batches", [])
@@ -115,11 +116,12 @@ class Warehouse:
         return f"(SELECT CASE WHEN {is_home} THEN true ELSE error({quoted(advice)}) END FROM duckdb_databases())"
 
     def _publish(self, draft: Path) -> None:
-        copy = shutil.copyfile(draft, draft.with_suffix(".copy"))
         os.replace(draft, self._twin)
-        # An analyst who wrote to the old file left a log that the new one would refuse.
-        Path(f"{self.file}.wal").unlink(missing_ok=True)
-        os.replace(copy, self.file)
+        if self._user_models:
+            shutil.copyfile(self._twin, draft)
+            # An analyst who wrote to the old file left a log that the new one would refuse.
+            Path(f"{self.file}.wal").unlink(missing_ok=True)
+            os.replace(draft, self.file)
 
     def _retire(self, before: list[Batch], now: list[Batch]) -> None:
         in_use, were_in_use = {batch["name"] for batch in now}, {batch["name"] for batch in before}

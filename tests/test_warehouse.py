@@ -1,0 +1,177 @@
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+from decimal import Decimal
+
+import duckdb
+import pytest
+from support.registry import DAY, FIELDS, Record
+from support.server import Reply
+
+from ijf_crawl import api
+from ijf_crawl.errors import IjfError
+from ijf_crawl.warehouse import batches
+from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse.checks import data_test
+
+
+def plain_query(file, sql):
+    with duckdb.connect(file, read_only=True) as connection:
+        return connection.sql(sql).fetchall()
+
+
+@pytest.fixture
+def user_models(project, monkeypatch):
+    folder = project.folder / "models"
+    folder.mkdir()
+    monkeypatch.setenv("IJF_MODELS", str(folder))
+    return folder
+
+
+@pytest.mark.parametrize("crawls", [0, 2])
+def test_every_model_builds_and_passes_its_data_tests(project, registry, crawls):
+    project.write(registry.module(FIELDS))
+    for _ in range(crawls):
+        project.crawl()
+    warehouse = Warehouse(api.open_root())
+    with warehouse.connect() as connection:
+        for model in warehouse.refresh().values():
+            assert model.description
+            connection.sql(f'FROM "{model.name}" LIMIT 50').fetchall()
+            assert all(data_test(connection, *test).passed for test in model.tests.values()), model.name
+    assert project.sql("SELECT count(*) FROM pages") == [(14 if crawls else 0,)]
+
+
+def test_crawl_stats(project, registry):
+    registry.server.routes["/record/R7"] = Reply("", 500)
+    outcome = project.crawl(no_text=False)
+    stats = api.query("FROM crawl_stats").to_dicts()[0]
+    lengths = [len(row["text"]) for row in project.stored(outcome) if row["text"]]
+    expected = {
+        "total_pages": 13,
+        "total_records": 7,
+        "total_links": 7,
+        "total_bytes": sum(len(row["data"].encode()) for row in project.stored(outcome)),
+        "pages_by_depth": {0: 7, 1: 6},
+        "domains": {registry.server.url[7:]: 13},
+        "status_codes": {200: 10, 500: 1},
+        "share_with_title": 6 / 13,
+        "share_with_text": 6 / 13,
+        "share_with_metadata": 0,
+        "text_length_min": min(lengths),
+        "text_length_max": max(lengths),
+        "errors": 1,
+    }
+    assert {name: stats[name] for name in expected} == expected
+
+
+def test_a_value_that_does_not_fit_its_type_is_shown(project, registry):
+    project.write(registry.module(FIELDS))
+    registry.records[1].amount = "about ten"
+    project.crawl()
+    assert project.sql("SELECT amount, misfits FROM own_reg WHERE rid IN ('R1', 'R2') ORDER BY rid") == [
+        (Decimal("10.50"), {}),
+        (None, {"amount": "about ten"}),
+    ]
+    assert "about ten" in project.pipe("build", "--test", expect=1).stderr
+
+
+def test_typed_columns_outlive_their_crawler(project, registry):
+    project.write(registry.module(FIELDS))
+    project.crawl()
+    shutil.rmtree(project.crawlers / "own")
+    assert project.sql("SELECT sum(amount) FROM own_reg") == [(Decimal("73.50"),)]
+
+
+def test_coverage_and_health(project, registry):
+    project.crawl("2024-03-02", "2024-03-03")
+    project.crawl(first=1, last=2)
+    registry.server.routes["/record/R1"] = Reply("", 500)
+    project.crawl()
+    days = project.sql("SELECT status FROM coverage WHERE s = 'reg' AND day <= '2024-03-05' ORDER BY day")
+    assert [status for (status,) in days] == ["never crawled", "complete", "complete", "never crawled", "incomplete"]
+    ((health, errors, gaps, records),) = project.sql(
+        "SELECT health, errors, gaps, records FROM source_health WHERE s = 'reg'"
+    )
+    assert (health, errors, records) == ("incomplete", 1, 7)
+    assert project.sql("SELECT count(*) - 3 FROM coverage WHERE s = 'reg'") == [(gaps,)]
+
+
+def test_builds_go_on_while_an_analyst_has_the_file_open_and_has_written(project, registry):
+    project.crawl("2024-03-01", build=True)
+    file = project.data / "warehouse.duckdb"
+    holds = (
+        f"import duckdb; c = duckdb.connect({str(file)!r}); c.sql('CREATE TABLE mine AS SELECT 1'); print(); input()"
+    )
+    with subprocess.Popen([sys.executable, "-uc", holds], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as analyst:
+        analyst.stdout.readline()
+        assert project.sql("SELECT count(*) FROM crawls") == [(1,)]
+        project.crawl(build=True)
+        assert plain_query(file, "SELECT count(*) FROM pages") == [(14,)]
+        analyst.communicate(b"\n")
+    assert plain_query(file, "SELECT count(*) FROM records") == [(7,)]
+
+
+def test_crawls_that_finish_together_all_reach_the_warehouse(project, registry):
+    days = [f"2024-03-0{number}" for number in range(1, 5)]
+    registry.records = [Record(day, day) for day in days]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda day: project.pipe("own", "reg", "crawl", "-f", day, "-t", day, "--no-text"), days))
+    assert plain_query(project.data / "warehouse.duckdb", "SELECT rid FROM records ORDER BY 1") == [(d,) for d in days]
+
+
+def test_a_copied_root_never_reads_the_original(project, registry):
+    project.crawl(build=True)
+    copy = shutil.copytree(project.data, project.folder / "it's a [copy] *")
+    for table in ("pages", "records"):
+        with pytest.raises(duckdb.Error, match="moved or copied"):
+            plain_query(copy / "warehouse.duckdb", f"SELECT count(*) FROM {table}")
+    shutil.rmtree(project.data)
+    assert api.query("SELECT count(data) FROM pages", data=copy).item() == 14
+    assert plain_query(copy / "warehouse.duckdb", "SELECT count(*) FROM records") == [(7,)]
+
+
+def test_incremental_builds_equal_a_build_from_nothing(project, registry, monkeypatch):
+    monkeypatch.setattr(batches, "_SLICE", 110)
+    project.write(registry.module(FIELDS))
+    for number in range(6):
+        registry.records[number].name = f"Edit {number}"
+        project.crawl("2024-03-01", date.fromisoformat(DAY) + timedelta(number % 2), max_requests=7, build=True)
+    tables = ("crawls", "crawl_stats", "records", "record_changes")
+    incremental = [project.sql(f"FROM {table} ORDER BY ALL") for table in tables]
+    assert len(incremental[0]) == 4
+    monkeypatch.setattr(batches, "_SLICE", 40_000)
+    shutil.rmtree(project.data / "warehouse")
+    assert [project.sql(f"FROM {table} ORDER BY ALL") for table in tables] == incremental
+
+
+def test_a_users_model_is_built(project, registry, user_models):
+    (user_models / "mine.sql").write_text("-- Mine.\nSELECT count(*) AS n FROM {{ ref('own_reg') }}; -- all of them\n")
+    project.crawl()
+    assert project.sql("FROM mine") == [(7,)]
+
+
+@pytest.mark.parametrize(
+    ("sql", "cause"),
+    [
+        ("FROM {{ ref('bad') }}", "cycle"),
+        ("FROM {{ ref('record') }}", "Did you mean records"),
+        ("SELECT nonsense FROM {{ ref('records') }}", "nonsense"),
+        ("SELECT rid::INT FROM {{ ref('records') }}", "Conversion"),
+        ("FROM {{ ref('records') }", "unexpected"),
+    ],
+)
+def test_a_bad_model_is_named_and_the_last_good_warehouse_stays(project, registry, user_models, sql, cause):
+    project.crawl(build=True)
+    (user_models / "bad.sql").write_text(sql)
+    with pytest.raises(IjfError, match=rf"(?s)bad\.sql.*{cause}"):
+        project.sql("SELECT 1")
+    assert plain_query(project.data / "warehouse.duckdb", "SELECT count(*) FROM records") == [(7,)]
+
+
+def test_a_bad_model_does_not_stop_a_crawler_with_a_statement(project, registry, user_models):
+    (user_models / "bad.sql").write_text("SELECT nonsense")
+    project.write(registry.module("STATEMENT = 'SELECT rid FROM own_reg_seen'"))
+    assert project.crawl().is_complete
