@@ -1,24 +1,29 @@
 """Posts failed runs to a webhook, one message for each source."""
 
 import html
+import http.client
 import json
 import time
 import urllib.request
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from typing import Any
 
 import dagster as dg
 
 from ijf_crawl import environment
 from ijf_crawl.display import counted, terminal
 from ijf_crawl.orchestration import runs
-from ijf_crawl.orchestration.models import GROUP
 
 _FIRST_LOOK_BACK_SECONDS = 3600
+# Ticks look at overlapping times, as a run's row may be written a moment after its time.
+_OVERLAP_SECONDS = 60
 _MESSAGE_WIDTH = 3000
 
 
-def failure_sensor() -> dg.SensorDefinition:
+def failure_sensor(names: Mapping[str, str]) -> dg.SensorDefinition:
+    """`names` gives the source of each step."""
     is_on = bool(environment.WEBHOOK.text())
 
     @dg.sensor(
@@ -30,47 +35,56 @@ def failure_sensor() -> dg.SensorDefinition:
     def post_failures(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         if not (url := environment.WEBHOOK.text()):
             return dg.SkipReason(f"{environment.WEBHOOK.name} is not set.")
-        now = time.time()
+        instance, now = context.instance, time.time()
         state = json.loads(context.cursor or "null") or {"since": now - _FIRST_LOOK_BACK_SECONDS, "told": []}
-        failed = dg.RunsFilter(
-            statuses=[dg.DagsterRunStatus.FAILURE], updated_after=datetime.fromtimestamp(state["since"], UTC)
-        )
-        recent = [run for run in context.instance.get_runs(failed) if run.tags.get("dagster/will_retry") != "true"]
-        by_source = defaultdict(list)
-        for run in recent:
-            for source in () if run.run_id in state["told"] else runs.sources_of(context.instance, run) or [GROUP]:
-                by_source[source].append(run)
-        for source, failures in by_source.items():
+        failed = runs.failed_since(instance, datetime.fromtimestamp(state["since"], UTC))
+        final = [run for run in failed if not runs.will_retry(instance, run)]
+        by_source: dict[str, dict[str, str]] = defaultdict(dict)
+        for run in final:
+            for step, why in () if run.run_id in state["told"] else _failed_steps(instance, run):
+                if step in names:
+                    by_source[names[step]][run.run_id] = why
+        for source, reasons in by_source.items():
             # If a post fails, so does the tick: the cursor stays, and the next tick tries again.
-            _post(url, source, failures, _why(context.instance, failures[0]))
-        # The windows overlap, as a run's row may be written a moment after its time.
-        context.update_cursor(json.dumps({"since": now - 60, "told": [run.run_id for run in recent]}))
+            _post(url, source, reasons)
+        context.update_cursor(json.dumps({"since": now - _OVERLAP_SECONDS, "told": [run.run_id for run in final]}))
         return dg.SkipReason(f"Posted {counted(len(by_source), 'message')}.")
 
     return post_failures
 
 
-def _why(instance: dg.DagsterInstance, run: dg.DagsterRun) -> str:
-    kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE}
-    for entry in instance.all_logs(run.run_id, of_type=kinds):
-        event = entry.get_dagster_event()
-        if event.is_step_failure and (failure := event.step_failure_data.user_failure_data):
-            return failure.description or ""
-        return event.step_failure_data.error_display_string if event.is_step_failure else event.message or ""
-    return "No reason was logged."
+def _failed_steps(instance: dg.DagsterInstance, run: dg.DagsterRun) -> Iterator[tuple[str, str]]:
+    """Each step that failed, with the reason. Where the run died instead, each that it left undone."""
+
+    def events(kind: dg.DagsterEventType) -> list[dg.DagsterEvent]:
+        return [entry.get_dagster_event() for entry in instance.all_logs(run.run_id, of_type=kind)]
+
+    failures = events(dg.DagsterEventType.STEP_FAILURE)
+    for event in failures:
+        told = event.step_failure_data.user_failure_data
+        yield str(event.step_key), (told and told.description) or event.step_failure_data.error_display_string
+    if not failures:
+        done = {event.step_key for event in events(dg.DagsterEventType.STEP_SUCCESS)}
+        why = " ".join(event.message or "" for event in events(dg.DagsterEventType.RUN_FAILURE))
+        yield from ((step, why) for step in sorted(runs.steps_of(instance, run)) if step not in done)
 
 
-def _post(url: str, source: str, failures: list[dg.DagsterRun], why: str) -> None:
-    text = terminal(f"{source}: {counted(len(failures), 'run')} failed. The latest:\n{why}"[:_MESSAGE_WIDTH])
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *_: Any) -> None:
+        """urllib would follow with a GET, and the message would be lost without a word."""
+
+
+def _post(url: str, source: str, reasons: dict[str, str]) -> None:
+    setting, latest = environment.WEBHOOK.name, next(iter(reasons.values()))
+    if not url.startswith(("http://", "https://")):
+        raise dg.Failure(f"{setting} is not an http:// or https:// URL. Correct it.")
+    text = terminal(f"{source}: {counted(len(reasons), 'run')} failed. The latest:\n{latest}"[:_MESSAGE_WIDTH])
     # Chat services read <...> as a link or a mention, and the reason may quote a crawled page.
-    message = {
-        "text": html.escape(text, quote=False),
-        "source": source,
-        "runs": [run.run_id for run in failures],
-    }
+    message = {"text": html.escape(text, quote=False), "source": source, "runs": list(reasons)}
     try:
         request = urllib.request.Request(url, json.dumps(message).encode(), {"Content-Type": "application/json"})
-        urllib.request.urlopen(request, timeout=15).close()
-    except (OSError, ValueError) as error:
-        cause = str(error).replace(url, "the URL")  # A webhook's URL is its password.
-        raise dg.Failure(f"The post to {environment.WEBHOOK.name} failed: {cause}. Check it.") from None
+        urllib.request.build_opener(_NoRedirects).open(request, timeout=15).close()
+    except (OSError, http.client.HTTPException, ValueError) as error:
+        # A webhook's URL is its password, and errors other than the network's quote it.
+        cause = error if isinstance(error, OSError) else type(error).__name__
+        raise dg.Failure(f"The post to {setting} failed: {cause}. Check it.") from None

@@ -1,6 +1,5 @@
 """Which days of a source are due for a crawl today."""
 
-from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from zoneinfo import ZoneInfo
@@ -11,19 +10,28 @@ from ijf_crawl.store.parquet import Row
 Range = tuple[date, date]
 
 
+def reach(settings: Settings) -> int:
+    """How many days before today can be due."""
+    return max(settings.catch_up_days, settings.lookback_days + 1)
+
+
 def due(settings: Settings, earliest: date, today: date, crawls: list[Row]) -> list[Range]:
     """Days of the look-back not crawled today, and recent days never covered; the latest range first."""
     zone = ZoneInfo(settings.zone_name)
 
-    def is_due(back: int) -> bool:
-        day = today - timedelta(back)
+    def why_due(day: date) -> str | None:
         covering = [c for c in crawls if c["covered_through"] and c["from_date"] <= day <= c["covered_through"]]
-        if back > settings.lookback_days + 1:
-            return not covering
-        return not any(_local_day(crawl["listed_at"], zone) >= today for crawl in covering)
+        is_in_look_back = (today - day).days <= settings.lookback_days + 1
+        if any(not is_in_look_back or _local_day(crawl["listed_at"], zone) >= today for crawl in covering):
+            return None
+        # Days that failed before today are asked for apart, or one bad day would turn each later one red.
+        earlier = (c for c in crawls if c["status"] != "complete" and _local_day(c["started_at"], zone) < today)
+        has_failed = any(c["mode"] == "date" and c["from_date"] <= day <= c["to_date"] for c in earlier)
+        return "failed" if has_failed and not covering else "new"
 
-    reach = min(max(settings.catch_up_days, settings.lookback_days + 1), (today - earliest).days)
-    return list(_ranges(today, [back for back in range(1, reach + 1) if is_due(back)]))
+    days = [today - timedelta(back) for back in range(1, min(reach(settings), (today - earliest).days) + 1)]
+    runs = [list(run) for why, run in groupby(days, why_due) if why]
+    return [(run[-1], run[0]) for run in runs]
 
 
 def sweep(settings: Settings, earliest: date, today: date, swept_down_to: date | None) -> Range | None:
@@ -33,12 +41,6 @@ def sweep(settings: Settings, earliest: date, today: date, swept_down_to: date |
     if not settings.sweep_days or last < earliest:
         return None
     return max(earliest, last - timedelta(settings.sweep_days - 1)), last
-
-
-def _ranges(today: date, days_back: list[int]) -> Iterator[Range]:
-    for _, run in groupby(enumerate(days_back), lambda pair: pair[1] - pair[0]):
-        backs = [back for _, back in run]
-        yield today - timedelta(backs[-1]), today - timedelta(backs[0])
 
 
 def _local_day(moment: datetime, zone: ZoneInfo) -> date:

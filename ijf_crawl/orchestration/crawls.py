@@ -1,31 +1,33 @@
 """Makes a crawler into a daily-partitioned asset with its checks."""
 
-import logging
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date, timedelta
 from typing import Any
 
 import dagster as dg
+import duckdb
 
-from ijf_crawl import api, environment
+from ijf_crawl import api
 from ijf_crawl.display import markdown, terminal
 from ijf_crawl.engine.crawl import ModeNotSupported
-from ijf_crawl.engine.loader import BrokenCrawler, Crawler
-from ijf_crawl.engine.plan import days
+from ijf_crawl.engine.loader import Crawler
+from ijf_crawl.engine.plan import day, days
 from ijf_crawl.engine.sources import Source
-from ijf_crawl.errors import IjfError, Interrupted, UsageError
-from ijf_crawl.orchestration import metadata
+from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.orchestration import heartbeat, metadata
+from ijf_crawl.orchestration.errors import as_dagster_errors
 from ijf_crawl.orchestration.resources import data_root
+from ijf_crawl.orchestration.runs import forbid_retries
 from ijf_crawl.protocol.settings import flags
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.checks import CRAWL_CHECKS, Finding
-from ijf_crawl.warehouse.models import DEFAULT_START, STALE_HOURS
+from ijf_crawl.warehouse.models import DEFAULT_START, STALE_HOURS, ModelError
+from ijf_crawl.warehouse.session import Connection
 
-_HEARTBEAT_SECONDS = 10
+_FRESHNESS = dg.FreshnessPolicy.time_window(timedelta(hours=STALE_HOURS))
 _CONFIG = {
     "mode": dg.Field(
         dg.Enum("CrawlMode", [dg.EnumValue(mode) for mode in ("auto", "date", "hist")]),
@@ -64,59 +66,43 @@ def crawl_asset(crawler: Crawler) -> dg.AssetsDefinition:
         pool=re.sub(r"\W", "_", crawler.host or str(source), flags=re.ASCII),
         config_schema=_CONFIG,
         required_resource_keys={"s3"},
-        freshness_policy=dg.FreshnessPolicy.time_window(timedelta(hours=STALE_HOURS)) if settings.daily else None,
+        freshness_policy=_FRESHNESS if settings.daily else None,
         check_specs=[dg.AssetCheckSpec(c.__name__, asset=key, description=c.__doc__) for c in CRAWL_CHECKS],
-        output_required=False,
     )
     def pages(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[Any]]:
-        progress = api.Progress()
-        # The sensor takes a silent step for a dead one.
-        beat = min(_HEARTBEAT_SECONDS, environment.SILENCE_SECONDS.seconds() / 4)
-        with progress.watched(lambda: context.log.info(str(progress)), beat), _as_dagster_errors(context):
+        parts = api.Parts()
+        with as_dagster_errors(context), heartbeat.beating(context, parts.progress):
             root = data_root(context)
-            outcome = _crawl(context, crawler, partitions, root, api.Parts(progress=progress))
-            context.log.info(str(progress))
-            checks = _checked(context, root, crawler, outcome)
-        if not outcome.is_complete:
-            if outcome.blocked:
-                _forbid_retries(context)
-            raise dg.Failure(terminal(str(outcome)), metadata.of_crawl(root, outcome))
-        context.log.info(terminal(str(outcome)))
-        for day, count in metadata.rows_by_day(root, outcome, context.partition_keys).items():
-            context.add_asset_metadata({"dagster/partition_row_count": count}, partition_key=day)
-        yield dg.MaterializeResult(metadata=metadata.of_crawl(root, outcome), check_results=checks)
+            outcomes = _crawl(context, crawler, partitions, root, parts)
+            context.log.info(str(parts.progress))
+            # This also builds the warehouse, which is to see an incomplete crawl too.
+            checks = _checked(context, root, crawler, outcomes[0])
+            _require_complete(context, root, outcomes[-1])
+            facts = metadata.of_crawl(root, outcomes[0])
+            for each, count in metadata.rows_by_day(root, outcomes, context.partition_keys).items():
+                context.add_asset_metadata({"dagster/partition_row_count": count}, partition_key=each)
+        yield dg.MaterializeResult(metadata=facts, check_results=checks)
 
     return pages
 
 
-def broken_asset(source: Source, error: BrokenCrawler) -> dg.AssetsDefinition:
+def broken_asset(source: Source, reason: str) -> dg.AssetsDefinition:
     """Shows a crawler that cannot be loaded, and fails with the reason."""
 
     @dg.asset(
         key=asset_key(source),
-        description=f"**Broken.** {markdown(error, 1000)}",
+        description=f"**Broken.** {markdown(reason, 1000)}",
         group_name="broken",
         partitions_def=dg.DailyPartitionsDefinition(DEFAULT_START.isoformat()),
         backfill_policy=single_run(),
         config_schema=_CONFIG,
+        freshness_policy=_FRESHNESS,
     )
-    def pages() -> None:
-        raise dg.Failure(str(error))
+    def pages(context: dg.AssetExecutionContext) -> None:
+        forbid_retries(context)
+        raise dg.Failure(terminal(reason))
 
     return pages
-
-
-def check_result(finding: Finding, **naming: Any) -> dg.AssetCheckResult:
-    explanation = dg.MetadataValue.text(terminal(finding.explanation))
-    severity = dg.AssetCheckSeverity.WARN
-    description = markdown(finding.explanation, 1000)
-    return dg.AssetCheckResult(
-        passed=finding.passed,
-        severity=severity,
-        description=description,
-        metadata={"why": explanation},
-        **naming,
-    )
 
 
 def _crawl(
@@ -125,29 +111,52 @@ def _crawl(
     partitions: dg.DailyPartitionsDefinition,
     root: Root,
     parts: api.Parts,
-) -> api.Outcome:
-    options: dict[str, Any] = dict(context.op_config, data=root, parts=parts, build=False)
+) -> list[api.Outcome]:
+    """The crawl of the run's partitions, and where that fell short of the last of them, one of the rest."""
+    options: dict[str, Any] = dict(context.op_execution_context.op_config, data=root, parts=parts, build=False)
     mode, name = options.pop("mode"), str(crawler.source)
     if context.run.parent_run_id:
         options["fresh"] = None  # A retry goes on from what the first try fetched.
     if not (context.has_partition_key or context.has_partition_key_range):
         raise UsageError("No partition was chosen. Pass --partition DAY or --partition-range FIRST...LAST.")
-    first, last = context.partition_key_range
+    first, last = map(day, context.partition_key_range)
     days(first, last)
     if "file" in options:
-        return api.crawl(name, **options)
+        return [api.crawl(name, **options)]
+
+    def crawl(start: date, hist: bool, may_switch: bool) -> api.Outcome:
+        try:
+            return api.crawl(name, hist=True, **options) if hist else api.crawl(name, start, last, **options)
+        except ModeNotSupported as error:
+            if not may_switch:
+                raise
+            context.log.info(terminal(f"Crawling {'by date' if hist else 'all history'} instead: {error}"))
+        return crawl(start, not hist, may_switch=False)
+
+    is_hist = mode == "hist" or (mode == "auto" and _is_everything(context, partitions))
+    outcome = crawl(first, is_hist, may_switch=is_hist and mode == "auto")
+    uncovered = max(first, outcome.covered_through + timedelta(1)) if outcome.covered_through else first
+    if not outcome.is_complete or uncovered > last:
+        return [outcome]
+    # A resumed crawl keeps the calendar of its first attempt, when these days were not over.
+    return [outcome, crawl(uncovered, hist=False, may_switch=outcome.mode == "hist")]
+
+
+def _is_everything(context: dg.AssetExecutionContext, partitions: dg.DailyPartitionsDefinition) -> bool:
+    first, last = map(str, context.partition_key_range)
     # As of the launch, since a run may wait in the queue past midnight.
     launch = context.instance.get_run_record_by_id(context.run.root_run_id or context.run.run_id)
     with dg.partition_loading_context(launch.create_timestamp if launch else None):
-        everything = partitions.get_first_partition_key(), partitions.get_last_partition_key()
-    if mode == "hist" or (mode == "auto" and first == everything[0] and last >= (everything[1] or last)):
-        try:
-            return api.crawl(name, hist=True, **options)
-        except ModeNotSupported as error:
-            if mode == "hist":
-                raise
-            context.log.info(f"Crawling the range by date instead: {error}")
-    return api.crawl(name, first, last, **options)
+        return first == partitions.get_first_partition_key() and last >= (partitions.get_last_partition_key() or last)
+
+
+def _require_complete(context: dg.AssetExecutionContext, root: Root, outcome: api.Outcome) -> None:
+    if outcome.is_complete:
+        context.log.info(terminal(str(outcome)))
+        return
+    if outcome.blocked or not outcome.is_failure:
+        forbid_retries(context)  # A retry would press a site that said no, or pass the limit on requests.
+    raise dg.Failure(terminal(str(outcome)), metadata.of_crawl(root, outcome))
 
 
 def _checked(
@@ -156,37 +165,21 @@ def _checked(
     selected = {key.name for key in context.selected_asset_check_keys}
     checks = [check for check in CRAWL_CHECKS if check.__name__ in selected]
     try:
-        with Warehouse(root).connect() as connection:
+        with _warehouse(context, root) as connection:
             findings = [check(connection, outcome, crawler.field_types) for check in checks]
-    except IjfError as error:
-        # The crawl is stored, and green or red by itself. The warehouse's own assets fail with this.
-        context.log.error(str(error))
+    except (IjfError, duckdb.Error) as error:
+        # The crawl is stored, and green or red by itself.
+        context.log.error(terminal(str(error)))
         findings = [Finding(False, f"Not checked. {error}")] * len(checks)
-    return [check_result(found, check_name=check.__name__) for check, found in zip(checks, findings, strict=True)]
+    return [
+        metadata.check_result(finding, check_name=check.__name__)
+        for check, finding in zip(checks, findings, strict=True)
+    ]
 
 
-def _forbid_retries(context: dg.AssetExecutionContext) -> None:
-    context.instance.add_run_tags(context.run.run_id, {"dagster/max_retries": "0"})
-
-
-@contextmanager
-def _as_dagster_errors(context: dg.AssetExecutionContext) -> Iterator[None]:
-    """Also sends the engine's log to the run's."""
-
-    class ToRunLog(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            context.log.log(record.levelno, terminal(self.format(record)))
-
-    logger, handler = logging.getLogger("ijf_crawl"), ToRunLog(logging.INFO)
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
+def _warehouse(context: dg.AssetExecutionContext, root: Root) -> Connection:
     try:
-        yield
-    except Interrupted as error:
-        raise dg.DagsterExecutionInterruptedError(str(error)) from None
-    except IjfError as error:
-        if isinstance(error, UsageError):
-            _forbid_retries(context)
-        raise dg.Failure(terminal(str(error))) from None
-    finally:
-        logger.removeHandler(handler)
+        return Warehouse(root).connect()
+    except ModelError as error:
+        context.log.error(terminal(str(error)))  # The warehouse's own assets fail with it.
+        return Warehouse(root, user_models=False).connect()

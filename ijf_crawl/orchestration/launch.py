@@ -9,7 +9,7 @@ from ijf_crawl.engine.sources import find
 from ijf_crawl.errors import IjfError
 from ijf_crawl.orchestration.crawls import asset_key
 from ijf_crawl.orchestration.project import definitions
-from ijf_crawl.orchestration.sensors import range_tags
+from ijf_crawl.orchestration.runs import range_tags
 
 
 def materialize(source: str, first: date, last: date) -> None:

@@ -7,13 +7,14 @@ from typing import Any
 
 import dagster as dg
 
-from ijf_crawl.display import markdown
+from ijf_crawl.display import markdown, terminal
 from ijf_crawl.engine.outcome import Outcome
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import PAGES
 from ijf_crawl.warehouse import export
 from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse.checks import Finding
 from ijf_crawl.warehouse.session import Connection
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_WIDTH = 5, 14, 80
@@ -44,12 +45,16 @@ def of_crawl(root: Root, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def rows_by_day(root: Root, outcome: Outcome, days: Sequence[str]) -> dict[str, int]:
-    if len(days) == 1:
-        return {days[0]: outcome.pages}
-    rows = Archive(root, outcome.db, outcome.s).rows("pages", outcome.crawl_id, ["listing_date", "rdate"])
-    counts = Counter(str(row["listing_date"] or row["rdate"])[:10] for row in rows)
-    return {day: counts[day] for day in days}
+def rows_by_day(root: Root, outcomes: list[Outcome], days: Sequence[str]) -> dict[str, int]:
+    latest = outcomes[-1]
+    if len(days) == 1 and latest.mode == "date":
+        return {days[0]: latest.pages}
+    archive = Archive(root, latest.db, latest.s)
+    counts: dict[str, int] = {}
+    for outcome in outcomes:
+        rows = archive.rows("pages", outcome.crawl_id, ["listing_date", "rdate"])
+        counts.update(Counter(str(row["listing_date"] or row["rdate"])[:10] for row in rows))
+    return {day: counts.get(day, 0) for day in days}
 
 
 def of_model(warehouse: Warehouse, connection: Connection, name: str) -> dict[str, Any]:
@@ -65,6 +70,16 @@ def of_model(warehouse: Warehouse, connection: Connection, name: str) -> dict[st
         "dagster/uri": str(warehouse.file),
         "preview": _table(preview.columns, list(export.rows(preview))),
     }
+
+
+def check_result(finding: Finding, **naming: Any) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(
+        passed=finding.passed,
+        severity=dg.AssetCheckSeverity.WARN,
+        description=markdown(finding.explanation, 1000),
+        metadata={"why": dg.MetadataValue.text(terminal(finding.explanation))},
+        **naming,
+    )
 
 
 def _schema(names: Sequence[str], types: Sequence[Any]) -> dg.TableSchema:

@@ -6,9 +6,9 @@ from typing import Any
 import dagster as dg
 import duckdb
 
-from ijf_crawl.errors import IjfError
-from ijf_crawl.orchestration import metadata
-from ijf_crawl.orchestration.crawls import check_result, single_run
+from ijf_crawl.orchestration import heartbeat, metadata
+from ijf_crawl.orchestration.crawls import single_run
+from ijf_crawl.orchestration.errors import as_dagster_errors
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.checks import data_test
@@ -22,9 +22,6 @@ def model_key(name: str) -> dg.AssetKey:
 
 
 def warehouse_assets(models: dict[str, Model], crawl_keys: list[dg.AssetKey]) -> dg.AssetsDefinition:
-    # `eager` would wait for every partition of every source.
-    after_any_crawl = dg.AutomationCondition.any_deps_updated().since_last_handled()
-    condition = after_any_crawl & ~dg.AutomationCondition.in_progress()
     specs = [
         dg.AssetSpec(
             model_key(model.name),
@@ -32,7 +29,6 @@ def warehouse_assets(models: dict[str, Model], crawl_keys: list[dg.AssetKey]) ->
             description=f"{model.description}\n\n```sql\n{model.sql}\n```",
             group_name=GROUP,
             kinds={"duckdb"},
-            automation_condition=condition,
             skippable=True,
         )
         for model in models.values()
@@ -52,13 +48,13 @@ def warehouse_assets(models: dict[str, Model], crawl_keys: list[dg.AssetKey]) ->
         required_resource_keys={"s3"},
     )
     def build(context: dg.AssetExecutionContext) -> Iterator[Any]:
-        try:
+        with as_dagster_errors(context), heartbeat.beating(context, "Building the warehouse"):
             warehouse = Warehouse(data_root(context))
             with warehouse.connect() as connection:
-                for model in models.values():
-                    yield from _results(context, warehouse, connection, model)
-        except IjfError as error:
-            raise dg.Failure(str(error)) from None
+                results = [
+                    each for model in models.values() for each in _results(context, warehouse, connection, model)
+                ]
+        yield from results
 
     return build
 
@@ -73,4 +69,4 @@ def _results(context: dg.AssetExecutionContext, warehouse: Warehouse, connection
         yield dg.MaterializeResult(asset_key=key, metadata=facts)
     for name, test in model.tests.items():
         if dg.AssetCheckKey(key, name) in context.selected_asset_check_keys:
-            yield check_result(data_test(connection, *test), asset_key=key, check_name=name)
+            yield metadata.check_result(data_test(connection, *test), asset_key=key, check_name=name)

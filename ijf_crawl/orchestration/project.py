@@ -1,17 +1,21 @@
 """Gathers the assets and sensors of every crawler and model that can be found."""
 
+import fnmatch
 import logging
 from typing import Any
 
 import dagster as dg
 
+from ijf_crawl import environment
 from ijf_crawl.engine.loader import BrokenCrawler, describe
-from ijf_crawl.engine.sources import NAME, discover
+from ijf_crawl.engine.sources import NAME, Source, discover
+from ijf_crawl.errors import IjfError, suggestion
 from ijf_crawl.orchestration.alerts import failure_sensor
 from ijf_crawl.orchestration.crawls import asset_key, broken_asset, crawl_asset
+from ijf_crawl.orchestration.dead_runs import dead_run_sensor
 from ijf_crawl.orchestration.models import GROUP, warehouse_assets
 from ijf_crawl.orchestration.resources import resources
-from ijf_crawl.orchestration.sensors import daily_sensor
+from ijf_crawl.orchestration.sensors import chosen_patterns, daily_sensor, warehouse_sensor
 from ijf_crawl.warehouse import crawlers, models
 
 log = logging.getLogger(__name__)
@@ -19,32 +23,48 @@ log = logging.getLogger(__name__)
 
 def definitions(**more: Any) -> dg.Definitions:
     """`more` goes to `Definitions`, for a deployment's executor."""
-    assets, keys, sensors = [], [], [failure_sensor()]
     sources = discover()
-    for source in sources.values():
-        try:
-            crawler = describe(source)
-        except BrokenCrawler as error:
-            log.error("%s", error)
-            if not (NAME.fullmatch(source.db) and NAME.fullmatch(source.s)):
-                continue
-            assets.append(broken_asset(source, error))
-        else:
-            assets.append(crawl_asset(crawler))
-            sensors += [daily_sensor(crawler)] if crawler.settings.daily else []
-        keys.append(asset_key(source))
+    assets: list[dg.AssetsDefinition] = []
+    sensors: list[dg.SensorDefinition] = []
+    names = {GROUP: GROUP}
+    for name, source in sources.items():
+        step = asset_key(source).to_python_identifier()
+        if not (NAME.fullmatch(source.db) and NAME.fullmatch(source.s)) or step in names:
+            log.error("%s is left out. Give its folders names of their own, in lower case, digits and _.", name)
+            continue
+        asset, sensor = _of_source(source)
+        assets.append(asset)
+        sensors += [sensor] if sensor else []
+        names[step] = name
+    for pattern in chosen_patterns():
+        if not fnmatch.filter(sources, pattern):
+            log.error(
+                "%s names %s, which is no source.%s", environment.SENSORS.name, pattern, suggestion(pattern, sources)
+            )
+    keys = [asset.key for asset in assets]
+    warehouse = warehouse_assets(_shown_models(sources), keys)
+    sensors += [warehouse_sensor(warehouse, keys), dead_run_sensor(set(names)), failure_sensor(names)]
+    return dg.Definitions(assets=[*assets, warehouse], sensors=sensors, resources=resources(), **more)
+
+
+def _of_source(source: Source) -> tuple[dg.AssetsDefinition, dg.SensorDefinition | None]:
+    try:
+        crawler = describe(source)
+        return crawl_asset(crawler), daily_sensor(crawler) if crawler.settings.daily else None
+    except BrokenCrawler as error:
+        reason = str(error)
+    except (dg.DagsterError, TypeError, ValueError) as error:
+        reason = f"{source} cannot be made an asset: {error}. Mend its URL, EARLIEST_DATE or SETTINGS."
+    log.error("%s", reason)
+    return broken_asset(source, reason), None
+
+
+def _shown_models(sources: dict[str, Source]) -> dict[str, models.Model]:
     facts = crawlers.declared(sources, {}).values()
     try:
         found = models.load(facts)
-    except models.ModelError as error:
+    except IjfError as error:
         log.error("%s", error)  # Builds fail with it. The crawlers must still load.
         found = models.load(facts, user_models=False)
     used = {ref for model in found.values() for ref in model.refs}
-    shown = {name: model for name, model in found.items() if model.file.stem != "db_s_seen" or name in used}
-    following = dg.AutomationConditionSensorDefinition(
-        "warehouse_follows_crawls",
-        target=dg.AssetSelection.groups(GROUP),
-        default_status=dg.DefaultSensorStatus.RUNNING,
-    )
-    assets.append(warehouse_assets(shown, keys))
-    return dg.Definitions(assets=assets, sensors=[*sensors, following], resources=resources(), **more)
+    return {name: model for name, model in found.items() if model.file.stem != "db_s_seen" or name in used}

@@ -1,10 +1,8 @@
-"""Finds the runs that crawl a source, and clears those whose process has died."""
+"""What Dagster's storage says of runs: their steps, and whether they are going or will be retried."""
 
-import time
+from datetime import UTC, datetime, timedelta
 
 import dagster as dg
-
-from ijf_crawl import environment
 
 _GOING = [
     dg.DagsterRunStatus.QUEUED,
@@ -13,49 +11,39 @@ _GOING = [
     dg.DagsterRunStatus.STARTED,
     dg.DagsterRunStatus.CANCELING,
 ]
-# Outside a crawl step nothing beats, and a step that waits for its pool says so only every five minutes.
-_PATIENCE_BETWEEN_STEPS = 5
-_SUFFIX = "__pages"
+# The daemon launches a retry within seconds. After this long, it is not going to.
+_RETRY_WAIT = timedelta(minutes=5)
 
 
-def sources_of(instance: dg.DagsterInstance, run: dg.DagsterRun) -> list[str]:
-    """Each `<db>/<s>` that the run is to crawl."""
-    planned = instance.get_records_for_run(run.run_id, of_type=dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED)
-    keys = {record.asset_key for record in planned.records} | set(run.asset_selection or ())
-    return sorted("/".join(key.path[:2]) for key in keys if key and key.path[2:] == ["pages"])
+def steps_of(instance: dg.DagsterInstance, run: dg.DagsterRun) -> set[str]:
+    if not run.execution_plan_snapshot_id:
+        return set()
+    return set(instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id).step_keys_to_execute)
 
 
 def going(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
-    return list(instance.get_runs(dg.RunsFilter(statuses=_GOING)))
+    """Runs that have not ended, and failed ones whose retry is about to be launched."""
+    # In this order, a run that fails or is retried between two reads is still seen.
+    before = instance.get_runs(dg.RunsFilter(statuses=_GOING))
+    failed = failed_since(instance, datetime.now(UTC) - _RETRY_WAIT)
+    waiting = [run for run in failed if will_retry(instance, run) and "dagster/auto_retry_run_id" not in run.tags]
+    return [*before, *waiting, *instance.get_runs(dg.RunsFilter(statuses=_GOING))]
 
 
-def awaits_retry(instance: dg.DagsterInstance, job_name: str) -> bool:
-    latest = instance.get_run_records(dg.RunsFilter(job_name=job_name), limit=1)
-    if not latest or time.time() - latest[0].update_timestamp.timestamp() > environment.SILENCE_SECONDS.seconds():
-        return False
-    return latest[0].dagster_run.tags.get("dagster/will_retry") == "true"
+def failed_since(instance: dg.DagsterInstance, moment: datetime) -> list[dg.DagsterRun]:
+    """The latest first."""
+    return list(instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE], updated_after=moment)))
 
 
-def clear_dead(instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
-    """A killed run stays STARTED and keeps its pool slot, which would stop its source for good."""
-    cleared = [run for run in going(instance) if _is_dead(instance, run)]
-    for run in cleared:
-        if run.status is dg.DagsterRunStatus.CANCELING:
-            instance.report_run_canceled(run)
-        else:
-            instance.report_run_failed(run, "The run went silent, so its process is taken to have been killed.")
-        if instance.event_log_storage.supports_global_concurrency_limits:
-            instance.event_log_storage.free_concurrency_slots_for_run(run.run_id)
-    return cleared
+def will_retry(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+    # The tag comes a moment after the failure. Runs from the command line get it too, but are never retried.
+    can_retry = instance.run_retries_enabled and run.remote_job_origin is not None
+    return can_retry and run.tags.get("dagster/will_retry") != "false"
 
 
-def _is_dead(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
-    if run.status in (dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.NOT_STARTED):
-        return False
-    latest = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
-    silence = time.time() - latest[0].event_log_entry.timestamp if latest else 0
-    if silence < (limit := environment.SILENCE_SECONDS.seconds()):
-        return False
-    steps = instance.get_run_step_stats(run.run_id)
-    is_crawling = any(step.step_key.endswith(_SUFFIX) and step.start_time and not step.end_time for step in steps)
-    return is_crawling or (silence > limit * _PATIENCE_BETWEEN_STEPS and bool(sources_of(instance, run)))
+def forbid_retries(context: dg.AssetExecutionContext) -> None:
+    context.instance.add_run_tags(context.run.run_id, {"dagster/max_retries": "0"})
+
+
+def range_tags(first: object, last: object) -> dict[str, str]:
+    return {"dagster/asset_partition_range_start": str(first), "dagster/asset_partition_range_end": str(last)}

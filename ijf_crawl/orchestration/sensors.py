@@ -1,6 +1,7 @@
-"""The daily sensor of a source."""
+"""The sensors that launch runs: each source's daily one, and the one that makes the warehouse follow."""
 
 import fnmatch
+import hashlib
 import json
 import time
 from datetime import date, timedelta
@@ -22,64 +23,92 @@ TRIES_A_DAY = 3
 SECONDS_BETWEEN_TRIES = 3600
 
 
+def chosen_patterns() -> list[str]:
+    return environment.SENSORS.text().replace(",", " ").split()
+
+
 def daily_sensor(crawler: Crawler) -> dg.SensorDefinition:
     source, settings, key = crawler.source, crawler.settings, asset_key(crawler.source)
-    name = f"{source.db}__{source.s}"
-    job = dg.define_asset_job(f"{name}__crawl", dg.AssetSelection.assets(key))
-    patterns = environment.SENSORS.text().replace(",", " ").split()
-    is_on = hasattr(crawler.module, "stand_in") or any(fnmatch.fnmatch(str(source), each) for each in patterns)
+    name, step = f"{source.db}__{source.s}", key.to_python_identifier()
+    if patterns := chosen_patterns():
+        is_on = any(fnmatch.fnmatch(str(source), pattern) for pattern in patterns)
+    else:
+        is_on = hasattr(crawler.module, "stand_in")  # It serves its own site, so nobody else is asked.
 
     @dg.sensor(
         name=f"{name}__daily",
         description=f"Crawls {source}: yesterday, its look-back, missed days and its sweep.",
-        job=job,
+        job=dg.define_asset_job(f"{name}__crawl", dg.AssetSelection.assets(key)),
         default_status=dg.DefaultSensorStatus.RUNNING if is_on else dg.DefaultSensorStatus.STOPPED,
         required_resource_keys={"s3"},
     )
     def daily(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         instance, today = context.instance, local_now(crawler).date()
-        state = json.loads(context.cursor or "{}")
-        if state.get("day") != str(today):
-            swept = date.fromisoformat(state["sweep"][0]) if state.get("sweep") else None
-            days = calendar.sweep(settings, first_day(crawler), today, swept)
-            state = {"day": str(today), "tries": {}, "sweep": days and [str(day) for day in days]}
-        for run in runs.clear_dead(instance):
-            context.log.warning(f"Cleared run {run.run_id}, which had died.")
-            if str(source) in runs.sources_of(instance, run):
-                state["tries"] = {window: [count, 0] for window, (count, _) in state["tries"].items()}
-        context.update_cursor(json.dumps(state))
-        is_going = any(str(source) in runs.sources_of(instance, run) for run in runs.going(instance))
-        if is_going or runs.awaits_retry(instance, job.name):
+        if any(step in runs.steps_of(instance, run) for run in runs.going(instance)):
             return dg.SkipReason(f"A run of {source} is still going.")
-
-        since = today - timedelta(max(settings.catch_up_days, settings.lookback_days) + 2)
-        crawls = Archive(data_root(context), source.db, source.s).crawls(started_since=since)
+        since = today - timedelta(calendar.reach(settings) + 1)
+        stored = Archive(data_root(context), source.db, source.s).crawls(started_since=since)
+        crawls = [crawl for crawl in stored if not crawl["supersedes"]]  # A re-parse asks the site nothing.
         if crawls and crawls[-1]["blocked"]:
             until = crawls[-1]["finished_at"] + BLOCKED_PAUSE
             if time.time() < timestamp_of(until):
                 return dg.SkipReason(f"The site blocked the last crawl. Leaving it alone until {until:%F %R} UTC.")
-        ranges = calendar.due(settings, first_day(crawler), today, crawls)
-        if not (window := _next_window([[str(day) for day in days] for days in ranges], state)):
-            return dg.SkipReason("Crawls of the days that are due failed; waiting." if ranges else "Nothing is due.")
+        state = _state_on(today, json.loads(context.cursor or "{}"), crawler)
+        due = [f"{first}...{last}" for first, last in calendar.due(settings, first_day(crawler), today, crawls)]
+        if not (window := _next_window(due, state)):
+            waiting = f"{', '.join(due)} did not end complete. Each is tried hourly, {TRIES_A_DAY} times a day."
+            return dg.SkipReason(waiting if due else "Nothing is due.")
         context.update_cursor(json.dumps(state))
         return dg.RunRequest(
             run_key=f"{today} {window} try {state['tries'][window][0]}",
-            run_config={"ops": {key.to_python_identifier(): {"config": {"mode": "date"}}}},
-            tags=range_tags(*window.split("...")),
+            run_config={"ops": {step: {"config": {"mode": "date"}}}},
+            tags=runs.range_tags(*window.split("...")),
         )
 
     return daily
 
 
-def range_tags(first: object, last: object) -> dict[str, str]:
-    return {"dagster/asset_partition_range_start": str(first), "dagster/asset_partition_range_end": str(last)}
+def warehouse_sensor(warehouse: dg.AssetsDefinition, crawl_keys: list[dg.AssetKey]) -> dg.SensorDefinition:
+    """An automation condition would miss crawls that are not green, and those that end during a build."""
+    job = dg.define_asset_job("warehouse_build", dg.AssetSelection.assets(warehouse))
+
+    @dg.sensor(
+        name="warehouse_follows_crawls",
+        description="Builds the warehouse after any crawl, from Dagster or from `pipe`.",
+        job=job,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        required_resource_keys={"s3"},
+    )
+    def follow(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        if any(run.job_name == job.name for run in runs.going(context.instance)):
+            return dg.SkipReason("A build is still going.")
+        stamps = sorted(data_root(context).mirror("crawls").items())
+        # A partition turns green a moment after its crawl is stored, and the UI compares with that.
+        events = context.instance.get_latest_materialization_events(crawl_keys).values()
+        green = sorted(event.timestamp for event in events if event)
+        version = hashlib.sha256(json.dumps([stamps, green]).encode()).hexdigest()[:16]
+        if not stamps or version == context.cursor:
+            return dg.SkipReason("No crawl has ended since the last build.")
+        context.update_cursor(version)
+        return dg.RunRequest()
+
+    return follow
 
 
-def _next_window(ranges: list[list[str]], state: dict[str, Any]) -> str | None:
-    """Picks the first range that may be tried now, and counts the try in `state`."""
-    allowed = [(days, TRIES_A_DAY) for days in ranges] + ([(state["sweep"], 1)] if state["sweep"] else [])
-    for days, most in allowed:
-        window = "...".join(days)
+def _state_on(today: date, state: dict[str, Any], crawler: Crawler) -> dict[str, Any]:
+    """The day's tries of each window, its sweep, and the oldest day that the last sweep asked for."""
+    if state.get("day") == str(today):
+        return state
+    was_swept = state.get("sweep") in state.get("tries", {})
+    swept = state["sweep"].partition("...")[0] if was_swept else state.get("swept")
+    days = calendar.sweep(crawler.settings, first_day(crawler), today, date.fromisoformat(swept) if swept else None)
+    return {"day": str(today), "tries": {}, "sweep": days and f"{days[0]}...{days[1]}", "swept": swept}
+
+
+def _next_window(due: list[str], state: dict[str, Any]) -> str | None:
+    """Picks the first window that may be tried now, and counts the try in `state`."""
+    allowed = [(window, TRIES_A_DAY) for window in due] + ([(state["sweep"], 1)] if state["sweep"] else [])
+    for window, most in allowed:
         count, tried_at = state["tries"].get(window, (0, 0))
         if count < most and time.time() - tried_at > SECONDS_BETWEEN_TRIES:
             state["tries"][window] = [count + 1, time.time()]
