@@ -2,13 +2,13 @@
 
 import dataclasses
 import hashlib
+import inspect
 import logging
 import re
 from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import duckdb
 import pyarrow as pa
@@ -20,7 +20,7 @@ from ijf_crawl.engine.crawl import Crawl, Parts
 from ijf_crawl.engine.loader import Crawler, describe
 from ijf_crawl.engine.outcome import Outcome
 from ijf_crawl.engine.progress import Progress
-from ijf_crawl.errors import IjfError
+from ijf_crawl.errors import IjfError, UsageError, suggestion
 from ijf_crawl.fetch.browser import NoBrowser, find_chromium
 from ijf_crawl.protocol import site as any_site
 from ijf_crawl.protocol.settings import Settings
@@ -66,9 +66,12 @@ def crawl_site(
 ) -> Outcome:
     """Follows links from `url`. `options` are those of `Site`, and settings. Stored as `site/<host>`."""
     names = {field.name for field in dataclasses.fields(Settings)}
+    known = {*names, *inspect.signature(any_site.Site).parameters}
+    for name in options.keys() - known:
+        raise UsageError(f"crawl_site has no option {name}.{suggestion(name, known)}")
     make = partial(any_site.Site, url, **{name: value for name, value in options.items() if name not in names})
-    start = make().url
-    host = re.sub("[^a-z0-9]+", "_", urlsplit(start).netloc.rpartition("@")[2]).strip("_")
+    start = make()
+    host = re.sub("[^a-z0-9]+", "_", start.host).strip("_")
     name = host if sources.NAME.fullmatch(host) else f"ip_{host}"
     crawler = describe(sources.Source("site", name, Path(any_site.__file__).parent, make))
     settings = crawler.settings.overridden({name: options[name] for name in names & options.keys()})
@@ -78,7 +81,7 @@ def crawl_site(
         except NoBrowser as error:
             log.warning("%s Fetching over plain HTTP instead.", error)
             settings = dataclasses.replace(settings, render_js=False)
-    variant = hashlib.sha256(start.encode()).hexdigest()[:12]
+    variant = hashlib.sha256(start.url.encode()).hexdigest()[:12]
     plan = dataclasses.replace(plans.plan(crawler, hist=True), variant=variant)
     return _run(crawler, settings, plan, data, parts, build, None)
 

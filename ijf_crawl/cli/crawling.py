@@ -93,7 +93,7 @@ def reparse(chosen: dict[str, Any], /, **options: Any) -> None:
 @click.option("--follow-external", is_flag=True, help="Follow links to any other site.")
 @click.option("--sitemaps", is_flag=True, help="Also take pages from the site's sitemaps.")
 @click.option("--save-html", is_flag=True, help="Put each page's HTML in the output.")
-@click.option("--wait-for", metavar="CSS", help="With --render-js: wait until this selector matches.")
+@click.option("--wait-for", metavar="CSS", help="Render each page, and wait until this selector matches.")
 @click.option("-o", "--output", "file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--format", "kind", type=click.Choice(_SITE_FORMATS), help="Default: by the file's name, or jsonl.")
 @setting_options()
@@ -115,6 +115,7 @@ def site(
 
     kind, root = output.format_for(file, kind, _SITE_FORMATS), api.open_root()
     options |= {"skip_extensions": options["skip_extensions"].replace(",", " ").split(), **_debug(chosen)}
+    options["render_js"] = options["render_js"] or bool(wait_for)
     with output.progress_bar("site") as progress:
         parts = api.Parts(progress=progress)
         outcome = api.crawl_site(data=root, parts=parts, build=False, render=Render(wait_for=wait_for), **options)

@@ -6,6 +6,10 @@ import signal
 import sys
 from typing import Any
 
+# trafilatura's parser silently stops at 256 open elements, and at a text of 10 MB.
+_CUT_DEPTH = 250
+_CUT_BYTES = 10_000_000
+
 
 def extract(html: str, url: str) -> dict[str, Any]:
     import trafilatura
@@ -20,7 +24,38 @@ def extract(html: str, url: str) -> dict[str, Any]:
         name = (meta.get("property") or meta.get("name") or "").lower()
         if (name in ("description", "author") or name.startswith("og:")) and meta.get("content"):
             metadata.setdefault(name, meta.get("content").strip())
-    return {"metadata": metadata, "text": trafilatura.extract(tree, url=url)}
+    last, depth = tree, 0
+    while len(last):
+        last, depth = last[-1], depth + 1
+    raw = html.encode(errors="replace")
+    is_cut = depth >= _CUT_DEPTH or len(raw) >= _CUT_BYTES
+    return {"metadata": metadata, "text": _all_text(raw) if is_cut else trafilatura.extract(tree, url=url)}
+
+
+def _all_text(page: bytes) -> str:
+    """Menus and all. It builds no tree, so no page is too deep for it."""
+    from lxml import etree
+
+    class Collector:
+        def __init__(self) -> None:
+            self.pieces: list[str] = []
+            self.is_code = False
+
+        def start(self, tag: str, _: Any) -> None:
+            self.is_code = tag in ("script", "style")
+            self.pieces.append(" ")
+
+        def end(self, tag: str) -> None:
+            self.start("", None)
+
+        def data(self, text: str) -> None:
+            self.pieces.append("" if self.is_code else text)
+
+        def close(self) -> str:
+            return " ".join("".join(self.pieces).split())
+
+    collector: Any = Collector()
+    return str(etree.fromstring(page, etree.HTMLParser(target=collector, encoding="utf-8", huge_tree=True)))
 
 
 def main() -> None:

@@ -11,17 +11,11 @@ from urllib.parse import unquote, urlencode
 
 import ada_url
 
+from ijf_crawl.protocol.secrets import redacted as redacted
+from ijf_crawl.protocol.secrets import without_secrets as without_secrets
 from ijf_crawl.protocol.tree import Render, Request
 from ijf_crawl.protocol.urls import normalized
 
-_SECRET_NAME = (
-    r"(?:[\w.$%-]*(?:passw(?:or)?d|pwd|secret|api[-_]?key|(?:access|auth)[-_]?token|sess(?:ion)?[-_]?id)"
-    r"|token|key|auth|pass)"
-)
-_SECRET_PAIR = re.compile(rf"((?:^|[?&;]){_SECRET_NAME}=)[^&#\s]*", re.IGNORECASE)
-_SECRET_JSON = re.compile(rf'("{_SECRET_NAME}"\s*:\s*)"(?:[^"\\]|\\.)*"', re.IGNORECASE)
-_USER_INFO = re.compile(r"(?<=//)[^/@\s]*@")
-_SECRET_HEADER = re.compile("auth|cookie|secret|key|session|csrf|xsrf|token|passw", re.IGNORECASE)
 # These say who is asking, not what is asked, and may change between two runs of one crawl.
 _NOT_IDENTITY = ("authorization", "user-agent", "x-api-key")
 _HEADER_BREAK = re.compile("[\r\n\0]")
@@ -48,7 +42,7 @@ def prepare(request: Request, base: str | None = None, stream: bool = False, ren
     url = _absolute(str(request.url), base).partition("#")[0]
     if request.params and (query := _form(request.params)):
         url = _absolute(url + ("&" if "?" in url else "?") + query, None)
-    if "@" in url and (parsed := ada_url.URL(url)).username:
+    if "@" in url and ((parsed := ada_url.URL(url)).username or parsed.password):
         login = unquote(f"{parsed.username}:{parsed.password}")
         headers.setdefault("authorization", "Basic " + base64.b64encode(login.encode()).decode())
         parsed.username = parsed.password = ""
@@ -66,19 +60,6 @@ def prepare(request: Request, base: str | None = None, stream: bool = False, ren
         identity += repr(sorted(pair for pair in headers.items() if pair[0] not in _NOT_IDENTITY))
     key = hashlib.blake2b(identity.encode() + b"\n" + (body or b""), digest_size=12).hexdigest()
     return Call(method, url, "/".join(url.split("/", 3)[:3]), headers, body, key, stream, render)
-
-
-def redacted(text: str) -> str:
-    """A URL, form or JSON body without the values of fields that are named like credentials."""
-    if "=" in text:
-        text = _SECRET_PAIR.sub(r"\1REDACTED", text)
-    if '"' in text:
-        text = _SECRET_JSON.sub(r'\1"REDACTED"', text)
-    return _USER_INFO.sub("", text) if "@" in text else text
-
-
-def without_secrets(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in headers.items() if not _SECRET_HEADER.search(name)}
 
 
 def _absolute(url: str, base: str | None) -> str:

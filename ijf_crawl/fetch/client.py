@@ -23,6 +23,10 @@ log = logging.getLogger(__name__)
 
 ATTEMPTS = 3
 _FIRST_BACKOFF = 0.25
+# A host is in doubt after this many failures in a row, over this many requests.
+_DOUBT_ATTEMPTS, _DOUBT_REQUESTS = 12, 4
+# If it still serves robots.txt then, the fault may be in those pages alone, and this many may fail.
+_DOWN_REQUESTS = 20
 _REDIRECTS = (301, 302, 303, 307, 308)
 # All that follows a redirect to another origin: any other header may be a credential.
 _HARMLESS_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
@@ -33,6 +37,9 @@ class _Origin:
     pace: Pace
     robots: Robots | None = None
     reading_robots: asyncio.Lock = field(default_factory=asyncio.Lock)
+    #: The key of each attempt that has failed since the last good answer.
+    failures: list[str] = field(default_factory=list)
+    is_in_doubt: bool = False
 
 
 class Client:
@@ -55,7 +62,7 @@ class Client:
         self._guard.trusted.add(urlsplit(url).hostname or "")
 
     async def fetch(self, call: Call) -> Response:
-        return await self._follow(call, obey_robots=not self._settings.ignore_robots)
+        return await self._follow(call, not self._settings.ignore_robots, [])
 
     async def close(self) -> None:
         await self._wire.close()
@@ -68,15 +75,14 @@ class Client:
     def may_repeat(self, call: Call) -> bool:
         return call.method in ("GET", "HEAD") or self._settings.posts_are_reads
 
-    async def _follow(self, call: Call, obey_robots: bool) -> Response:
-        redirects: list[str] = []
+    async def _follow(self, call: Call, obey_robots: bool, redirects: list[str]) -> Response:
         cookies: list[tuple[str, str]] = []
         retried = False
         while True:
             origin = self._origins.get(call.origin) or self._meet(call)
             if obey_robots:
                 (origin.robots or await self._read_robots(call, origin)).check(call.url)
-            response = await self._attempt(call, origin.pace)
+            response = await self._attempt(call, origin)
             retried |= response.retried
             if "set-cookie" in response.headers:
                 received = [(call.url, line) for line in response.headers.pop("set-cookie").split("\n")]
@@ -101,7 +107,8 @@ class Client:
         origin = self._origins[call.origin] = _Origin(self._paces.setdefault(address, pace))
         return origin
 
-    async def _attempt(self, call: Call, pace: Pace) -> Response:
+    async def _attempt(self, call: Call, origin: _Origin) -> Response:
+        pace = origin.pace
         for attempt in range(1, ATTEMPTS + 1):
             await pace.turn()
             headers = self._headers | call.headers
@@ -116,35 +123,54 @@ class Client:
                 log.debug("%s %s: %s", call.method, redacted(call.url), error)
                 if error.fault not in (Fault.CONNECTION, Fault.TIMEOUT):
                     raise
-                pace.failed(call.key, str(error))
+                await self._failed(call, origin, str(error))
                 if attempt == ATTEMPTS or not self.may_repeat(call):
                     raise
                 if error.fault is Fault.CONNECTION:
                     await asyncio.sleep(_FIRST_BACKOFF * 2 ** (attempt - 1))
         if response.status in BUSY:
-            pace.failed(call.key, f"HTTP {response.status}")
             pace.slow_down(_retry_after(response))
+            await self._failed(call, origin, f"HTTP {response.status}")
         else:
-            pace.succeeded()
+            pace.speed_up()
+            origin.failures, origin.is_in_doubt = [], False
         response.retried = attempt > 1
         return response
+
+    async def _failed(self, call: Call, origin: _Origin, why: str) -> None:
+        """Gives up on a host that is down, but not on one with a few broken pages."""
+        origin.failures.append(call.key)
+        attempts, requests = len(origin.failures), len(set(origin.failures))
+        is_down = requests >= _DOWN_REQUESTS
+        if attempts >= _DOUBT_ATTEMPTS and requests >= _DOUBT_REQUESTS and not origin.is_in_doubt:
+            origin.is_in_doubt = True
+            try:
+                await origin.pace.turn()
+                witness = await self._wire.fetch(dataclasses.replace(_robots_call(call), headers=self._headers))
+                is_down |= witness.status in BUSY
+            except FetchError:
+                is_down = True
+        if is_down:
+            origin.pace.close(f"failed {attempts} times in a row, last with: {why}")
 
     async def _read_robots(self, call: Call, origin: _Origin) -> Robots:
         async with origin.reading_robots:
             if origin.robots is None:
-                origin.robots = await self._fetch_robots(f"{call.origin}/robots.txt")
+                origin.robots = await self._fetch_robots(_robots_call(call))
                 if origin.robots.crawl_delay:
                     origin.pace.obey_crawl_delay(origin.robots.crawl_delay)
         return origin.robots
 
-    async def _fetch_robots(self, url: str) -> Robots:
+    async def _fetch_robots(self, call: Call) -> Robots:
+        url, redirects = call.url, list[str]()
         try:
             for _ in range(ATTEMPTS):
-                response = await self._follow(prepare(Request("GET", url)), obey_robots=False)
+                redirects.clear()
+                response = await self._follow(call, False, redirects)
                 if response.status not in BUSY:
                     break
         except FetchError as error:
-            if error.fault in (Fault.REFUSED, Fault.TLS):
+            if error.fault in (Fault.REFUSED, Fault.TLS) and not redirects:
                 raise  # The page itself would fail the same way, and this names the cause.
             if error.fault is Fault.REDIRECTS:
                 return Robots(b"", self.user_agent)  # RFC 9309, 2.3.1.2: unavailable, as with a 404.
@@ -152,6 +178,10 @@ class Client:
         if (response.status or 0) >= 500:
             return Robots(b"", self.user_agent, f"{url} answered HTTP {response.status}")
         return Robots(response.content() if response.ok else b"", self.user_agent)
+
+
+def _robots_call(call: Call) -> Call:
+    return prepare(Request("GET", f"{call.origin}/robots.txt"))
 
 
 def _redirected(call: Call, response: Response) -> Call:
@@ -183,6 +213,6 @@ def _retry_after(response: Response) -> float:
 def _http_date(text: str) -> float | None:
     try:
         moment = parsedate_to_datetime(text)
-    except ValueError:
+    except (ValueError, OverflowError):
         return None  # A malformed date is ignored; the usual slow-down still holds.
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

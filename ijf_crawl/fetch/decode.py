@@ -2,14 +2,18 @@
 
 import re
 
-from w3lib.encoding import html_encoding, read_bom, to_unicode
+from w3lib.encoding import html_encoding, http_content_type_encoding, read_bom, to_unicode
 
+from ijf_crawl.errors import UsageError
 from ijf_crawl.fetch.body import GZIP_MAGIC, Body
 
 _TEXT_TYPE = re.compile(r"\s*(text/|application/([\w.-]+\+)?(json|xml|javascript|x-ndjson|csv)\b)", re.I)
 _BINARY_TYPE = re.compile(r"\s*(image/(?!svg)|audio/|video/|font/|application/(pdf|zip)\b)", re.I)
+_NO_MARKUP_TYPE = re.compile(r"[^;]*(json|javascript|csv|plain)\b", re.I)
 _BINARY_MAGIC = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+# Guesses are made as for a Canadian site. With no such hint, a short "Hélène" is taken for Czech.
+_GUESS_AS_FOR = "http://example.ca/"
 
 
 def decoded(body: bytes, content_type: str, limit: int, encoding: str | None = None) -> str | bytes:
@@ -25,11 +29,19 @@ def decoded(body: bytes, content_type: str, limit: int, encoding: str | None = N
         return body
     if mark is not None or not encoding:
         encoding = encoding_of(body, content_type)
-    return to_unicode(body[len(mark) :] if mark else body, encoding)
+    try:
+        return to_unicode(body[len(mark) :] if mark else body, encoding)
+    except LookupError:
+        raise UsageError(f"The crawler's encoding {encoding!r} is unknown. Name one such as windows-1252.") from None
 
 
 def encoding_of(body: bytes, content_type: str) -> str:
-    if "charset" not in content_type.lower():
-        # w3lib's scanner panics on a document that ends in the middle of `<meta`.
-        body += b"\0\0" if body[-5:].lower() == b"<meta" else b""
-    return html_encoding(content_type, body)
+    if marked := read_bom(body[:16])[0]:
+        return marked
+    if declared := http_content_type_encoding(content_type):
+        return declared
+    if _NO_MARKUP_TYPE.match(content_type):
+        body = body.replace(b"<", b" ")  # A <meta> quoted in JSON declares nothing.
+    elif body[-5:].lower() == b"<meta":
+        body += b"\0\0"  # w3lib's scanner panics on this ending.
+    return html_encoding(None, body, url=_GUESS_AS_FOR)

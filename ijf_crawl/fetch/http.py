@@ -19,6 +19,8 @@ from ijf_crawl.protocol.settings import Settings
 
 _OPEN_SOCKETS = 256
 _HEADER_BYTES = 256 * 1024
+_HEADER_LINES = 2000
+_CERTIFICATE_EXPIRED = 10
 _OP_LEGACY_SERVER_CONNECT = 0x4  # The ssl module names it from Python 3.12.
 _COOKIE_CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
 
@@ -39,6 +41,8 @@ class HttpFetcher:
             auto_decompress=False,
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
+            max_headers=_HEADER_LINES,
+            skip_auto_headers=["Content-Type"],
         )
         # aiohttp would repeat a request on a dropped connection by itself, outside the rate limit.
         self._session._retry_connection = False
@@ -51,6 +55,8 @@ class HttpFetcher:
             raise FetchError(Fault.TIMEOUT, f"no whole answer in {self._settings.timeout:g} s") from error
         except aiohttp.ClientConnectorCertificateError as error:
             advice = "If you trust its issuer, or an intermediate is missing, name that in ca_file"
+            if getattr(error.certificate_error, "verify_code", None) == _CERTIFICATE_EXPIRED:
+                advice = "Check this machine's clock, then ask the site's operator to renew it"
             raise FetchError(Fault.TLS, f"{error.certificate_error}. {advice}") from error
         except aiohttp.ClientSSLError as error:
             raise FetchError(Fault.TLS, f"{error.os_error}. For an old server, set legacy_tls") from error
@@ -92,11 +98,14 @@ class HttpFetcher:
             response = Response(call.url, answer.status, _headers(answer.raw_headers))
             limit = settings.max_stream_bytes if call.stream else settings.max_bytes
             body = Body(response.headers.get("content-encoding", ""), limit, self._spill_to)
+            closing = _closing_of(answer, response.headers)
             try:
                 if call.method != "HEAD":
                     body.expect(answer.content_length or 0)
                 while chunk := await answer.content.readany():
                     body.feed(chunk)
+                if closing and closing.done():
+                    closing.result()
                 response.body, response.file = body.finish()
             except BaseException:
                 body.discard()
@@ -107,6 +116,8 @@ class HttpFetcher:
         proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
         if proxy and not urllib.request.proxy_bypass(url.raw_authority):
             address = URL(proxy if "://" in proxy else f"http://{proxy}")
+            if address.scheme not in ("http", "https"):
+                raise UsageError(f"The proxy is a {address.scheme} one. Set the proxy variables to an HTTP proxy.")
             self._guard.proxies.add(address.raw_host or "")
         elif url.raw_host in self._guard.proxies:
             address = None
@@ -114,6 +125,16 @@ class HttpFetcher:
             return None
         await self._guard.check_name(url.raw_host or "", url.port or 0)
         return address
+
+
+def _closing_of(answer: aiohttp.ClientResponse, headers: dict[str, str]) -> asyncio.Future[None] | None:
+    """For a body that ends only when its connection does: aiohttp would take a reset for that end."""
+    protocol = answer.connection.protocol if answer.connection else None
+    if protocol is None or "content-length" in headers or "transfer-encoding" in headers:
+        return None
+    if closing := protocol.closed:
+        closing.add_done_callback(lambda done: done.cancelled() or done.exception())  # Or asyncio logs it.
+    return closing
 
 
 def _is_dropped_handshake(call: Call, error: aiohttp.ClientConnectorError) -> bool:
@@ -139,6 +160,7 @@ def _tls_context(settings: Settings) -> ssl.SSLContext:
     context = ssl.create_default_context()
     # Python 3.13 turns on checks of form that browsers do not make, and old certificates fail.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # So that ca_file may hold an intermediate alone.
     if settings.ca_file:
         try:
             context.load_verify_locations(settings.ca_file)

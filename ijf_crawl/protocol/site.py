@@ -1,18 +1,18 @@
 """A crawler for any site: it follows links breadth-first, and each page is a record."""
 
+import hashlib
 import html
 import logging
 import re
 from collections.abc import Sequence
 from typing import Any, Protocol
-from urllib.parse import urlsplit
-
-import ada_url
+from urllib.parse import urljoin, urlsplit
 
 from ijf_crawl.errors import UsageError
 from ijf_crawl.protocol.context import current
-from ijf_crawl.protocol.html import document
+from ijf_crawl.protocol.links import links_in, web_url
 from ijf_crawl.protocol.scheduler import Scheduler
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.settings import Settings
 from ijf_crawl.protocol.tree import SKIP, STOP, Data, Edge, Parsed, Request
 from ijf_crawl.protocol.urls import Domains, Extensions, Patterns, canonical
@@ -22,9 +22,9 @@ log = logging.getLogger(__name__)
 DEPTH = 3
 MAX_PAGES = 1000
 _NOT_DOCUMENTS = "css js png jpg jpeg gif webp svg ico woff woff2 ttf mp3 mp4 avi mov webm exe dmg iso"
-_LINKS = "//a/@href | //area/@href | //frame/@src | //iframe/@src | //link[@rel='next' or @rel='prev']/@href"
-_REFRESH = re.compile(r"\s*[\d.]+\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORECASE)
 _LOCATION = re.compile(r"<(?:(?!image|video)\w+:)?loc>\s*(?:<!\[CDATA\[)?\s*([^<\s]+?)\s*(?:]]>)?\s*<")
+_URL_LINE = re.compile(r"^https?://\S+", re.MULTILINE)
+_SITEMAP_INDEX = re.compile(r"<(?:\w+:)?sitemapindex\b")
 _SITEMAP_LINE = re.compile(r"^\s*sitemap\s*:\s*(\S+)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -49,13 +49,23 @@ class Site:
         sitemaps: bool = False,
         filters: Sequence[Filter] = (),
     ) -> None:
-        start = _web_url(url if "://" in url else f"https://{url}", None)
+        start = web_url(url if "://" in url else f"https://{url}", None)
         if start is None:
             raise UsageError(f"{url!r} is not an http or https URL. Write one such as https://example.org/.")
         if depth < 0 or max_pages < 1:
             raise UsageError("The depth must be 0 or more, and max_pages 1 or more.")
         self.url = start
-        self.SETTINGS = Settings(parse_errors=True, breadth_first=True, max_gone_share=1, catch_up_days=1)
+        login, _, self.host = urlsplit(start).netloc.rpartition("@")
+        self._login = login and f"{login}@"
+        start = start.replace(self._login, "", 1)
+        self._origin = "/".join(start.split("/")[:3]) + "/"
+        self.SETTINGS = Settings(
+            parse_errors=True, breadth_first=True, max_gone_share=1, catch_up_days=1, host=self.host
+        )
+        # One string would otherwise be read as a list of letters.
+        include, exclude, skip_extensions, domains = (
+            [each] if isinstance(each, str) else each for each in (include, exclude, skip_extensions, domains)
+        )
         self._depth, self._max_pages, self._sitemaps = depth, max_pages, sitemaps
         self._follow_external, self._domains = follow_external, Domains(domains)
         skipped = Extensions([*_NOT_DOCUMENTS.split(), *skip_extensions])
@@ -79,24 +89,21 @@ class Site:
         if data.label == "robots":
             return SKIP, None, self._to_sitemaps(_SITEMAP_LINE.findall(text))
         if data.label == "sitemap":
-            listed = [html.unescape(url) for url in _LOCATION.findall(text)]
-            return (
-                SKIP,
-                None,
-                (self._to_sitemaps if "sitemapindex" in text[:2000] else self._to_pages)(listed),
-            )
+            listed = [html.unescape(url) for url in _LOCATION.findall(text)] or _URL_LINE.findall(text)
+            return SKIP, None, (self._to_sitemaps if _SITEMAP_INDEX.search(text) else self._to_pages)(listed)
         rid = canonical(page.url)
         if page.depth == 0:
             self._own_sites.add(_site_of(page.url))  # The start page may have moved.
         elif rid in self._saved or not self._is_wanted(page.url):
             return STOP, None, []  # A redirect led to a page that we have, or off the site.
         self._saved.add(rid)
-        is_html = "html" in page.headers.get("content-type", "html").lower()
-        self._links = _links_in(text, page.url) if is_html else []
+        self._links = links_in(text, page.url, page.headers)
         edges = self._to_pages(self._links) if page.depth < self._depth and page.status < 400 else []
         if self._sitemaps and page.depth == 0:
-            robots = Edge("robots", Request("GET", "/robots.txt"), listing=False, render=False)
+            robots = Edge("robots", self._request(urljoin(page.url, "/robots.txt")), listing=False, render=False)
             edges += [robots, *self._to_sitemaps(["/sitemap.xml"])]
+        if (shown := redacted(rid)) != rid:  # The digest keeps apart pages that differ only in a secret.
+            rid = f"{shown}#{hashlib.sha256(rid.encode()).hexdigest()[:12]}"
         return rid, None, edges
 
     def links(self, data: Data) -> list[str]:
@@ -104,7 +111,7 @@ class Site:
 
     def _to_pages(self, links: list[str]) -> list[Edge]:
         edges = []
-        for url in filter(None, (_web_url(link, current().url) for link in links)):
+        for url in filter(None, (web_url(link, current().url) for link in links)):
             key = canonical(url)
             if key in self._queued or key in self._saved or not self._is_wanted(url):
                 continue
@@ -114,14 +121,18 @@ class Site:
                 self._is_full = True
                 break
             self._queued.add(key)
-            edges.append(Edge("page", Request("GET", url), SKIP))
+            edges.append(Edge("page", self._request(url), SKIP))
         return edges
 
     def _to_sitemaps(self, links: list[str]) -> list[Edge]:
-        urls = dict.fromkeys(_web_url(link, current().url) for link in links)
+        urls = dict.fromkeys(web_url(link, current().url) for link in links)
         new = [url for url in urls if url and url not in self._maps and len(self._maps) < self._max_pages]
         self._maps.update(new)
-        return [Edge("sitemap", Request("GET", url), listing=False, render=False) for url in new]
+        return [Edge("sitemap", self._request(url), listing=False, render=False) for url in new]
+
+    def _request(self, url: str) -> Request:
+        """A login in the start URL holds for its origin, as in a browser."""
+        return Request("GET", url.replace("://", f"://{self._login}", 1) if url.startswith(self._origin) else url)
 
     def _is_wanted(self, url: str) -> bool:
         is_other_allowed = self._domains.should_crawl(url) if self._domains.allowed else self._follow_external
@@ -131,20 +142,3 @@ class Site:
 
 def _site_of(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2].removeprefix("www.")
-
-
-def _web_url(link: str, base: str | None) -> str | None:
-    try:
-        url = ada_url.join_url(base, link) if base else ada_url.normalize_url(link)
-    except ValueError:
-        return None  # A browser would not follow it either.
-    return url.partition("#")[0] if url.startswith(("http://", "https://")) else None
-
-
-def _links_in(page: str, url: str) -> list[str]:
-    tree: Any = document(page)
-    base = next((_web_url(href, url) for href in tree.xpath("//base/@href")), None) or url
-    metas = (meta for meta in tree.iter("meta") if meta.get("http-equiv", "").lower() == "refresh")
-    refreshes = (match[1] for meta in metas if (match := _REFRESH.match(meta.get("content", ""))))
-    urls = (_web_url(link, base) for link in dict.fromkeys([*tree.xpath(_LINKS), *refreshes]))
-    return [url for url in dict.fromkeys(urls) if url]

@@ -4,12 +4,16 @@ import fnmatch
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from urllib.parse import unquote, urlsplit
+
+import ada_url
 
 from ijf_crawl.errors import UsageError
 
 _ESCAPE = re.compile("%[0-9a-fA-F]{2}")
-_TRACKING = re.compile("(utm_[a-z]+|fbclid|gclid)=")
+_TRACKING = re.compile("(utm_[a-z]+|fbclid|gclid|phpsessid|jsessionid)=", re.IGNORECASE)
+_PATH_SESSION = re.compile(";jsessionid=[^/;]*", re.IGNORECASE)
 
 
 def normalized(url: str) -> str:
@@ -18,10 +22,12 @@ def normalized(url: str) -> str:
 
 
 def canonical(url: str) -> str:
-    """One spelling of a page's address: no fragment, no tracking, and parameters in order of name."""
+    """One spelling of a page's address: no fragment, no tracking or session, and parameters in order of name."""
     address, _, query = normalized(url.partition("#")[0]).partition("?")
     pairs = [pair for pair in query.split("&") if pair and not _TRACKING.match(pair)]
-    return address + ("?" + "&".join(sorted(pairs, key=lambda pair: pair.partition("=")[0])) if pairs else "")
+    return _PATH_SESSION.sub("", address) + (
+        "?" + "&".join(sorted(pairs, key=lambda pair: pair.partition("=")[0])) if pairs else ""
+    )
 
 
 @dataclass(frozen=True)
@@ -63,8 +69,20 @@ class Domains:
 
     allowed: Sequence[str]
 
+    def __post_init__(self) -> None:
+        for name in self.allowed:
+            _domain_ending(name)
+
     def should_crawl(self, url: str) -> bool:
-        return f".{urlsplit(url).hostname}".endswith(tuple(f".{name.lower()}" for name in self.allowed))
+        return f".{urlsplit(url).hostname}".endswith(tuple(map(_domain_ending, self.allowed)))
+
+
+@cache
+def _domain_ending(name: str) -> str:
+    try:
+        return "." + ada_url.URL(name if "://" in name else "http://" + name.lstrip("*.")).hostname
+    except ValueError:
+        raise UsageError(f"{name!r} is not a domain. Write one such as example.org.") from None
 
 
 def _matches(pattern: str, url: str) -> bool:
@@ -73,7 +91,7 @@ def _matches(pattern: str, url: str) -> bool:
     parts = urlsplit(url)
     if "*" not in pattern:
         return pattern in url or pattern in unquote(url)
-    spellings = (url, parts.path, unquote(parts.path), f"{parts.path}?{parts.query}")
+    spellings = (url, unquote(url), parts.path, unquote(parts.path), f"{parts.path}?{parts.query}")
     return any(fnmatch.fnmatchcase(spelling, pattern) for spelling in spellings)
 
 

@@ -1,0 +1,286 @@
+"""One request becomes a response as it would in a browser."""
+
+import gzip
+import socket
+import ssl
+import struct
+import threading
+import time
+import zlib
+from datetime import UTC, datetime
+
+import brotli
+import pytest
+import trustme
+from support.fetching import fetch, fetch_all, paths, redirect
+from support.server import Raw, Reply, in_turn
+
+from ijf_crawl.errors import UsageError
+from ijf_crawl.fetch import client, http
+from ijf_crawl.fetch.decode import decoded
+from ijf_crawl.fetch.response import Fault
+from ijf_crawl.protocol import Request
+
+OK = b"HTTP/1.1 200 OK\r\n"
+TEXT = b"<urlset>" + b"row " * 500 + b"</urlset>"
+
+
+@pytest.fixture(autouse=True)
+def short_backoff(monkeypatch):
+    monkeypatch.setattr(client, "_FIRST_BACKOFF", 0.01)
+
+
+@pytest.mark.parametrize(
+    ("lines", "sent"),
+    [
+        (["s=1"], "s=1"),
+        (['s="a b\\"c"', 'j={"a": [1, 2]}', "e=", "b=YQ==", "u=é"], 's="a b\\"c"; j={"a": [1, 2]}; e=; b=YQ==; u=é'),
+        (["path=1", "version=2", "a[b]=3", "$c d=4", "bare"], "path=1; version=2; a[b]=3; $c d=4; bare"),
+        (["s=1; Priority=High; Odd; Expires=soon; Expires=Mon, 01 Foo 2030 00:00:00 GMT"], "s=1"),
+        (["s=1; Path=/", "s=2; Path=/a", "t=1; Path=/a/sh", "u=1; Path=/b"], "s=2; s=1"),
+        (["s=1", "t=1", "s=; Max-Age=0", "t=; Expires=Thu, 01-Jan-1970 00:00:00 GMT"], None),
+        (["s=1", "s=; Expires=Mon, 01 Jan 0001 00:00:00 GMT"], None),
+        (["s=1; Secure", "t=1; Domain=other.test", "u=1; Domain=127.0.0.1"], "u=1"),
+        (["s=\x01", "t=1"], "t=1"),
+    ],
+)
+def test_cookies_go_back_as_they_came(server, lines, sent):
+    wire = OK + b"".join(f"Set-Cookie: {line}\r\n".encode() for line in lines) + b"\r\n"
+    server.routes.update({"/a/set": Raw(wire), "/a/show": "ok"})
+    fetch_all(f"{server.url}/a/set", f"{server.url}/a/show")
+    assert server.log[-1].headers["Cookie"] == (sent and sent.encode().decode("latin-1"))
+
+
+def test_cookies_keep_to_their_domain_and_are_set_on_redirects(server):
+    lines = ["own=1", "wide=1; Domain=.site.test", "all=1; Domain=test"]
+    server.routes.update({"/": Reply("", 302, [("Location", "/x"), *(("Set-Cookie", x) for x in lines)]), "/x": "ok"})
+    names = dict.fromkeys(["site.test", "api.site.test", "other.test"], "127.0.0.1")
+    urls = [f"http://{name}:{server.port}/{'x' * bool(index)}" for index, name in enumerate(names)]
+    fetch_all(*urls, names=names, allow_private=True)
+    assert [hit.headers["Cookie"] for hit in server.hits("/x")] == ["own=1; wide=1", "wide=1", None]
+
+
+@pytest.mark.parametrize(
+    ("location", "target"),
+    [
+        (b"/f%27x?k=a%2Fb%3A", "/f%27x?k=a%2Fb%3A"),
+        (b"/f%7e%zz?a=[1]|+", "/f%7e%zz?a=[1]|+"),
+        (b"/f \xc3\xa9#part", "/f%20%C3%A9"),
+        (b"/f\xe9", "/f%E9"),
+        (b"\\a\\..\\f", "/f"),
+    ],
+)
+def test_a_redirect_keeps_its_escapes(server, location, target):
+    server.routes.update({"/": Raw(b"HTTP/1.1 302 Found\r\nLocation: " + location + b"\r\n\r\n"), "/f*": "ok"})
+    assert fetch(server.url).ok
+    assert paths(server) == ["/", target]
+
+
+@pytest.mark.parametrize(("status", "then"), [(301, "GET"), (302, "GET"), (303, "GET"), (307, "POST"), (308, "POST")])
+def test_a_redirected_post(server, status, then):
+    server.routes.update({"/": redirect("/to", status), "/to": "ok"})
+    fetch(Request("POST", server.url, data={"p": 2}))
+    assert (server.log[-1].method, server.log[-1].body) == (then, b"p=2" if then == "POST" else b"")
+
+
+def test_redirects_are_limited(server):
+    server.routes["/"] = redirect("/")
+    assert fetch(server.url, max_redirects=3).fault is Fault.REDIRECTS
+    assert len(server.hits()) == 4
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        OK + b"Content-Type: application/pdf; name=\xe9\r\n",
+        OK + b"Server: a\r\nServer: b\r\nContent-Type: text/html\r\nContent-Type: text/html\r\n",
+        OK + b"X-Long: " + b"a" * 50_000 + b"\r\n",
+        OK + b"X-Many: a\r\n" * 300,
+        OK + b"X-Folded: a\r\n b\r\n",
+        OK + b"Content-Encoding: none\r\n",
+        b"HTTP/1.0 200\nServer: a\n",
+        b"HTTP/1.1 103 Early Hints\r\n\r\n" + OK,
+    ],
+    ids=["not UTF-8", "twice", "long", "many", "folded", "unknown coding", "bare line feeds", "early hints"],
+)
+def test_sloppy_headers_are_tolerated(server, head):
+    server.routes["/"] = Raw(head + b"Content-Length: 2\r\n\r\nok")
+    response = fetch(server.url)
+    assert (response.status, response.body, response.error) == (200, b"ok", None)
+    assert all(value.encode() for value in response.headers.values())
+
+
+@pytest.mark.parametrize(
+    "wire",
+    [
+        b"SSH-2.0\r\n\r\n",
+        OK + b"Content-Length: 2\r\nContent-Length: 3\r\n\r\nok",
+        OK + b"Content-Encoding: gzip\r\n\r\n\x1f\x8b not gzip at all",
+        OK + b"Transfer-Encoding: chunked\r\n\r\nzz\r\nok\r\n0\r\n\r\n",
+        b"HTTP/1.1 302 Found\r\nLocation: http://[\r\n\r\n",
+    ],
+)
+def test_invalid_http_is_not_given_a_status(server, wire):
+    server.routes["/"] = Raw(wire)
+    response = fetch(server.url)
+    assert (response.status, response.fault) == (None, Fault.PROTOCOL)
+
+
+@pytest.mark.parametrize(
+    "short",
+    [
+        OK + b"Content-Length: 100\r\n\r\n" + b"x" * 60,
+        OK + b"Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n",
+        OK + b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(TEXT)[:-12],
+        OK + b"Content-Encoding: br\r\n\r\n" + brotli.compress(TEXT)[:-3],
+        b"",
+    ],
+    ids=["length", "chunks", "gzip", "brotli", "nothing"],
+)
+def test_a_body_that_ends_early_is_retried_and_never_taken_as_whole(server, short):
+    server.routes.update({"/always": Raw(short), "/once": in_turn(Raw(short), "whole")})
+    always, once = fetch_all(f"{server.url}/always", f"{server.url}/once")
+    assert (always.fault, always.body, len(server.hits("/always"))) == (Fault.CONNECTION, b"", 3)
+    assert (once.body, once.retried) == (b"whole", True)
+
+
+def test_a_reset_does_not_end_a_body_of_no_stated_length():
+    def serve():
+        for _ in range(3):
+            with listener.accept()[0] as connection:
+                connection.recv(4096)
+                connection.sendall(OK + b"\r\n<table><tr>")
+                time.sleep(0.05)
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        assert fetch(f"http://127.0.0.1:{listener.getsockname()[1]}/", ignore_robots=True).fault is Fault.CONNECTION
+
+
+@pytest.mark.parametrize(
+    ("coding", "body"),
+    [
+        ("", gzip.compress(TEXT)),
+        ("gzip", gzip.compress(TEXT)),
+        ("gzip", gzip.compress(gzip.compress(TEXT))),
+        ("GZIP", gzip.compress(TEXT[:9]) + gzip.compress(TEXT[9:]) + b"\0\0\0"),
+        ("deflate", zlib.compress(TEXT)),
+        ("deflate", zlib.compress(TEXT, wbits=-15)),
+        ("gzip, br", brotli.compress(gzip.compress(TEXT))),
+    ],
+    ids=["file", "transport", "both", "members", "deflate", "raw deflate", "layers"],
+)
+def test_compression_is_undone(server, coding, body):
+    server.routes["/s.xml.gz"] = Reply(body, headers={"Content-Encoding": coding})
+    assert decoded(fetch(f"{server.url}/s.xml.gz").body, "application/gzip", 10_000) == TEXT.decode()
+
+
+def test_size_is_limited_after_decompression(server):
+    zeros = bytes(20_000_000)
+    server.routes["/gzip"] = Reply(gzip.compress(zeros, 1), headers={"Content-Encoding": "gzip"})
+    server.routes["/br"] = Reply(brotli.compress(zeros, quality=1), headers={"Content-Encoding": "br"})
+    server.routes["/stated"] = Raw(OK + b"Content-Length: 99999999999\r\n\r\n")
+    urls = [server.url + path for path in server.routes]
+    assert [response.fault for response in fetch_all(*urls, max_bytes=1_000_000)] == [Fault.TOO_LARGE] * 3
+    assert len(server.hits()) == 3
+    assert [response.content() == zeros for response in fetch_all(*urls[:2])] == [True, True]
+
+
+def test_a_closed_keep_alive_connection_is_not_a_failure(server):
+    server.routes["/"] = Raw(OK + b"Connection: keep-alive\r\nContent-Length: 2\r\n\r\nok")
+    responses = fetch_all(*[server.url, Request("POST", server.url, data={"p": 1})] * 5)
+    assert [response.body for response in responses] == [b"ok"] * 10
+
+
+def test_a_post_that_is_not_a_read_is_sent_once(server):
+    server.routes["/"] = Raw()
+    assert fetch(Request("POST", server.url, data="x"), posts_are_reads=False).fault is Fault.CONNECTION
+    assert len(server.hits()) == 1
+
+
+def test_statuses_are_returned_as_they_are(server):
+    server.routes["/*"] = lambda hit: Reply("why", int(hit.path[1:]))
+    responses = fetch_all(*(f"{server.url}/{status}" for status in (302, 404, 500, 503)))
+    assert [(each.status, each.body) for each in responses] == [(status, b"why") for status in (302, 404, 500, 503)]
+    assert len(server.hits()) == 4
+
+
+def test_a_time_out_is_tried_three_times(server):
+    server.routes["/"] = lambda hit: time.sleep(3) or "late"
+    assert fetch(server.url, timeout=0.4, ignore_robots=True).fault is Fault.TIMEOUT
+    assert len(server.hits()) == 3
+
+
+def test_time_in_the_queue_is_not_part_of_the_time_out(server, monkeypatch):
+    monkeypatch.setattr(http, "_OPEN_SOCKETS", 1)
+    server.routes["/*"] = lambda hit: time.sleep(0.15) or "ok"
+    responses = fetch_all(*(f"{server.url}/{n}" for n in range(12)), together=True, concurrency=1, timeout=1.2)
+    assert [(response.ok, response.retried) for response in responses] == [(True, False)] * 12
+
+
+@pytest.fixture
+def authority(project):
+    authority = trustme.CA()
+    authority.file = str(project.folder / "ca.pem")
+    authority.cert_pem.write_to_path(authority.file)
+    return authority
+
+
+def tls_server(servers, certificate, ciphers=None):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    certificate.configure_cert(context)
+    if ciphers:
+        context.maximum_version = ssl.TLSVersion.TLSv1_2
+        context.set_ciphers(ciphers)
+    server = servers(tls=context)
+    server.routes["/"] = "ok"
+    return server
+
+
+def test_an_old_tls_server_needs_the_legacy_option_and_is_still_verified(servers, authority):
+    server = tls_server(servers, authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA), "AES128-SHA")
+    assert "legacy_tls" in fetch(server.url, ca_file=authority.file).error
+    assert fetch(server.url, legacy_tls=True).fault is Fault.TLS
+    assert fetch(server.url, ca_file=authority.file, legacy_tls=True).ok
+
+
+def test_broken_certificates_fail_clearly(servers, authority):
+    dates = {"not_before": datetime(2001, 1, 1, tzinfo=UTC), "not_after": datetime(2002, 1, 1, tzinfo=UTC)}
+    expired = tls_server(servers, authority.issue_cert("127.0.0.1", **dates))
+    assert "renew" in fetch(expired.url, ca_file=authority.file).error
+    misnamed = tls_server(servers, authority.issue_cert("other.test"))
+    assert fetch(misnamed.url, ca_file=authority.file).fault is Fault.TLS
+    assert not expired.log + misnamed.log
+    with pytest.raises(UsageError, match="PEM"):
+        fetch(expired.url, ca_file="missing.pem")
+
+
+def test_a_missing_intermediate_can_be_supplied(servers, authority):
+    intermediate = authority.create_child_ca()
+    certificate = intermediate.issue_cert("127.0.0.1")
+    certificate.private_key_and_cert_chain_pem = trustme.Blob(
+        certificate.private_key_pem.bytes() + certificate.cert_chain_pems[0].bytes()
+    )
+    server = tls_server(servers, certificate)
+    assert "ca_file" in fetch(server.url, ca_file=authority.file).error
+    intermediate.cert_pem.write_to_path(authority.file)
+    assert fetch(server.url, ca_file=authority.file).ok
+
+
+def test_proxy_variables_are_honoured(servers, monkeypatch):
+    proxy, direct = servers(), servers("127.0.0.2")
+    proxy.routes["http://site.test/x"], direct.routes["/"] = "proxied", "direct"
+    for name in ("http_proxy", "https_proxy"):
+        monkeypatch.setenv(name, proxy.url.replace("//", "//me:hunter2@"))
+    monkeypatch.setenv("no_proxy", "127.0.0.2")
+    near, far, tunnelled = fetch_all(direct.url, "http://site.test/x", "https://site.test/x")
+    assert (near.body, far.body) == (b"direct", b"proxied")
+    assert proxy.log[0].headers["Proxy-Authorization"]
+    assert (proxy.log[-1].method, proxy.log[-1].target) == ("CONNECT", "site.test:443")
+    assert "proxy answered 404" in tunnelled.error
+    assert "hunter2" not in tunnelled.error
+
+    monkeypatch.setenv("http_proxy", proxy.url.replace("http", "socks5"))
+    with pytest.raises(UsageError, match="HTTP proxy"):
+        fetch("http://site.test/x")
