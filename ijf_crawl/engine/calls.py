@@ -176,7 +176,9 @@ class Calls:
             raise TypeError(f"gave the rdate {value!r:.60}, not a date, a datetime or None")
         moment = value if isinstance(value, datetime) else datetime.combine(value, time.min)
         naive = moment.replace(tzinfo=None)
-        if naive <= DMIN or naive >= DMAX or naive == _EPOCH or (1969 <= naive.year <= 1970 and _is_epoch(moment)):
+        is_epoch = naive == _EPOCH or (1969 <= naive.year <= 1970 and _is_epoch(moment))
+        # A zero timestamp is a datetime. A plain date on that day is one that the site shows.
+        if naive <= DMIN or naive >= DMAX or (is_epoch and isinstance(value, datetime)):
             return None
         return moment.astimezone(self._zone).replace(tzinfo=None) if moment.tzinfo and self._zone else naive
 
