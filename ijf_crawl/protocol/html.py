@@ -1,5 +1,6 @@
 """Reads HTML strictly: a selector says how many matches it expects, so a redesign is an error."""
 
+import re
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -13,6 +14,8 @@ from ijf_crawl.protocol.tree import Data
 Markup: TypeAlias = Data | HtmlElement | str | bytes
 
 _BREAKS = frozenset({"br", "p", "div", "li", "tr", "td", "th", "dt", "dd", "h1", "h2", "h3", "h4", "hr"})
+# HTML's own limit.
+_MAX_COLSPAN = 1000
 
 
 class UnexpectedMarkup(ValueError):
@@ -49,6 +52,11 @@ def maybe(markup: Markup, css: str) -> HtmlElement | None:
     return next(iter(select(markup, css, 0, 1)), None)
 
 
+def has(markup: Markup, css: str) -> bool:
+    """For conditions, as lxml takes an element with no children for false."""
+    return bool(select(markup, css, at_least=0))
+
+
 def text(markup: Markup, css: str | None = None) -> str:
     """The text of the one match, or of `markup` itself, with white space collapsed."""
     pieces = []
@@ -62,6 +70,34 @@ def text(markup: Markup, css: str | None = None) -> str:
     return " ".join("".join(pieces).split())
 
 
+def texts(markup: Markup, css: str) -> list[str]:
+    """The text of each match that has any. There may be none."""
+    return [found for element in select(markup, css, at_least=0) if (found := text(element))]
+
+
+def lines(element: HtmlElement) -> list[str]:
+    """The text of an element, cut at each `<br>`."""
+    return [found for piece in re.split(r"<br\b[^>]*>", outer(element)) if (found := text(piece))]
+
+
+def cells(row: Markup, at_least: int) -> list[HtmlElement]:
+    """The cells of a table row by column: one that spans several columns stands in each."""
+    found = []
+    for cell in select(row, "tr")[0].iterchildren("td", "th"):
+        span = re.match(r"\s*\+?0*(\d{1,5})", cell.get("colspan", ""))
+        found += [cell] * min(max(int(span[1]) if span else 1, 1), _MAX_COLSPAN)
+    if len(found) < at_least:
+        raise UnexpectedMarkup(f"looked for {at_least} cells in the row {text(row)!r:.80}, and found {len(found)}")
+    return found
+
+
+def matched(pattern: str, found_in: str) -> str:
+    """The first group of a regular expression that must match, or else all that it matches."""
+    if not (match := re.search(pattern, found_in)):
+        raise UnexpectedMarkup(f"looked for {pattern!r} in {found_in!r:.120}")
+    return match[1] if match.groups() else match[0]
+
+
 def attribute(markup: Markup, css: str, name: str) -> str:
     if (value := one(markup, css).get(name)) is None:
         raise UnexpectedMarkup(f"looked for {name!r} on {css!r}, which has none")
@@ -73,9 +109,9 @@ def outer(element: HtmlElement) -> str:
 
 
 def rows(markup: Markup, css: str, label: str, empty: str | None = None) -> list[Data]:
-    """A section for each match. No match is an error unless the page says so with the words `empty`."""
+    """A section for each match but a row of headings. None is an error unless the page has the words `empty`."""
     page = document(markup)
-    found = select(page, css, at_least=0)
+    found = [row for row in select(page, css, at_least=0) if {cell.tag for cell in row} != {"th"}]
     if not found and not (empty and empty.casefold() in text(page).casefold()):
         alternative = f" or the words {empty!r}" if empty else ""
         raise UnexpectedMarkup(f"looked for {css!r}{alternative}, and found none")
