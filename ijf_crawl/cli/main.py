@@ -5,7 +5,7 @@ import sys
 import click
 
 from ijf_crawl import __version__
-from ijf_crawl.cli import asking, crawling, demo, output
+from ijf_crawl.cli import asking, authoring, crawling, demo, output
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 
 
@@ -39,6 +39,8 @@ def pipe(ctx: click.Context, debug: bool) -> None:
       pipe DB S crawl [-f DATE] [-t DATE]   crawl one source; see `pipe tst demo crawl --help`
       pipe DB S reparse                     parse its stored responses again
       pipe DB S import FILE                 read a file that a person downloaded
+      pipe DB S try LABEL URL|FILE          show what its crawler makes of one page
+      pipe DB S dry-run                     print the records of a short crawl, and store nothing
     """
     output.start_logging(debug)
     ctx.obj["debug"] = debug
@@ -54,10 +56,14 @@ for command in (
     asking.show,
     asking.sql,
     asking.stats,
+    authoring.check,
+    authoring.new,
     crawling.site,
     demo.demo,
 ):
     pipe.add_command(command)
+for command in (authoring.dry_run, authoring.try_label):
+    crawling.source_commands.add_command(command)
 
 
 def main() -> None:

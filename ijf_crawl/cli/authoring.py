@@ -1,0 +1,122 @@
+"""Commands for writing a crawler: `pipe new`, `pipe check`, and `pipe DB S try` and `dry-run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ijf_crawl.cli.crawling import date_options, setting_options
+from ijf_crawl.cli.output import say
+from ijf_crawl.errors import UsageError
+
+_REACHING = ["rps", "delay", "render_js", "ignore_robots", "allow_private", "timeout", "ca_file", "stand_in"]
+
+
+def _sample_options(command: Any) -> Any:
+    file = click.Path(exists=True, dir_okay=False, path_type=Path)
+    command = setting_options(only=[*_REACHING, "max_requests"])(command)
+    command = click.option("--file", type=file, help="Import this file instead of crawling.")(command)
+    return date_options(click.option("-H", "--hist", is_flag=True, help="Crawl the whole history.")(command))
+
+
+def _name(words: tuple[str, ...]) -> str:
+    if (name := "/".join(words)).count("/") != 1:
+        raise UsageError(f"{' '.join(words)!r} does not name a crawler. Write DB and S, as in `lob sk`.")
+    return name
+
+
+@click.command()
+@click.argument("words", nargs=-1, required=True, metavar="DB S")
+def new(words: tuple[str, ...]) -> None:
+    """Start a crawler, in the first folder of IJF_CRAWLERS or else in ./crawlers."""
+    from ijf_crawl.authoring.new import create
+    from ijf_crawl.engine.sources import discover
+
+    db, s = _name(words).split("/")
+    folder = create(db, s)
+    say(f"Wrote {folder / '__init__.py'}, with a fixture that it passes.")
+    found = discover().get(f"{db}/{s}")
+    if not found or found.folder.resolve() != folder:
+        say(f"So that it is found, put this line in .env:\n  IJF_CRAWLERS={folder.parent.parent}")
+    say(f"Fit it to your site, and then:\n  pipe {db} {s} try search URL\n  pipe {db} {s} dry-run")
+    say(f"  pipe check {db} {s} --record")
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[DB S]")
+@click.option("--update", is_flag=True, help="Rewrite the golden files that differ.")
+@click.option("--record", is_flag=True, help="Keep a short live crawl as a fixture.")
+@click.option("--name", help="With --record: the fixture's name. [default: sample]")
+@click.option("--live", is_flag=True, help="Make a short live crawl, and say whether the site still matches.")
+@_sample_options
+def check(words: tuple[str, ...], update: bool, record: bool, name: str | None, live: bool, **options: Any) -> None:
+    """Check crawlers against their fixtures, with no network.
+
+    With --live or --record, crawl a recent week, stopping at 30 requests, and leave the data root alone.
+    """
+    from ijf_crawl.authoring import check as checking
+    from ijf_crawl.authoring import sample
+    from ijf_crawl.engine.loader import describe
+    from ijf_crawl.engine.sources import discover, find
+
+    if update + record + live > 1:
+        raise UsageError("--update, --record and --live are different jobs. Choose one.")
+    if (record or live) and not words:
+        raise UsageError("--live and --record send requests to one site. Name it, as in `pipe check lob sk --live`.")
+    if (name and not record) or (
+        not (record or live) and any(v is not None and v is not False for v in options.values())
+    ):
+        raise UsageError("A fixture has its own days and settings. These options go with --record or --live.")
+    sources = [find(_name(words))] if words else list(discover().values())
+    if live:
+        with sample.crawl(describe(sources[0]), **options) as crawled:
+            matches, words_for_it = sample.verdict(crawled)
+        say(words_for_it)
+        raise SystemExit(0 if matches else 1)
+    if record:
+        crawler = describe(sources[0])
+        folder = sample.free_folder(crawler, name or "sample")
+        with sample.crawl(crawler, **options) as crawled:
+            sample.record(crawled, folder)
+        say(f"Recorded {folder}: {crawled.summary}.")
+        say("Cookies and credentials are left out. Replace any personal details in the pages before sharing them.")
+    has_failed = False
+    for source in sources:
+        say(report := checking.check(source, update))
+        has_failed |= bool(report.faults)
+    raise SystemExit(int(has_failed))
+
+
+@click.command("try")
+@click.argument("label")
+@click.argument("target", metavar="URL|FILE")
+@click.option("--rid", help="The record that the page lies beneath. Leave it out for a listing.")
+@click.option("--url", help="Where the file came from, for its relative links.")
+@click.option("--stream", is_flag=True, help="Hand the body over as a Download.")
+@click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="Sections to show.")
+@date_options
+@setting_options(only=_REACHING)
+@click.pass_obj
+def try_label(chosen: dict[str, Any], /, **options: Any) -> None:
+    """Show what the crawler makes of one URL or saved file under LABEL."""
+    from ijf_crawl.authoring.trial import trial
+    from ijf_crawl.engine.sources import find
+
+    for line in trial(find(chosen["source"]), **options):
+        say(line)
+
+
+@click.command("dry-run")
+@_sample_options
+@click.pass_obj
+def dry_run(chosen: dict[str, Any], /, **options: Any) -> None:
+    """Print the record tree of a short crawl, and store nothing: by default a recent week, and 30 requests."""
+    from ijf_crawl.authoring import sample
+    from ijf_crawl.engine.loader import describe
+    from ijf_crawl.engine.sources import find
+
+    with sample.crawl(describe(find(chosen["source"])), **options) as crawled:
+        for line in sample.tree(crawled):
+            say(line)
+    say("\n".join([f"{crawled.summary}. Nothing was stored.", *crawled.faults]), err=True)
+    raise SystemExit(int(bool(crawled.faults)))
