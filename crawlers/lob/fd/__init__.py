@@ -1,0 +1,60 @@
+"""The federal Registry of Lobbyists.
+
+The site is reported to refuse automated clients, and a crawl then fails as blocked. Download
+`registrations_enregistrements_ocl_cal.zip` or `communications_ocl_cal.zip` in a browser, and run
+`pipe lob fd import FILE`. Only a zip's primary file is read. Crawled records are `<cno>-<regId>` and imported ones
+`registration/<id>` or `communication/<id>`, so a registration that comes both ways is two records.
+The captions in the list are not documented: `details` has them all, and `client` is the first that names a client,
+organization or corporation.
+"""
+
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Any
+
+from ijf_crawl.protocol import Data, Edge, Field, Parsed, Scheduler, Settings, paging
+
+from . import bulk, listing
+
+EARLIEST_DATE = listing.OPENED
+SETTINGS = Settings(
+    host="lobbycanada.gc.ca",
+    time_zone="America/Toronto",
+    lookback_days=7,
+    import_label="bulk",
+    evidence="written from documented requests and columns, not yet run against the site or its files",
+)
+FIELDS = {"kind": Field(str, required=True), "client": Field(str, required=True), "firm": str, "lobbyist": str}
+FIELDS |= {"number": str, "amends": str, "effective": date, "ends": date, "communicated": date, "details": dict}
+
+
+def seed(scheduler: Scheduler) -> Edge | None:
+    return None if scheduler.seeds else listing.search(*paging.window(scheduler))
+
+
+def total(data: Data) -> int | None:
+    if data.label == "bulk":
+        return None
+    stated = listing.counts(data)[1]
+    # A range at the cap is split, and each half has its own total. An empty page states none.
+    return stated if 0 < stated < listing.CAP else None
+
+
+def sections(data: Data) -> Iterable[Data]:
+    if data.label == "bulk":
+        return bulk.sections(data)
+    return listing.sections(data) if data.label == "recent" else [data]
+
+
+def parse(data: Data, p_rid: str, p_rdate: datetime) -> Parsed:
+    if data.label == paging.NEXT:
+        return paging.follow(data)
+    if data.label == "page":
+        return p_rid, p_rdate, []
+    return bulk.parse(data) if data.label in bulk.IDS else listing.parse(data)
+
+
+def fields(data: Data) -> dict[str, Any] | None:
+    if data.label == "page":
+        return None
+    return bulk.fields(data) if data.label in bulk.IDS else listing.fields(data)

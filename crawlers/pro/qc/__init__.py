@@ -1,0 +1,96 @@
+"""Québec's public tenders and contracts, from SEAO's open data.
+
+A record is one procurement (`ocid`), and its releases are its versions. A week's file appears after the week ends:
+until then a crawl of those days stores what there is, and fails.
+"""
+
+import json
+import re
+from datetime import date, timedelta
+from typing import Any
+
+from ijf_crawl.protocol import SKIP, Data, Edge, Field, Parsed, Request, Runtime, Scheduler, Settings, current
+from ijf_crawl.protocol.paging import window
+from ijf_crawl.protocol.values import amount, day, maybe_day, moment
+
+URL = "https://www.donneesquebec.ca/recherche/api/3/action/package_show"
+DATASET = "systeme-electronique-dappel-doffres-seao"
+FILE_NAME = re.compile(r"(hebdo|mensuel)_(\d{8})_(\d{8})\.json")
+SETTINGS = Settings(
+    time_zone="America/Toronto",
+    lookback_days=8,
+    evidence="tested on saved real responses (the catalogue and three releases, both abridged)",
+)
+FIELDS = {"release": Field(str, required=True), "title": Field(str, required=True), "buyer": Field(str, required=True)}
+FIELDS |= {"stages": Field(list), "status": Field(str), "method": Field(str), "url": Field(str), "awards": Field(dict)}
+
+days_without_file: set[date] = set()
+
+
+def seed(scheduler: Scheduler) -> Edge | None:
+    if days_without_file and scheduler.runtime is Runtime.DATE:
+        first, last = min(days_without_file), max(days_without_file)
+        raise LookupError(f"SEAO lists no file for {first} to {last}. A week's file appears on the Monday after it")
+    return None if scheduler.seeds else Edge("catalogue", Request("GET", URL, params={"id": DATASET}), listing=False)
+
+
+def sections(data: Data) -> list[Data]:
+    if data.label == "catalogue":
+        return [data]
+    calendar, period = current().scheduler.calendar, _days(current().edge.query or "")
+    releases = json.loads(data.data.path.read_bytes() if current().edge.stream else data.data)["releases"]
+    if period:
+        # A release dated outside its file's period counts for the nearest day inside, or no crawl would have it.
+        releases = [each for each in releases if min(max(day(each["date"]), period[0]), period[-1]) in calendar]
+    return [Data("release", release) for release in releases]
+
+
+def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
+    if data.label == "release":
+        return data.data["ocid"], moment(data.data["date"]), []
+    files = [file for file in json.loads(data.data)["result"]["resources"] if _days(file["name"])]
+    if not files:
+        raise LookupError(f"looked for files named {FILE_NAME.pattern} in the catalogue, and found none")
+    days_without_file.update(_between(*window(current().scheduler)))
+    edges = []
+    # Weekly files before monthly ones, and of a file that is listed twice, the later copy.
+    files.sort(key=lambda file: file.get("last_modified") or "", reverse=True)
+    for file in sorted(files, key=lambda file: file["name"]):
+        if days_without_file.intersection(period := _days(file["name"])):
+            days_without_file.difference_update(period)
+            edges.append(Edge("releases", Request("GET", file["url"]), listing=True, query=file["name"], stream=True))
+    return SKIP, None, edges
+
+
+def fields(data: Data) -> dict[str, Any]:
+    release, tender = data.data, data.data["tender"]
+    awards = [
+        {
+            "supplier": supplier.get("name"),
+            "amount": amount(award.get("value", {}).get("amount")),
+            "currency": award.get("value", {}).get("currency"),
+            "awarded": maybe_day(award.get("date")),
+            "status": award.get("status"),
+        }
+        for award in release.get("awards", ())
+        for supplier in award.get("suppliers") or [{}]
+    ]
+    return {
+        "release": release["id"],
+        "stages": release["tag"],
+        "title": tender.get("title", "").strip(),
+        "buyer": release["buyer"]["name"],
+        "status": tender.get("status"),
+        "method": tender.get("procurementMethodDetails"),
+        "url": next((document.get("url") for document in tender.get("documents", ())), None),
+        "awards": awards or None,
+    }
+
+
+def _days(file_name: str) -> list[date]:
+    match = FILE_NAME.fullmatch(file_name)
+    return _between(day(match[2]), day(match[3])) if match else []
+
+
+def _between(first: date, last: date) -> list[date]:
+    return [first + timedelta(offset) for offset in range((last - first).days + 1)]

@@ -1,0 +1,42 @@
+-- A row for each organization's name, once case, accents, punctuation and endings such as Inc. and Ltée are set aside.
+-- A shared name is a lead, not an identity: check the records before saying that two are one organization.
+-- materialized: view
+-- unique: name_key
+-- not_null: name_key, name
+WITH mentions AS (
+    SELECT supplier AS name, 'supplier' AS role, db, s FROM {{ ref('contracts') }} WHERE kind = 'award'
+    UNION ALL SELECT buyer, 'buyer', db, s FROM {{ ref('contracts') }}
+    UNION ALL SELECT client, 'client', db, s FROM {{ ref('lobbying') }}
+    UNION ALL SELECT firm, 'firm', db, s FROM {{ ref('lobbying') }}
+    UNION ALL SELECT fields ->> 'name', 'charity', db, s FROM {{ ref('records') }} WHERE db = 'cha'
+),
+
+keyed AS (
+    SELECT
+        *,
+        name.lower().strip_accents().replace('œ', 'oe').replace('&', ' and ')
+            .regexp_replace('[.''’]', '', 'g')
+            .regexp_replace('[^\pL\pN]+', ' ', 'g')
+            .trim()
+            .replace(' et ', ' and ')
+            .regexp_replace('^the ', '')
+            .regexp_replace(
+                '( (inc|incorporated|incorporee|ltd|limited|ltee|limitee|corp|corporation|co|cie|ulc|llc|llp|lp|senc|sencrl))+$',
+                ''
+            ) AS name_key
+    FROM mentions
+)
+
+SELECT
+    name_key,
+    min(name) AS name,
+    list_sort(list(DISTINCT name)) AS spellings,
+    list_sort(list(DISTINCT db || '/' || s)) AS sources,
+    count(*) FILTER (role = 'supplier') AS as_supplier,
+    count(*) FILTER (role = 'buyer') AS as_buyer,
+    count(*) FILTER (role = 'client') AS as_lobbying_client,
+    count(*) FILTER (role = 'firm') AS as_lobbying_firm,
+    count(*) FILTER (role = 'charity') AS as_charity
+FROM keyed
+WHERE name_key <> ''
+GROUP BY name_key
