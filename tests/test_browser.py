@@ -57,7 +57,7 @@ def test_a_site_is_followed_through_links_made_by_javascript(project, server):
     server.routes["/"] = """<body><script>setTimeout(() => document.body.innerHTML = "<a href=/a>a</a>", 50)</script>"""
     server.routes["/a"] = linking("/file.pdf")
     server.routes["/file.pdf"] = b"%PDF-1.4 \xff"
-    done = project.pipe("site", server.url, "--render-js", "--rps", 0, "--no-text")
+    done = project.pipe("site", server.url, "--wait-for", "a", "--rps", 0, "--no-text")
     assert [json.loads(line)["depth"] for line in done.stdout.splitlines()] == [0, 1, 2]
 
 
@@ -154,9 +154,10 @@ def test_a_page_that_may_lack_rows_is_a_failure(server, servers, monkeypatch):
 
 
 def test_a_page_that_hangs_times_out_and_the_next_is_rendered(server):
-    server.routes.update({"/hang": "<script>while (true);</script>", "/next": script("return 1")})
-    hung, after = fetch_all(f"{server.url}/hang", f"{server.url}/next", render=DONE, timeout=4)
-    assert (hung.fault, shown(after)) == (Fault.TIMEOUT, "1")
+    server.routes["/hang"] = "<script>while (true);</script>"
+    server.routes["/next"] = Reply(script("return 'Łódź'").encode("cp1250"), headers={"Content-Type": "text/html"})
+    hung, after = fetch_all(f"{server.url}/hang", f"{server.url}/next", render=DONE, timeout=4, encoding="cp1250")
+    assert (hung.fault, shown(after)) == (Fault.TIMEOUT, "Łódź")
 
 
 @pytest.mark.parametrize("missing", ["chromium", "playwright"])

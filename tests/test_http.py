@@ -196,7 +196,7 @@ def test_a_closed_keep_alive_connection_is_not_a_failure(server):
 def test_a_post_that_is_not_a_read_is_sent_once(server):
     server.routes["/"] = Raw()
     assert fetch(Request("POST", server.url, data="x"), posts_are_reads=False).fault is Fault.CONNECTION
-    assert len(server.hits()) == 1
+    assert [hit.headers["Content-Type"] for hit in server.hits()] == [None]
 
 
 def test_statuses_are_returned_as_they_are(server):

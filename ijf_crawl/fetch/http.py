@@ -42,7 +42,6 @@ class HttpFetcher:
             max_line_size=_HEADER_BYTES,
             max_field_size=_HEADER_BYTES,
             max_headers=_HEADER_LINES,
-            skip_auto_headers=["Content-Type"],
         )
         # aiohttp would repeat a request on a dropped connection by itself, outside the rate limit.
         self._session._retry_connection = False
@@ -90,6 +89,7 @@ class HttpFetcher:
             url,
             headers={name.title(): value for name, value in headers.items()},
             data=call.body,
+            skip_auto_headers=None if call.method == "GET" else ["Content-Type"],
             allow_redirects=False,
             proxy=await self._proxy(url) if self._proxies else None,
             ssl=self._tls or True,
