@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test dev lint browser constraints
+.PHONY: demo test dev proof lint browser constraints
 
 demo: .venv/installed
 	$(BIN)/pipe demo
@@ -15,7 +15,12 @@ dev: .venv/installed
 	test -e .dagster/dagster.yaml || cp dagster.yaml .dagster/
 	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/dagster dev -w workspace.yaml
 
-lint: .venv/installed-dev
+# The deployment in deploy/ on loopback, with a worker killed in the middle of a crawl.
+proof: .venv/installed-dev .venv/installed-deploy
+	deploy/install-services "$(CURDIR)/.venv/services"
+	PATH="$$PATH:$(CURDIR)/.venv/services/bin" $(BIN)/python -m deploy.proof
+
+lint: .venv/installed-dev .venv/installed-deploy
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

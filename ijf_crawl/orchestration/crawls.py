@@ -172,7 +172,7 @@ def _checked(
         context.log.error(terminal(str(error)))
         findings = [Finding(False, f"Not checked. {error}")] * len(checks)
     return [
-        metadata.check_result(finding, check_name=check.__name__)
+        metadata.check_result(context, finding, check_name=check.__name__)
         for check, finding in zip(checks, findings, strict=True)
     ]
 

@@ -72,11 +72,13 @@ def of_model(warehouse: Warehouse, connection: Connection, name: str) -> dict[st
     }
 
 
-def check_result(finding: Finding, **naming: Any) -> dg.AssetCheckResult:
+def check_result(context: dg.AssetExecutionContext, finding: Finding, **naming: Any) -> dg.AssetCheckResult:
+    """The explanation may quote crawled text, so it goes where Dagster reads no Markdown."""
+    if not finding.passed:
+        context.log.warning(terminal(f"{naming['check_name']}: {finding.explanation}"))
     return dg.AssetCheckResult(
         passed=finding.passed,
         severity=dg.AssetCheckSeverity.WARN,
-        description=markdown(finding.explanation, 1000),
         metadata={"why": dg.MetadataValue.text(terminal(finding.explanation))},
         **naming,
     )

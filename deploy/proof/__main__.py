@@ -1,0 +1,187 @@
+"""Two workers crawl four sources, one worker is killed, and the other finishes its crawl from S3."""
+
+import json
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+
+import boto3
+import dagster as dg
+
+from deploy.proof.services import Disproved, Services
+from deploy.proof.sites import RECORDS, Hit, Host, record, record_ids
+from ijf_crawl import api
+
+DEPLOY = Path(__file__).parents[1]
+BUCKET = "ijf-proof"
+WORKERS = ("worker-1", "worker-2")
+RPS = 8
+#: The source whose worker is killed, while it waits for this record.
+VICTIM, HELD = "a", record_ids("a")[RECORDS // 2]
+
+_began = time.monotonic()
+
+
+def say(news: str) -> None:
+    print(f"{time.monotonic() - _began:4.0f} s  {news}", flush=True)
+
+
+def require(holds: object, claim: str) -> None:
+    if not holds:
+        raise Disproved(f"It is not so that {claim}.")
+    say(f"ok: {claim}")
+
+
+def prove(services: Services) -> None:
+    own, other, shared = (services.enter_context(Host()) for _ in range(3))
+    hosts = {"a": own, "b": other, "c": shared, "d": shared}
+    own.held_path = f"/{VICTIM}/{HELD}"
+    _configure(services, hosts)
+    instance = services.enter_context(dg.DagsterInstance.get())  # Makes the tables, before others race to.
+    services.give_up = lambda: _require_no_failure(instance, allowed=own.release.is_set())
+    say("PostgreSQL, Redis and S3 are up")
+    for name in WORKERS:
+        worker = ["dagster-celery", "worker", "start", "-A", "dagster_celery.app", "-y", DEPLOY / "celery.yaml"]
+        services.start(name, *worker, "-n", name, "--", "--concurrency", 1, env=_machine(services, name))
+    services.start("daemon", "dagster-daemon", "run", "-w", DEPLOY / "workspace.yaml", env=_machine(services, "daemon"))
+
+    held = services.wait_for("a crawl", lambda: [hit for hit in own.hits if hit.path == own.held_path])
+    services.wait_for("its checkpoint in S3", _is_checkpointed)
+    services.wait_for("work on both workers", lambda: _workers(own.hits + other.hits + shared.hits) == set(WORKERS))
+    killed = held[0].worker
+    services.end(killed)
+    shutil.rmtree(services.folder / killed)
+    own.release.set()
+    say(f"killed {killed} in the middle of proof/{VICTIM}, and deleted its folder")
+
+    keys = [dg.AssetKey(["proof", source, "pages"]) for source in hosts]
+    services.wait_for("four green partitions", lambda: all(map(instance.get_latest_materialization_event, keys)))
+    say("the four partitions are green")
+    _check_resume(instance, own.hits, killed)
+    _check_records(list(hosts))
+    _check_rate([own, other, shared])
+    services.wait_for("the killed step's run process ending", lambda: _has_let_go(instance))
+    services.wait_for("crawl_stats following", lambda: _crawls_in_stats(instance) == len(hosts))
+    say("ok: warehouse/crawl_stats followed, with a row for each crawl")
+    logs = _objects("compute-logs/", ".err").values()
+    require(all(any(f"proof/{each} ".encode() in log for log in logs) for each in hosts), "compute logs are in S3")
+
+
+def _configure(services: Services, hosts: dict[str, Host]) -> None:
+    for name in list(os.environ):
+        if name.startswith(("IJF_", "AWS_", "DAGSTER_")) or name.lower().endswith("_proxy"):
+            del os.environ[name]
+    os.chdir(services.folder)  # Away from any .env.
+    os.environ.update(
+        services.start_stores(),
+        PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        IJF_DATA=f"s3://{BUCKET}/data",
+        IJF_LOG_BUCKET=BUCKET,
+        IJF_CRAWLERS=str(services.folder / "crawlers"),
+        IJF_SENSORS="proof/*",
+        # Shorter than the defaults, which would make the proof wait four minutes.
+        IJF_SILENCE_SECONDS="15",
+        IJF_LEASE_SECONDS="10",
+    )
+    os.environ.update(_machine(services, "judge"))
+    boto3.client("s3").create_bucket(Bucket=BUCKET)
+    # Where it is about noon, so that no second day falls due during the proof.
+    zone = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
+    for source, host in hosts.items():
+        package = services.folder / "crawlers" / "proof" / source
+        package.mkdir(parents=True)
+        shutil.copy(Path(__file__).with_name("crawler.py"), package / "__init__.py")
+        (package / "site.json").write_text(json.dumps({"url": f"{host.url}/{source}", "rps": RPS, "zone": zone}))
+
+
+def _machine(services: Services, name: str) -> dict[str, str]:
+    """An environment with its own Dagster home, cache, locks and rate limiter, as on a machine of its own."""
+    folder = services.folder / name
+    folder.mkdir()
+    shutil.copy(DEPLOY / "dagster.yaml", folder)
+    places = dict.fromkeys(["DAGSTER_HOME", "IJF_CACHE", "TMPDIR"], str(folder))
+    return {**os.environ, **places, "IJF_USER_AGENT": name}
+
+
+def _require_no_failure(instance: dg.DagsterInstance, allowed: int) -> None:
+    failed = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE]))
+    if len(failed) > allowed:
+        events = [entry.dagster_event for entry in instance.all_logs(failed[0].run_id) if entry.dagster_event]
+        told = (f"{event.message} {getattr(event.event_specific_data, 'error', None) or ''}" for event in events)
+        raise Disproved("\n".join([f"A run of {failed[0].job_name} failed:", *told, ""]))
+
+
+def _check_resume(instance: dg.DagsterInstance, hits: list[Hit], killed: str) -> None:
+    retry, first = instance.get_runs(dg.RunsFilter(job_name=f"proof__{VICTIM}__crawl"))
+    require(first.is_failure and retry.parent_run_id == first.run_id, "Dagster failed the dead run and retried it")
+    before = {hit.path for hit in hits if hit.worker == killed}
+    after = {hit.path for hit in hits if hit.worker != killed}
+    require(
+        after and before & after <= {"/robots.txt", f"/{VICTIM}/{HELD}"},
+        "the other worker resumed from S3, and fetched again only the record that was in flight",
+    )
+
+
+def _check_records(sources: list[str]) -> None:
+    stored = api.query("SELECT s, rid, data FROM pages WHERE label = 'record'").rows()
+    true = [(source, rid, record(rid)) for source in sources for rid in record_ids(source)]
+    require(Counter(stored) == Counter(true), f"the {len(true)} records are exact, and each is stored once")
+    crawls = api.query("SELECT s, status, completeness FROM crawls ORDER BY s").rows()
+    require(crawls == [(each, "complete", "verified") for each in sources], "each source has one verified crawl")
+
+
+def _check_rate(hosts: list[Host]) -> None:
+    # Only a request's arrival can be late, and it arrives before the next is sent: hence one request's grace.
+    times = [sorted(hit.at for hit in host.hits) for host in hosts]
+    most = max(sum(start <= at < start + 2 for at in each) for each in times for start in each)
+    require(most <= 2 * RPS + 1, f"no host saw more than its {RPS} requests a second: {most} in the busiest 2 s")
+
+
+def _workers(hits: list[Hit]) -> set[str]:
+    return {hit.worker for hit in hits}
+
+
+def _objects(prefix: str, suffix: str) -> dict[str, bytes]:
+    items = boto3.resource("s3").Bucket(BUCKET).objects.filter(Prefix=prefix)
+    return {item.key: item.get()["Body"].read() for item in items if item.key.endswith(suffix)}
+
+
+def _is_checkpointed() -> bool:
+    """Whether S3 has the victim's last response before the one that is held."""
+    path = f"/{VICTIM}/{record_ids(VICTIM)[RECORDS // 2 - 1]}".encode()
+    return any(path in segment for segment in _objects(f"data/checkpoints/db=proof/s={VICTIM}/", ".jsonl").values())
+
+
+def _has_let_go(instance: dg.DagsterInstance) -> bool:
+    dead = instance.get_runs(dg.RunsFilter(job_name=f"proof__{VICTIM}__crawl"))[-1]
+    events = instance.all_logs(dead.run_id, of_type=dg.DagsterEventType.ENGINE_EVENT)
+    return any("Process for run exited" in event.message for event in events)
+
+
+def _crawls_in_stats(instance: dg.DagsterInstance) -> object:
+    event = instance.get_latest_materialization_event(dg.AssetKey(["warehouse", "crawl_stats"]))
+    return event and event.asset_materialization and event.asset_materialization.metadata["dagster/row_count"].value
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the services end too.
+    folder = Path(tempfile.mkdtemp(prefix="ijf-proof-"))
+    try:
+        with Services(folder) as services:
+            prove(services)
+    except Disproved as error:
+        for log in sorted(folder.glob("*.log")):
+            print(f"--- {log.name}", *log.read_text(errors="replace").splitlines()[-25:], sep="\n", file=sys.stderr)
+        sys.exit(f"The proof failed. {error} The whole logs are in {folder}.")
+    shutil.rmtree(folder)
+    say("The proof holds.")
+
+
+if __name__ == "__main__":
+    main()
