@@ -13,7 +13,6 @@ from ijf_crawl.engine.problems import Problems
 from ijf_crawl.engine.sources import Source
 from ijf_crawl.engine.text import TextPool
 from ijf_crawl.engine.visit import Visit
-from ijf_crawl.fetch.call import redacted
 from ijf_crawl.protocol import SKIP
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import ParquetFile, Row
@@ -67,7 +66,7 @@ class Pages:
             "rdate": node.rdate,
             "listing_date": node.rdate if visit.gives_results else visit.listing_date,
             "label": label,
-            "url": redacted(response.url) if response.redirects or response.rendered else fetch.url,
+            "url": fetch.final_url,
             "parent_url": visit.parent_url,
             "depth": visit.depth,
             "status": response.status,

@@ -13,7 +13,6 @@ from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.supply import Supply
 from ijf_crawl.engine.tally import Kind
 from ijf_crawl.engine.visit import Visit
-from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.protocol import STOP, Data, Download, Scheduler, Settings
 from ijf_crawl.protocol.context import CURRENT, Current
@@ -21,6 +20,7 @@ from ijf_crawl.store.fetch import Fetch, Role
 
 # Sections are parsed a batch at a time before any is saved, so that a rejected response leaves nothing.
 _BATCH = 1000
+_PLAIN_UTF8 = {f"{kind};{gap}charset=utf-8" for kind in ("text/html", "application/json") for gap in ("", " ")}
 
 
 class Reading(NamedTuple):
@@ -84,9 +84,13 @@ class Reader:
         if visit.call.stream:
             return Download(self._supply.file_of(fetch))
         response, settings = fetch.response, self._settings
+        content_type = response.headers.get("content-type", "")
+        is_plain = response.body[:1] in (b"<", b"{", b"[") and content_type.lower() in _PLAIN_UTF8
+        if is_plain and fetch.text and not settings.encoding:
+            return fetch.text
         body = self._supply.file_of(fetch).read_bytes() if fetch.body_path else response.body
         encoding = None if response.rendered else settings.encoding
-        return decoded(body, response.headers.get("content-type", ""), settings.max_bytes, encoding)
+        return decoded(body, content_type, settings.max_bytes, encoding)
 
     def _nodes(self, data: Data, visit: Visit, url: str, errors: list[CrawlerError]) -> Iterator[Node]:
         count = 0
@@ -121,7 +125,7 @@ class Reader:
             if not is_new and visit.occurrence and visit.gives_results:
                 return  # The last page again: its links differ only by their tokens, if at all.
         if node.edges:
-            url, lineage = redacted(fetch.response.url), (visit.call.key, visit.lineage)
+            url, lineage = fetch.final_url, (visit.call.key, visit.lineage)
             listing_date = node.rdate if visit.gives_results else visit.listing_date
             for edge, call in node.edges:
                 role = Role.PAGE if edge.listing is None else Role.LISTING if edge.listing else Role.PRIME

@@ -1,6 +1,7 @@
 """Runs a crawl so that Ctrl-C or a Terminate cancels it cleanly, and never lets it pass for finished."""
 
 import asyncio
+import gc
 import signal
 import threading
 from collections.abc import Coroutine
@@ -10,6 +11,8 @@ from typing import Any, TypeVar
 from ijf_crawl.errors import IjfError, Interrupted
 
 T = TypeVar("T")
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def run(crawl: Coroutine[Any, Any, T]) -> T:
@@ -29,6 +32,9 @@ def run(crawl: Coroutine[Any, Any, T]) -> T:
         # Dagster's own handlers raise in whichever worker is running, which would end only that one.
         is_main = threading.current_thread() is threading.main_thread()
         handlers = {each: signal.signal(each, interrupt) for each in (signal.SIGINT, signal.SIGTERM) if is_main}
+        # A crawl makes many short-lived objects, and by default the collector spends a tenth of the time on them.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         try:
             return loop.run_until_complete(task)
         except asyncio.CancelledError:
@@ -39,5 +45,6 @@ def run(crawl: Coroutine[Any, Any, T]) -> T:
                 "then run the same command again: it goes on from its checkpoint."
             ) from error
         finally:
+            gc.set_threshold(*thresholds)
             for each, handler in handlers.items():
                 signal.signal(each, handler)

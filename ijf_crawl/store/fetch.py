@@ -44,13 +44,19 @@ class Fetch:
     same_as: str | None = None
     #: `<crawl_id>/<number>`. None until it is in the checkpoint.
     fetch_id: str | None = None
+    #: The body, if it is UTF-8. The log, the crawler and Parquet share this one string and its cached bytes.
+    text: str | None = None
+
+    @property
+    def final_url(self) -> str:
+        return self.url if self.response.url == self.url else redacted(self.response.url)
 
     def line(self) -> dict[str, Any]:
         response = self.response
         try:
-            text, packed = response.body.decode(), None
+            self.text, packed = response.body.decode(), None
         except UnicodeDecodeError:
-            text, packed = None, base64.b64encode(response.body).decode()
+            self.text, packed = None, base64.b64encode(response.body).decode()
         return {
             "kind": "fetch",
             "request": [
@@ -73,7 +79,7 @@ class Fetch:
             "rendered": response.rendered,
             "fault": response.fault,
             "error": response.error,
-            "text": text,
+            "text": self.text,
             "base64": packed,
         }
 
@@ -93,7 +99,7 @@ class Fetch:
             line["fault"] and Fault(line["fault"]),
             line["error"],
         )
-        values: list[Any] = [*line["request"], response, *line["stored"]]
+        values: list[Any] = [*line["request"], response, *line["stored"], line["text"]]
         return cls(*values)
 
     def row(self, crawl_id: str) -> Row:
@@ -109,7 +115,7 @@ class Fetch:
             "method": self.method,
             "url": self.url,
             "request_body": self.request_body,
-            "final_url": redacted(response.url),
+            "final_url": self.final_url,
             "redirects": [redacted(url) for url in response.redirects],
             "status": 304 if self.same_as else response.status,
             "headers": orjson.dumps(without_secrets(response.headers)).decode(),
