@@ -4,10 +4,11 @@
 -- check: change IN ('added', 'changed', 'missing', 'removed', 'restored')
 WITH pairs AS (
     SELECT
-        db, s, rid, crawl_id, seen_at, source_url, fields, text,
+        db, s, rid, crawl_id, seen_at, source_url, fields,
+        CASE WHEN fields IS NULL THEN text END AS compared_text,
         lag(crawl_id) OVER history AS previous_crawl_id,
         lag(fields) OVER history AS old_fields,
-        lag(text) OVER history AS old_text,
+        lag(compared_text) OVER history AS old_text,
         lag(visible_hash) OVER history <> visible_hash AS looks_different,
         lag(parser) OVER history <> parser AS parser_changed
     FROM {{ ref('record_versions') }}
@@ -30,7 +31,7 @@ compared AS (
                 )
                 IF (old_fields ->> name) IS DISTINCT FROM (fields ->> name)
             ]
-            ELSE [{'field': 'text', 'old': old_text, 'new': text}]
+            ELSE [{'field': 'text', 'old': old_text, 'new': compared_text}]
         END AS differences
     FROM pairs
     WHERE CASE

@@ -32,10 +32,5 @@ partial AS (
     SELECT crawl_id, unnest(partial_rids) AS rid FROM {{ ref('crawls') }}
 )
 
-SELECT
-    flattened.* REPLACE (CASE WHEN fields IS NULL THEN text END AS text),
-    partial.rid IS NULL AS is_whole,
-    -- For search: every value, in lower case and without accents.
-    replace(lower(strip_accents(concat_ws(' ', rid, array_to_string(fields ->> '$.*', ' '), text))), '’', '''')
-        AS words
+SELECT flattened.*, partial.rid IS NULL AS is_whole
 FROM flattened LEFT JOIN partial USING (crawl_id, rid)

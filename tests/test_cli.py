@@ -137,13 +137,14 @@ def test_sql(pipe):
 
 def test_search_ignores_case_and_accents(pipe, project, registry):
     project.write(registry.module(FIELDS))
-    registry.records[2].name = "L’Érablière du Nord 100%"
+    registry.records[2].name = 'L’Érablière du Nord 100% Sœurs "Cafe\u0301"'
     project.crawl()
-    for words in (["ERABLIERE", "nord"], ["l'érablière"], ["100%"]):
+    for words in (["ERABLIERE", "nord"], ["l'érablière"], ["100%"], ["soeurs"], ['"café"']):
         (hit,) = json.loads(pipe("search", *words, "--format", "json").out)
         assert (hit["rid"], hit["url"]) == ("R3", f"{registry.server.url}/record/R3")
     assert f"{registry.server.url}/record/R3" in pipe("search", "nord").out
     assert "Nothing found" in pipe("search", "nord", "exemple").err
+    assert "Nothing found" in pipe("search", "name").err
 
 
 def test_changes_show_field_differences(pipe, project, registry):

@@ -134,7 +134,7 @@ def test_a_copied_root_never_reads_the_original(project, registry):
 
 
 def test_incremental_builds_equal_a_build_from_nothing(project, registry, monkeypatch):
-    monkeypatch.setattr(batches, "_SLICE", 110)
+    monkeypatch.setattr(batches, "_SLICE", 40)
     project.write(registry.module(FIELDS))
     for number in range(6):
         registry.records[number].name = f"Edit {number}"
@@ -142,7 +142,7 @@ def test_incremental_builds_equal_a_build_from_nothing(project, registry, monkey
     tables = ("crawls", "crawl_stats", "records", "record_changes")
     incremental = [project.sql(f"FROM {table} ORDER BY ALL") for table in tables]
     assert len(incremental[0]) == 4
-    monkeypatch.setattr(batches, "_SLICE", 40_000)
+    monkeypatch.setattr(batches, "_SLICE", 20_000)
     shutil.rmtree(project.data / "warehouse")
     assert [project.sql(f"FROM {table} ORDER BY ALL") for table in tables] == incremental
 

@@ -116,12 +116,12 @@ def print_change(row: dict[str, Any]) -> None:
 @format_option
 def search(words: tuple[str, ...], source: str | None, limit: int | None, kind: str) -> None:
     """Find records that hold all the words, ignoring case and accents."""
-    from ijf_crawl.warehouse import questions
+    from ijf_crawl.warehouse.search import hits
 
     if not (wanted := " ".join(words).split()):
         raise UsageError("There is nothing to search for. Give one word or more.")
     with warehouse() as connection:
-        for row in _readable(questions.search(connection, wanted, source), kind, limit, "Nothing found."):
+        for row in _readable(hits(connection, wanted, source), kind, limit, "Nothing found."):
             say(f"{row['db']}/{row['s']} {one_line(row['rid'])}  fetched {row['fetched_at']:%Y-%m-%d %H:%M} UTC")
             say(f"    {one_line(row['url'], 2000)}\n    {one_line(row['snippet'])}")
 

@@ -19,7 +19,7 @@ from ijf_crawl.warehouse.session import Connection
 
 _PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_WIDTH = 5, 14, 80
 _PAGE_PREVIEW = ["rid", "rdate", "label", "url", "title", "fields"]
-_BULKY = ("body", "data", "blob", "words", "visible_text", "settings", "field_types", "partial_rids")
+_BULKY = ("body", "data", "blob", "visible_text", "settings", "field_types", "partial_rids")
 
 
 def of_crawl(root: Root, outcome: Outcome) -> dict[str, Any]:

@@ -16,12 +16,13 @@ from ijf_crawl.errors import IjfError
 from ijf_crawl.store.schemas import TABLES, file_of, require_known_format
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models import INCREMENTAL, Model, quoted
+from ijf_crawl.warehouse.slices import slices
 
 # Work is measured in pages, with 1 kB of text as one more, and with a share for each crawl's files.
 _TEXT_BYTES_A_PAGE = 1000
 _PAGES_A_CRAWL = 100
 #: What is computed at once, which bounds memory, and what may be merged, which bounds a build's time.
-_SLICE = 40_000
+_SLICE = 20_000
 _LARGEST_MERGE = 100_000
 
 
@@ -87,17 +88,20 @@ class Batches:
 
     def _computed(self, paths: list[str], size: int, stamps: dict[str, str]) -> Batch:
         batch, folder = self._new(size, {path: stamps[path] for path in paths})
-        with session.connect() as connection:
-            connection.execute("SET preserve_insertion_order = false; CREATE SCHEMA stored")
+        with session.scratch() as connection:
+            connection.execute("CREATE SCHEMA stored")
             self._define_sources(connection, paths)
             for model in self.inputs:
                 session.define(connection, model, "VIEW")
-            for model in self.incremental:
-                slices = math.ceil(size / _SLICE) if model.materialized == "per_record" else 1
-                for number in range(slices):
-                    where = f"WHERE hash(rid) % {slices} = {number}" if slices > 1 else ""
-                    _write(connection, model, f'FROM "{model.name}" {where}', folder, number)
+            for model in self._of_kind("per_crawl"):
+                _write(connection, model, f'FROM "{model.name}"', folder, 0)
+            for number in slices(connection, math.ceil(size / _SLICE), folder):
+                for model in self._of_kind("per_record"):
+                    _write(connection, model, f'FROM "{model.name}"', folder, number)
         return batch
+
+    def _of_kind(self, materialized: str) -> list[Model]:
+        return [model for model in self.incremental if model.materialized == materialized]
 
     def _define_sources(self, connection: session.Connection, paths: list[str]) -> None:
         for table in ("crawls", *(table for table in TABLES if table != "crawls")):
@@ -122,7 +126,7 @@ class Batches:
             return None
         merged, folder = self._new(sum(batch["size"] for batch in batches), current)
         ids = ", ".join(quoted(Path(path).stem) for path in current)
-        with session.connect() as connection:
+        with session.scratch() as connection:
             for model in self.incremental:
                 rows = self.rows(batches, model)
                 _write(connection, model, f"{rows} WHERE crawl_id IN ({ids})", folder, 0)
@@ -136,4 +140,8 @@ class Batches:
 
 def _write(connection: session.Connection, model: Model, select: str, folder: Path, number: int) -> None:
     file = quoted(folder / f"{model.name}.{number}.parquet")
-    session.run(connection, model, f"COPY ({select}) TO {file} (FORMAT parquet, COMPRESSION zstd)")
+    session.run(
+        connection,
+        model,
+        f"COPY ({select}) TO {file} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '8MB')",
+    )

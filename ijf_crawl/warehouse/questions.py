@@ -1,4 +1,4 @@
-"""The queries behind `pipe changes`, `pipe search`, `pipe stats` and `pipe export`."""
+"""The queries behind `pipe changes`, `pipe stats` and `pipe export`."""
 
 from datetime import date
 from pathlib import Path
@@ -14,7 +14,6 @@ from ijf_crawl.warehouse.export import Relation
 from ijf_crawl.warehouse.models import quoted
 from ijf_crawl.warehouse.session import Connection
 
-_SNIPPET_BEFORE, _SNIPPET = 60, 200
 SITE_COLUMNS = "url, title, text, links, metadata, status, depth, fetched_at, bytes"
 
 
@@ -40,21 +39,6 @@ def changes(connection: Connection, source: str | None, since: date | None, kind
         SELECT changed_at, db, s, rid, change, differences, source_url, crawl_id FROM record_changes
         WHERE {of_source(connection, source)} AND {between("changed_at", since, None)} AND {of_kind}
         ORDER BY changed_at DESC, db, s, rid
-    """)
-
-
-def search(connection: Connection, words: list[str], source: str | None) -> Relation:
-    """Records of which some version holds every word. The latest such version is shown."""
-    folded = [f"replace(lower(strip_accents({quoted(word)})), '’', '''')" for word in words]
-    return connection.sql(f"""
-        SELECT
-            db, s, rid, rdate, source_url AS url, seen_at AS fetched_at,
-            substr(words, greatest(1, strpos(words, {folded[0]}) - {_SNIPPET_BEFORE}), {_SNIPPET}) AS snippet,
-            fields
-        FROM record_versions
-        WHERE {of_source(connection, source)} AND {" AND ".join(f"contains(words, {word})" for word in folded)}
-        QUALIFY row_number() OVER (PARTITION BY db, s, rid ORDER BY seen_at DESC, parsed_at DESC) = 1
-        ORDER BY rdate DESC NULLS LAST, db, s, rid
     """)
 
 

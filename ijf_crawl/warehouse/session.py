@@ -18,6 +18,13 @@ def connect(file: Path | None = None, read_only: bool = False) -> Connection:
     return connection
 
 
+def scratch() -> Connection:
+    """For deriving files. One thread and no ordering keep its memory flat."""
+    connection = connect()
+    connection.execute("SET threads = 1; SET preserve_insertion_order = false")
+    return connection
+
+
 def file_list(files: list[Path]) -> str:
     """DuckDB reads every path as a glob, and a folder's name may hold `[` or `*`."""
     return "[" + ", ".join(quoted(glob.escape(str(file))) for file in files) + "]"
