@@ -16,11 +16,11 @@ dev: .venv/installed
 	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/dagster dev -w workspace.yaml
 
 # The deployment in deploy/ on loopback, with a worker killed in the middle of a crawl.
-proof: .venv/installed-dev .venv/installed-deploy
+proof: .venv/installed-dev
 	deploy/install-services "$(CURDIR)/.venv/services"
 	PATH="$$PATH:$(CURDIR)/.venv/services/bin" $(BIN)/python -m deploy.proof
 
-lint: .venv/installed-dev .venv/installed-deploy
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

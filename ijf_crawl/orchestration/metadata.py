@@ -7,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from ijf_crawl.display import markdown, terminal
+from ijf_crawl.display import one_line, terminal
 from ijf_crawl.engine.outcome import Outcome
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.root import Root
@@ -89,6 +89,9 @@ def _schema(names: Sequence[str], types: Sequence[Any]) -> dg.TableSchema:
 
 
 def _table(columns: Sequence[str], rows: list[dict[str, Any]]) -> dg.MetadataValue[Any]:
-    cells = [[markdown(export.cell(row[column]), _PREVIEW_WIDTH) for column in columns] for row in rows]
-    lines = [[markdown(column) for column in columns], ["---"] * len(columns), *cells]
-    return dg.MetadataValue.md("\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else "No rows.")
+    """Not Markdown, in which the UI makes links of addresses however they are escaped."""
+    records = [
+        dg.TableRecord({column: one_line(export.cell(row[column]), _PREVIEW_WIDTH) for column in columns})
+        for row in rows
+    ]
+    return dg.MetadataValue.table(records, _schema(columns, ["string"] * len(columns)))

@@ -94,7 +94,8 @@ def test_a_day_shows_its_rows_schema_preview_files_and_progress(dagster, project
     assert (facts["mode"], facts["completeness"]) == ("date", "verified")
     assert {"rid", "rdate", "data"} < {column.name for column in facts["dagster/column_schema"].columns}
     assert Path(facts["dagster/uri"]).is_file() and Path(facts["evidence"]).is_file()
-    assert r"\!\[x\]\(http\:\/\/127\.0\.0\.1\/x\) \| \<b\>" in facts["preview"]
+    assert isinstance(facts["preview"], dg.TableMetadataValue)  # The UI shows a table's cells as text.
+    assert any(registry.records[0].name in row.data["fields"] for row in facts["preview"].records)
     assert [passed for passed, _ in findings(result).values()] == [True] * 3
 
 
