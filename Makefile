@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# Without cached bytecode, each start of Dagster compiles it anew.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test dev proof lint browser constraints
+.PHONY: demo test dev proof wheel benchmark lint browser constraints
 
 demo: .venv/installed
 	$(BIN)/pipe demo
@@ -19,6 +21,13 @@ dev: .venv/installed
 proof: .venv/installed-dev
 	deploy/install-services "$(CURDIR)/.venv/services"
 	PATH="$$PATH:$(CURDIR)/.venv/services/bin" $(BIN)/python -m deploy.proof
+
+# Builds the wheel, installs it in a clean environment and uses it from an empty folder.
+wheel: $(BIN)/uv
+	.ci/wheel
+
+benchmark: .venv/installed-dev .venv/installed-benchmark
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
--- A row for each source and finished day: complete, incomplete or never crawled.
+-- A row for each source and day that is over and published: complete, incomplete or never crawled.
 -- materialized: view
 -- unique: db, s, day
 -- check: status IN ('complete', 'incomplete', 'never crawled')
@@ -28,7 +28,7 @@ days AS (
         db, s,
         unnest(generate_series(
             least(earliest::DATE, (SELECT min(day) FROM by_day WHERE by_day.db = crawler.db AND by_day.s = crawler.s)),
-            timezone(time_zone, now())::DATE - 1,
+            timezone(time_zone, now())::DATE - 1 - lag_days,
             INTERVAL 1 DAY
         ))::DATE AS day
     FROM {{ source('crawlers') }} AS crawler

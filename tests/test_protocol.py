@@ -343,6 +343,24 @@ def test_a_next_link_marked_as_a_listing_counts_towards_the_total(project, serve
     assert (outcome.completeness, project.rids(outcome)) == ("verified", ["a", "b", "c"])
 
 
+def test_a_next_link_to_the_same_request_is_followed_while_it_brings_rows(project, server, module):
+    server.routes["/list"] = in_turn(["a", "/list"], ["b", "/list"], ["c", "/list"])
+    module("""
+        def parse(data, *_):
+            return (SKIP, None, [get(data.data, listing=True)]) if data.data[0] == "/" else (data.data, None, [])
+    """)
+    assert project.rids(project.crawl()) == ["a", "b", "c"]
+    assert len(server.hits()) == 4
+
+
+def test_days_that_the_site_has_yet_to_publish_are_not_covered(project, server, module):
+    server.routes["/list"] = []
+    module("SETTINGS = Settings(lag_days=3)")
+    outcome = project.crawl(hist=True)
+    assert outcome.covered_through == outcome.to_date - timedelta(4)
+    assert project.sql("SELECT max(day) FROM coverage WHERE s = 'reg'") == [(outcome.covered_through,)]
+
+
 def test_half_a_surrogate_pair_loses_no_record(project, server, module):
     server.routes["/list"] = ["a\ud800", "b"]
     module("def fields(data): return {'raw': data.data, 'huge': 10**30}")

@@ -202,6 +202,11 @@ def test_error_statuses_are_recorded_and_decide_the_exit_code(server, pipe, repl
     assert [json.loads(line)["status"] for line in said.out.splitlines()] == statuses
 
 
+def test_a_site_that_refuses_most_of_its_pages_is_not_complete(server, pipe):
+    server.routes.update({"/": linking(*(f"/{number}" for number in range(6))), "/*": Reply("Forbidden", 403)})
+    assert "refused 6 of 6" in pipe("site", server.url, "--rps", 0, "--no-text", expect=1).err
+
+
 def test_a_start_page_that_fails_leaves_an_earlier_file_alone(project, server, pipe):
     (project.folder / "out.jsonl").write_text("earlier")
     assert "HTTP 404" in pipe("site", server.url, "--rps", 0, "-o", "out.jsonl", expect=1).err

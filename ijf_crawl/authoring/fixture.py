@@ -5,7 +5,7 @@ import json
 import mimetypes
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from datetime import datetime, time, timedelta
+from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +63,7 @@ class Fixture:
         file = f"{self.responses[0].file}#fixture" if self.mode == "import" else None
         rows = packed(pa.Table.from_pylist(self.statement)) if self.statement else None
         mode: Any = self.mode
-        return Plan(mode, start.isoformat(), end.isoformat(), str(last + timedelta(1)), file=file, rows=rows)
+        return Plan(mode, start.isoformat(), end.isoformat(), str(last), file=file, rows=rows)
 
     def save(self) -> None:
         usual = asdict(Answer(""))

@@ -55,7 +55,7 @@ def crawl(crawler: Crawler, **options: Any) -> Iterator[Sample]:
     """With no dates, the latest week that is older than the look-back, as the site has finished with it."""
     options = {name: value for name, value in options.items() if value is not None}
     if not any(options.get(name) for name in ("from_date", "to_date", "hist", "file")):
-        last = local_now(crawler).date() - timedelta(crawler.settings.lookback_days + 1)
+        last = crawler.settings.settled_by(local_now(crawler).date()) - timedelta(crawler.settings.lookback_days)
         options |= {"from_date": last - timedelta(6), "to_date": last}
     options = {"max_requests": MAX_REQUESTS, "concurrency": 1, "no_text": True} | options
     with scratch_root() as root:

@@ -1,5 +1,6 @@
 """`pipe`: finds the command, and turns errors into messages and exit codes."""
 
+import io
 import sys
 
 import click
@@ -68,6 +69,8 @@ for command in (authoring.dry_run, authoring.try_label):
 
 def main() -> None:
     chosen: dict[str, object] = {}
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal that lacks a letter must not end the run.
     try:
         pipe.main(prog_name="pipe", obj=chosen, standalone_mode=False)
     except click.ClickException as error:

@@ -98,7 +98,7 @@ class Crawl:
                 await network.close()
             if findings.is_mode_unsupported and not checkpoint.fetches:
                 checkpoint.storage.delete()
-                raise ModeNotSupported(f"{verdict.reason}: {findings.problems.all()[0].message}. Use another.")
+                raise ModeNotSupported(f"{verdict.reason}.")
             await publication.keep_dropped(stored, checkpoint.walk)
             if verdict.status is not Status.COMPLETE:
                 if verdict.status is not Status.STOPPED:

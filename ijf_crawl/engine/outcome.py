@@ -9,6 +9,9 @@ from ijf_crawl.engine.plan import Plan
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.parquet import Row
 
+# A whole site has some private pages, which are only warned of. Most of them refused is another matter.
+_MANY_REFUSALS = 5
+
 
 class Verdict(NamedTuple):
     status: Status
@@ -33,6 +36,9 @@ def judge(findings: Findings, plan: Plan, settings: Settings, is_live: bool, is_
     if findings.pages_gone > settings.max_gone_share * asked:
         share = f"{findings.pages_gone:,} of {asked:,} pages beneath records are gone or disallowed"
         return Verdict(Status.INCOMPLETE, f"{share}, and max_gone_share is {settings.max_gone_share:g}")
+    refused = sum(problem.count for problem in findings.problems.all() if problem.kind == "HTTP 403")
+    if refused >= _MANY_REFUSALS and refused > asked / 2:
+        return Verdict(Status.INCOMPLETE, f"the site refused {refused:,} of {asked:,} pages, which looks like a block")
     if reason := findings.lost_place or mismatch:
         return Verdict(Status.INCOMPLETE, reason, list_again=True)
     if findings.tally.doubt and not is_stable:

@@ -52,8 +52,8 @@ class Plan:
     #: The calendar, as ISO text in the source's wall-clock time.
     start: str
     end: str
-    #: The source's date when the crawl began. Only days before it were over.
-    today: str
+    #: The last day that was over, and published, when the crawl began.
+    settled: str
     first: int | None = None
     last: int | None = None
     #: Name and digest of an imported file.
@@ -92,7 +92,7 @@ class Plan:
     @property
     def covered_through(self) -> date | None:
         """The last whole, finished day that a complete crawl of this plan covers."""
-        last = min(self.to_date, date.fromisoformat(self.today) - timedelta(1))
+        last = min(self.to_date, date.fromisoformat(self.settled))
         return last if self.is_whole_window and last >= self.from_date else None
 
     def pinned(self) -> dict[str, Any]:
@@ -127,17 +127,18 @@ def plan(
         raise UsageError(f"The indexes {first}:{last or ''} are not a range. They count up from 1.")
     now = local_now(crawler)
     today = now.date()
+    settled = crawler.settings.settled_by(today)
     if hist or last or file:
         earliest = datetime.combine(crawler.earliest or DMIN, time.min)
         mode: Mode = "import" if file else "hist" if hist else "idx"
         first = (first or 1) if last else first
         name = _identity(crawler, file) if file else None
-        return Plan(mode, earliest.isoformat(), now.isoformat(), str(today), first, last, name)
+        return Plan(mode, earliest.isoformat(), now.isoformat(), str(settled), first, last, name)
     start = start or min(end or today, today - timedelta(1))
     if start > today:
         raise UsageError(f"{start} has not come yet: it is {today} for {crawler.source}. Check the date.")
     window = datetime.combine(start, time.min), datetime.combine(end or today, time.max)
-    return Plan("date", window[0].isoformat(), window[1].isoformat(), str(today))
+    return Plan("date", window[0].isoformat(), window[1].isoformat(), str(settled))
 
 
 def packed(table: pa.Table) -> str:

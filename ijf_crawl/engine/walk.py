@@ -5,19 +5,19 @@ from collections import Counter, deque
 from urllib.parse import quote
 
 from ijf_crawl.engine.calls import Calls, CrawlerError
+from ijf_crawl.engine.failures import Failures
 from ijf_crawl.engine.findings import Findings, Status
 from ijf_crawl.engine.frontier import Frontier
 from ijf_crawl.engine.loader import Crawler
 from ijf_crawl.engine.pages import Pages
 from ijf_crawl.engine.plan import Plan
-from ijf_crawl.engine.problems import failure_kind
 from ijf_crawl.engine.queries import path_of, query_of
 from ijf_crawl.engine.reader import Reader, Reading
 from ijf_crawl.engine.supply import Supply, slot_of
 from ijf_crawl.engine.tally import Kind
 from ijf_crawl.engine.visit import Visit
-from ijf_crawl.fetch.call import Call, prepare, redacted
-from ijf_crawl.fetch.response import GONE, Fault, FetchError
+from ijf_crawl.fetch.call import Call, prepare
+from ijf_crawl.fetch.response import Fault, FetchError
 from ijf_crawl.protocol import SKIP, Blocked, Edge, Rejected, Request, SessionExpired, Settings
 from ijf_crawl.store.fetch import Fetch, Role
 
@@ -39,6 +39,7 @@ class Walk:
         self._occurrences: Counter[str] = Counter()
         self._listing_paths: set[str] = set()
         self._last_results: dict[str, int] = {}
+        self._same_again: dict[str, Visit] = {}
         self._turns: dict[int, tuple[asyncio.Event | None, asyncio.Event]] = {}
         self._primers: list[Visit] = []
         self._priming = asyncio.Lock()
@@ -56,18 +57,20 @@ class Walk:
                 self._pages,
                 self.findings,
             )
+            self._failures = Failures(self.findings, self._scheduler, self._settings, self._supply)
             await self._iterate()
         except CrawlerError as error:
             is_unsupported = isinstance(error.__cause__, NotImplementedError)
             self.findings.is_mode_unsupported = is_unsupported and not self._occurrences
             self.findings.problems.add(error.kind, str(error), None, None, is_error=True)
-            unsupported = f"the crawler does not support {self._plan.mode.upper()} mode"
+            advice = str(error.__cause__).rstrip(".") or "use another mode"
+            unsupported = f"{self._crawler.source} does not support {self._plan.mode.upper()} mode: {advice}"
             self.findings.end(Status.FAILED, unsupported if is_unsupported else "seed raised an exception")
         await self._pages.catch_up(wholly=True)
         return self.findings
 
     async def _iterate(self) -> None:
-        scheduler, findings, last_index = self._scheduler, self.findings, self._plan.last
+        scheduler, findings = self._scheduler, self.findings
         previous: tuple[str, ...] | None = None
         barren_steps: set[tuple[object, object]] = set()
         while (visits := await self._seed()) is not None:
@@ -87,7 +90,7 @@ class Walk:
             if scheduler.barren >= self._settings.max_barren:
                 reason = f"{scheduler.barren} iterations in a row brought nothing new, and seed did not end"
                 findings.end(Status.INCOMPLETE, reason)
-            if findings.cut_short or findings.lost_place or 0 < (last_index or 0) <= scheduler.indexer.max_idx:
+            if findings.cut_short or findings.lost_place or self._is_past_last_index():
                 return
             previous = requests
 
@@ -118,6 +121,9 @@ class Walk:
 
     def _follow(self, visit: Visit) -> None:
         key = visit.call.key
+        if visit.role is Role.LISTING and visit.lineage and visit.lineage[0] == key:
+            self._same_again[key] = visit  # The server's cursor: followed while it brings new results.
+            return
         if visit.role is not Role.PRIME:
             # Once for each record, so that two records that share a page both get it.
             rid = visit.edge.p_rid if visit.role is Role.PAGE else None
@@ -125,9 +131,11 @@ class Walk:
             if identity in self._followed:
                 return
             self._followed.add(identity)
-        is_past_bounds = 0 < (self._plan.last or 0) <= self._scheduler.indexer.max_idx
-        if not (visit.is_beneath(key) or (visit.role is Role.LISTING and is_past_bounds)):
+        if not (visit.is_beneath(key) or (visit.role is Role.LISTING and self._is_past_last_index())):
             self._enqueue(visit)
+
+    def _is_past_last_index(self) -> bool:
+        return 0 < (self._plan.last or 0) <= self._scheduler.indexer.max_idx
 
     def _enqueue(self, visit: Visit) -> None:
         self._place(visit)
@@ -158,12 +166,12 @@ class Walk:
 
     async def _use(self, visit: Visit, fetch: Fetch | None, retries: int = REJECTED_RETRIES) -> None:
         if fetch is None:
-            self._unanswered(visit)
+            self._failures.unanswered(visit)
             return
         response = fetch.response
         is_parsed_error = self._settings.parse_errors and visit.role is Role.PAGE and not response.fault
         if not (response.ok or is_parsed_error):
-            self._not_ok(visit, fetch)
+            self._failures.not_ok(visit, fetch)
             return
         try:
             reading = await self._reader.read(visit, fetch, self._follow)
@@ -172,7 +180,9 @@ class Walk:
             await self._retry(visit, fetch, rejection, retries)
         except (CrawlerError, FetchError) as error:
             self._supply.reject(fetch)
-            self._fail(visit, fetch, error.kind if isinstance(error, CrawlerError) else error.fault, str(error))
+            self._failures.fail(
+                visit, fetch, error.kind if isinstance(error, CrawlerError) else error.fault, str(error)
+            )
         else:
             if visit.gives_results:
                 self._count(visit, fetch, reading)
@@ -180,17 +190,17 @@ class Walk:
                 self._rejected_in_a_row = 0
             if reading.broken:
                 self._supply.reject(fetch)
-                self.findings.pages_failed += reading.broken
-                self.findings.pages_asked += reading.broken - (visit.role is not Role.LISTING)
-                _mark(self.findings.partial, visit)
+                self._failures.broken_sections(visit, reading.broken)
             elif not response.ok:
-                self._not_ok(visit, fetch)
+                self._failures.not_ok(visit, fetch)
 
     def _count(self, visit: Visit, fetch: Fetch, reading: Reading) -> None:
         findings, results, key = self.findings, reading.results, visit.call.key
         is_listing = visit.role is Role.LISTING
         is_own_page = is_listing and not visit.occurrence and not visit.call.stream
         new = findings.tally.add(visit.query, reading.total, results, is_own_page)
+        if (again := self._same_again.pop(key, None)) and new and not self._is_past_last_index():
+            self._enqueue(again)
         findings.listed_at = min(findings.listed_at or fetch.response.fetched_at, fetch.response.fetched_at)
         if reading.total is not None:
             self._scheduler.total = reading.total
@@ -212,12 +222,11 @@ class Walk:
     async def _retry(self, visit: Visit, fetch: Fetch, rejection: Rejected, retries: int) -> None:
         has_expired = isinstance(rejection, SessionExpired)
         if isinstance(rejection, Blocked):
-            self._fail(visit, fetch, Fault.BLOCKED, str(rejection))
+            self._failures.fail(visit, fetch, Fault.BLOCKED, str(rejection))
         elif has_expired and self._settings.server_state and self._supply.is_live:
-            self.findings.lost_place = f"the session expired ({rejection})"
-            _mark(self.findings.partial, visit)
+            self._failures.lost_session(visit, str(rejection))
         elif not retries or not self._supply.is_live:
-            self._fail(visit, fetch, "rejected by the crawler", str(rejection))
+            self._failures.fail(visit, fetch, "rejected by the crawler", str(rejection))
             self._rejected_in_a_row += has_expired
             if self._rejected_in_a_row >= _REJECTED_IN_A_ROW:
                 self._supply.halt()
@@ -249,68 +258,8 @@ class Walk:
                     self.findings.problems.add("priming failed", str(error), fetch.url, fetch.fetch_id, False)
                 queue += (v for v in beneath if v.role is Role.PRIME and not v.is_beneath(v.call.key))
 
-    def _not_ok(self, visit: Visit, fetch: Fetch) -> None:
-        response, findings = fetch.response, self.findings
-        is_gone = response.status in GONE and not response.fault
-        is_seed = visit.lineage is None
-        is_optional = visit.role is Role.PAGE or (self._settings.parse_errors and not is_seed)
-        if is_gone and visit.role is Role.PROBE:
-            self._scheduler.indexer.max_idx += 1  # Ids have gaps.
-        elif is_gone and is_seed and visit.gives_results and (self._settings.expect_404 or not visit.is_first):
-            findings.tally.add(visit.query, None, [], is_page=True)  # Past the last page.
-        elif is_optional and (is_gone or self._is_off_limits(fetch)):
-            findings.problems.add_failed(fetch, is_error=False)
-            findings.pages_gone += not (is_gone and self._settings.expect_404)
-            _mark(findings.partial_by_gone, visit)
-        elif response.status == 403 and visit.role in (Role.LISTING, Role.PRIME):
-            self._fail(visit, fetch, Fault.BLOCKED, response.error or "the site answered HTTP 403")
-        else:
-            self._fail(visit, fetch, failure_kind(fetch), response.error or "")
-
-    def _is_off_limits(self, fetch: Fetch) -> bool:
-        fault, status = fetch.response.fault, fetch.response.status or 0
-        # A crawl of a whole site takes its links as they come; a record's own page may not go missing so.
-        is_dead_link = fault is Fault.REFUSED or (not fault and 400 <= status < 500 and status != 429)
-        return fault is Fault.DISALLOWED or (self._settings.parse_errors and is_dead_link)
-
-    def _fail(self, visit: Visit, fetch: Fetch, kind: str, message: str) -> None:
-        findings = self.findings
-        findings.problems.add(str(kind), message, fetch.url, fetch.fetch_id, is_error=True)
-        findings.pages_failed += 1
-        _mark(findings.partial, visit)
-        is_seed_lost = visit.role is Role.PROBE and kind in (
-            Fault.DISALLOWED,
-            Fault.NO_ROBOTS,
-            Fault.HOST_DOWN,
-        )
-        is_fatal = visit.role in (Role.LISTING, Role.PRIME) or is_seed_lost
-        self._scheduler.indexer.max_idx += visit.role is Role.PROBE
-        if kind == Fault.BLOCKED:
-            findings.blocked = True
-            self._supply.halt()
-            findings.end(Status.FAILED if is_fatal else Status.INCOMPLETE, "the site blocked the crawl")
-        elif is_fatal:
-            is_disallowed = kind == Fault.DISALLOWED
-            findings.end(Status.FAILED, "robots.txt disallows a seed" if is_disallowed else "a listing failed")
-
-    def _unanswered(self, visit: Visit) -> None:
-        self.findings.unanswered += 1
-        _mark(self.findings.partial, visit)
-        if not self._supply.is_live:
-            self.findings.problems.add("not in the archive", "", redacted(visit.call.url), None, is_error=True)
-        if visit.role is not Role.PAGE:
-            if self._supply.is_live:
-                self.findings.end(Status.STOPPED, "it reached max_requests")
-            else:
-                self.findings.end(Status.INCOMPLETE, "the archive lacks a listing")
-
 
 def _seed_role(edge: Edge) -> Role:
     if edge.listing is not None:
         return Role.LISTING if edge.listing else Role.PRIME
     return Role.LISTING if edge.p_rid in (None, "", SKIP) else Role.PROBE
-
-
-def _mark(records: set[str], visit: Visit) -> None:
-    if visit.edge.p_rid not in (None, SKIP):
-        records.add(str(visit.edge.p_rid))

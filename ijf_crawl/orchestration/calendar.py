@@ -12,7 +12,7 @@ Range = tuple[date, date]
 
 def reach(settings: Settings) -> int:
     """How many days before today can be due."""
-    return max(settings.catch_up_days, settings.lookback_days + 1)
+    return settings.lag_days + max(settings.catch_up_days, settings.lookback_days + 1)
 
 
 def due(settings: Settings, earliest: date, today: date, crawls: list[Row]) -> list[Range]:
@@ -21,7 +21,7 @@ def due(settings: Settings, earliest: date, today: date, crawls: list[Row]) -> l
 
     def why_due(day: date) -> str | None:
         covering = [c for c in crawls if c["covered_through"] and c["from_date"] <= day <= c["covered_through"]]
-        is_in_look_back = (today - day).days <= settings.lookback_days + 1
+        is_in_look_back = (settings.settled_by(today) - day).days <= settings.lookback_days
         if any(not is_in_look_back or _local_day(crawl["listed_at"], zone) >= today for crawl in covering):
             return None
         # Days that failed before today are asked for apart, or one bad day would turn each later one red.
@@ -29,14 +29,15 @@ def due(settings: Settings, earliest: date, today: date, crawls: list[Row]) -> l
         has_failed = any(c["mode"] == "date" and c["from_date"] <= day <= c["to_date"] for c in earlier)
         return "failed" if has_failed and not covering else "new"
 
-    days = [today - timedelta(back) for back in range(1, min(reach(settings), (today - earliest).days) + 1)]
+    recent = (today - timedelta(back) for back in range(reach(settings) + 1))
+    days = [day for day in recent if earliest <= day <= settings.settled_by(today)]
     runs = [list(run) for why, run in groupby(days, why_due) if why]
     return [(run[-1], run[0]) for run in runs]
 
 
 def sweep(settings: Settings, earliest: date, today: date, swept_down_to: date | None) -> Range | None:
     """The next older days to crawl again. At the earliest day it starts over."""
-    newest = today - timedelta(settings.lookback_days + 2)
+    newest = settings.settled_by(today) - timedelta(settings.lookback_days + 1)
     last = swept_down_to - timedelta(1) if swept_down_to and swept_down_to > earliest else newest
     if not settings.sweep_days or last < earliest:
         return None

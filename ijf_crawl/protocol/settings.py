@@ -5,6 +5,7 @@ import math
 import typing
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -51,7 +52,8 @@ class Settings:
     host: str | None = _trait(None, "Names the Dagster pool. Default: that of the module's first URL")
     evidence: str = _trait("", "What the crawler rests on, as `pipe list` shows it")
     daily: bool = _trait(True, "Whether the source has a daily sensor and a freshness policy")
-    lookback_days: int = _trait(0, "Days before yesterday that the sensor crawls again for late records")
+    lag_days: int = _trait(0, "Days that the site takes to publish a day. Until then it is not due or covered")
+    lookback_days: int = _trait(0, "Days before the latest that the sensor crawls again, for late records")
     catch_up_days: int = _trait(14, "How far back the sensor fills days that were missed")
     sweep_days: int = _trait(0, "Older days that the sensor crawls again each day, for edits and takedowns")
     import_label: str | None = _trait(None, "Label under which `pipe DB S import` hands over a file")
@@ -84,6 +86,10 @@ class Settings:
     @property
     def interval(self) -> float:
         return max(self.delay, 1 / self.rps if self.rps else 0)
+
+    def settled_by(self, today: date) -> date:
+        """The last day that is over and published."""
+        return today - timedelta(1 + self.lag_days)
 
     def overridden(self, overrides: Mapping[str, Any]) -> "Settings":
         """These settings with an operator's choices on top. `None` means no choice."""

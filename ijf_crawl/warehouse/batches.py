@@ -140,8 +140,5 @@ class Batches:
 
 def _write(connection: session.Connection, model: Model, select: str, folder: Path, number: int) -> None:
     file = quoted(folder / f"{model.name}.{number}.parquet")
-    session.run(
-        connection,
-        model,
-        f"COPY ({select}) TO {file} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '8MB')",
-    )
+    options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '8MB'"
+    session.run(connection, model, f"COPY ({select}) TO {file} ({options})")

@@ -18,6 +18,7 @@ SCHEMA = pa.schema(
         "s": pa.string(),
         "earliest": pa.string(),
         "time_zone": pa.string(),
+        "lag_days": pa.int32(),
         "is_daily": pa.bool_(),
         "load_error": pa.string(),
     }
@@ -53,7 +54,7 @@ def with_stored(crawlers: dict[str, Facts], root: Root, crawl_files: list[str]) 
 
 
 def _unknown(db: str, s: str) -> Facts:
-    unset: Facts = {"earliest": None, "load_error": None, "is_daily": False, "fields": []}
+    unset: Facts = {"earliest": None, "load_error": None, "lag_days": 0, "is_daily": False, "fields": []}
     return {"db": db, "s": s, "time_zone": Settings().zone_name, **unset}
 
 
@@ -65,6 +66,7 @@ def _facts(source: Source) -> Facts:
     return _unknown(source.db, source.s) | {
         "earliest": crawler.earliest and crawler.earliest.isoformat(),
         "time_zone": crawler.settings.zone_name,
+        "lag_days": crawler.settings.lag_days,
         "is_daily": crawler.settings.daily,
         "fields": [list(pair) for pair in crawler.field_types.items()],
     }

@@ -38,8 +38,8 @@ def render(connection: Connection, days: int) -> str:
         calendar[row["db"], row["s"]][row["day"]] = row
     changes = questions.changes(connection, None, span[0], ("changed", "missing", "removed", "restored"))
     problems = rows(f"""
-        SELECT db, s, problem.kind AS kind, problem.is_error AS is_error, sum(problem.count) AS count, max(finished_at) AS last_at,
-            arg_max(problem, finished_at) AS example
+        SELECT db, s, problem.kind AS kind, problem.is_error AS is_error, sum(problem.count) AS count,
+            max(finished_at) AS last_at, arg_max(problem, finished_at) AS example
         FROM (SELECT db, s, finished_at, unnest(problems) AS problem FROM standing_crawls)
         WHERE finished_at >= '{span[0]}'
         GROUP BY ALL ORDER BY is_error DESC, last_at DESC

@@ -34,8 +34,9 @@ def crawl_row(first, last, at, status="complete"):
         ({"lookback_days": 2}, [crawl_row(1, 18, "19T12"), crawl_row(17, 18, "20T06")], [(19, 19)]),
         ({"lookback_days": 2, "time_zone": "America/Vancouver"}, [crawl_row(1, 18, "20T06")], [(17, 19)]),
         ({}, [crawl_row(1, 17, "18T12"), crawl_row(18, 18, "19T12", "incomplete")], [(19, 19), (18, 18)]),
+        ({"lag_days": 7, "lookback_days": 1}, [crawl_row(1, 11, "19T12")], [(11, 12)]),
     ],
-    ids=["bounded", "from the start", "gaps", "look-back", "done", "today in Toronto", "not in Vancouver", "bad day"],
+    ids=["bounded", "from start", "gaps", "look-back", "done", "in Toronto", "not in Vancouver", "bad day", "lag"],
 )
 def test_the_days_that_are_due(settings, crawls, due):
     ranges = calendar.due(Settings(**settings), date(2024, 3, 1), TODAY, crawls)

@@ -1,7 +1,8 @@
 """Québec's public tenders and contracts, from SEAO's open data.
 
 A record is one procurement (`ocid`), and its releases are its versions. A week's file appears after the week ends:
-until then a crawl of those days stores what there is, and fails.
+until then a crawl of those days stores what there is, and fails. So the sensor stays eight days behind.
+Releases are ordered by when they were crawled: after a backfill of older days, crawl the later ones again.
 """
 
 import json
@@ -18,7 +19,8 @@ DATASET = "systeme-electronique-dappel-doffres-seao"
 FILE_NAME = re.compile(r"(hebdo|mensuel)_(\d{8})_(\d{8})\.json")
 SETTINGS = Settings(
     time_zone="America/Toronto",
-    lookback_days=8,
+    lag_days=8,
+    lookback_days=2,
     evidence="tested on saved real responses (the catalogue and three releases, both abridged)",
 )
 FIELDS = {"release": Field(str, required=True), "title": Field(str, required=True), "buyer": Field(str, required=True)}

@@ -1,0 +1,55 @@
+"""What a released version stored opens in every later one. The samples under formats/ are never rewritten."""
+
+import os
+import shutil
+
+import pytest
+from support.project import CHECKOUT
+from support.registry import FIELDS, Record
+
+from ijf_crawl import api
+from ijf_crawl.errors import IjfError
+from ijf_crawl.store import checkpoint
+from ijf_crawl.store.schemas import FORMAT_VERSION
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def sample(request, project, registry):
+    """Two crawls of 2024-03-05 with an edit between, and one of 2024-03-06 that was killed after one page."""
+    shutil.copytree(CHECKOUT / f"tests/formats/{request.param}", project.data)
+    os.utime(project.checkpoints()[0])
+    registry.records = [Record(rid, "2024-03-06") for rid in ("S1", "S2")]
+    project.write(registry.module(FIELDS, "URL = 'http://registry.example'", stand_in=registry.server.url))
+
+
+def test_a_stored_root_opens_whole(project, sample):
+    for _ in range(2):
+        assert project.sql("SELECT rid, name, amount::TEXT FROM own_reg ORDER BY rid") == [
+            ("R1", "Société Renommée", "10.50"),
+            ("R2", "Société Exemple", "10.50"),
+        ]
+        assert project.sql("SELECT count(body) FROM pages JOIN fetches USING (fetch_id)") == [(4,)]
+        assert project.sql("SELECT rid FROM record_changes WHERE change = 'changed'") == [("R1",)]
+        assert [outcome.completeness for outcome in api.reparse("own/reg", no_text=True)] == ["verified"] * 2
+
+
+def test_an_unfinished_checkpoint_resumes(project, registry, sample):
+    outcome = project.crawl("2024-03-06")
+    assert (outcome.completeness, project.rids(outcome, "detail")) == ("verified", ["S1", "S2"])
+    assert [hit.path for hit in registry.server.hits("/record")] == ["/record/S2"]
+
+
+def test_a_newer_root_is_refused(project, registry):
+    project.crawl()
+    (project.data / "format_version").write_text(f"{FORMAT_VERSION + 1}\n")
+    for attempt in (project.crawl, lambda: project.sql("SELECT 1")):
+        with pytest.raises(IjfError, match="Upgrade ijf-crawl"):
+            attempt()
+
+
+def test_a_newer_checkpoint_is_refused(project, registry, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(IjfError):
+        patch.setattr(checkpoint, "FORMAT_VERSION", FORMAT_VERSION + 1)
+        project.crawl()
+    with pytest.raises(IjfError, match=r"checkpoint .* Upgrade ijf-crawl"):
+        project.crawl()
