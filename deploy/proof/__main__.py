@@ -1,6 +1,7 @@
 """Two workers crawl four sources, one worker is killed, and the other finishes its crawl from S3."""
 
 import json
+import math
 import os
 import shutil
 import signal
@@ -41,7 +42,7 @@ def require(holds: object, claim: str) -> None:
 def prove(services: Services) -> None:
     own, other, shared = (services.enter_context(Host()) for _ in range(3))
     hosts = {"a": own, "b": other, "c": shared, "d": shared}
-    own.held_path = f"/{VICTIM}/{HELD}"
+    own.held_path, shared.held_path = f"/{VICTIM}/{HELD}", "/robots.txt"
     _configure(services, hosts)
     instance = services.enter_context(dg.DagsterInstance.get())  # Makes the tables, before others race to.
     services.give_up = lambda: _require_no_failure(instance, allowed=own.release.is_set())
@@ -51,6 +52,9 @@ def prove(services: Services) -> None:
         services.start(name, *worker, "-n", name, "--", "--concurrency", 1, env=_machine(services, name))
     services.start("daemon", "dagster-daemon", "run", "-w", DEPLOY / "workspace.yaml", env=_machine(services, "daemon"))
 
+    # Neither source of the shared host may end before the other wants it, or its pool would go untried.
+    services.wait_for("runs of both sources of one host", lambda: _runs(instance, "c") and _runs(instance, "d"))
+    shared.release.set()
     held = services.wait_for("a crawl", lambda: [hit for hit in own.hits if hit.path == own.held_path])
     services.wait_for("its checkpoint in S3", _is_checkpointed)
     services.wait_for("work on both workers", lambda: _workers(own.hits + other.hits + shared.hits) == set(WORKERS))
@@ -69,6 +73,7 @@ def prove(services: Services) -> None:
     services.wait_for("the killed step's run process ending", lambda: _has_let_go(instance))
     services.wait_for("crawl_stats following", lambda: _crawls_in_stats(instance) == len(hosts))
     say("ok: warehouse/crawl_stats followed, with a row for each crawl")
+    _check_turns(instance)
     logs = _objects("compute-logs/", ".err").values()
     require(all(any(f"proof/{each} ".encode() in log for log in logs) for each in hosts), "compute logs are in S3")
 
@@ -118,7 +123,7 @@ def _require_no_failure(instance: dg.DagsterInstance, allowed: int) -> None:
 
 
 def _check_resume(instance: dg.DagsterInstance, hits: list[Hit], killed: str) -> None:
-    retry, first = instance.get_runs(dg.RunsFilter(job_name=f"proof__{VICTIM}__crawl"))
+    retry, first = _runs(instance, VICTIM)
     require(first.is_failure and retry.parent_run_id == first.run_id, "Dagster failed the dead run and retried it")
     before = {hit.path for hit in hits if hit.worker == killed}
     after = {hit.path for hit in hits if hit.worker != killed}
@@ -143,6 +148,18 @@ def _check_rate(hosts: list[Host]) -> None:
     require(most <= 2 * RPS + 1, f"no host saw more than its {RPS} requests a second: {most} in the busiest 2 s")
 
 
+def _check_turns(instance: dg.DagsterInstance) -> None:
+    steps = [instance.get_run_step_stats(_runs(instance, source)[0].run_id)[0] for source in "cd"]
+    # A step's first mark is its being sent to Celery, which the pool must hold back even if a worker is free.
+    first, second = sorted((step.markers[0].start_time or 0, step.end_time or math.inf) for step in steps)
+    require(first[1] <= second[0], "the two sources of one host took turns in its pool")
+
+
+def _runs(instance: dg.DagsterInstance, source: str) -> list[dg.DagsterRun]:
+    """The latest first."""
+    return list(instance.get_runs(dg.RunsFilter(job_name=f"proof__{source}__crawl")))
+
+
 def _workers(hits: list[Hit]) -> set[str]:
     return {hit.worker for hit in hits}
 
@@ -159,7 +176,7 @@ def _is_checkpointed() -> bool:
 
 
 def _has_let_go(instance: dg.DagsterInstance) -> bool:
-    dead = instance.get_runs(dg.RunsFilter(job_name=f"proof__{VICTIM}__crawl"))[-1]
+    dead = _runs(instance, VICTIM)[-1]
     events = instance.all_logs(dead.run_id, of_type=dg.DagsterEventType.ENGINE_EVENT)
     return any("Process for run exited" in event.message for event in events)
 

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 
@@ -47,9 +48,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.hits.append(Hit(time.monotonic(), self.path, self.headers["User-Agent"]))
-        if self.path == self.server.held_path and not self.server.release.is_set():
+        if self.path == self.server.held_path:
             self.server.release.wait()
-            return  # Its client has been killed.
+        with suppress(ConnectionError):  # One client is killed while it waits.
+            self._answer()
+
+    def _answer(self) -> None:
         if self.path == "/robots.txt":
             self.send_error(404)
             return
