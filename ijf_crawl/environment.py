@@ -44,12 +44,14 @@ CRAWLERS = Variable(
 MODELS = Variable("IJF_MODELS", "", "Folders of your own SQL models, separated as in `PATH`")
 USER_AGENT = Variable("IJF_USER_AGENT", f"ijf-crawl/{__version__}", "Add your contact address to it")
 BROWSER = Variable("IJF_BROWSER", "", "Path of Chromium. Otherwise Playwright's own, or one on `PATH`")
-SENSORS = Variable("IJF_SENSORS", "", "Sources whose daily sensors start on, such as `pro/fd,lob/*`")
+SENSORS = Variable(
+    "IJF_SENSORS", "", "Sources whose daily sensors start on, such as `pro/fd,lob/*`. Unset, only the demo's does"
+)
 WEBHOOK = Variable("IJF_WEBHOOK", "", "URL to which failures are posted as JSON")
 CACHE = Variable("IJF_CACHE", "~/.cache/ijf-crawl", "Local copy and warehouse of a data root on S3")
 LEASE_SECONDS = Variable("IJF_LEASE_SECONDS", "60", "How long a dead crawl keeps its lease on S3")
 SILENCE_SECONDS = Variable(
-    "IJF_SILENCE_SECONDS", "180", "How long a crawl step may log nothing before its sensor calls it dead"
+    "IJF_SILENCE_SECONDS", "180", "How long a working step may log nothing before its run is cleared as dead"
 )
 
 

@@ -93,4 +93,6 @@ class Outcome:
             return "The earlier crawl still stands. Mend the crawler and re-parse, or crawl these days again."
         if self.status == Status.STOPPED:
             return "Run the same command again to go on from there."
+        if any(", label " in problem["kind"] for problem in self.problems):
+            return f"Mend the crawler, then run this again, or with no network: pipe {self.db} {self.s} reparse"
         return "Mend the cause if it is yours, then run the same command again: it fetches only what it lacks."

@@ -54,7 +54,9 @@ def first_day(crawler: Crawler) -> date:
 
 def crawl_asset(crawler: Crawler) -> dg.AssetsDefinition:
     source, settings, key = crawler.source, crawler.settings, asset_key(crawler.source)
-    partitions = dg.DailyPartitionsDefinition(first_day(crawler).isoformat(), timezone=settings.zone_name)
+    partitions = dg.DailyPartitionsDefinition(
+        first_day(crawler).isoformat(), timezone=settings.zone_name, end_offset=-settings.lag_days
+    )
 
     @dg.asset(
         key=key,

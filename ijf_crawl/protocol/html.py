@@ -40,6 +40,7 @@ def select(markup: Markup, css: str, at_least: int = 1, at_most: int | None = No
     found: list[HtmlElement] = _selector(css)(document(markup))
     if len(found) < at_least or (at_most is not None and len(found) > at_most):
         expected = f"at least {at_least}" if len(found) < at_least else f"at most {at_most}"
+        expected = f"exactly {at_least}" if at_least == at_most else expected
         raise UnexpectedMarkup(f"looked for {css!r}: expected {expected}, found {len(found)}")
     return found
 

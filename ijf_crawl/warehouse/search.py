@@ -18,6 +18,7 @@ _APOSTROPHES = "'’‘"
 def hits(connection: Connection, words: list[str], source: str | None) -> Relation:
     """Records of which some version holds every word. The latest such version is shown."""
     patterns = [_pattern(word) for word in words]
+    around = quoted(f"(?is).{{0,60}}{patterns[0]}.{{0,120}}")
     # A quick pass over the JSON as it is stored. It also matches names of fields, which the second does not.
     quick = [
         " OR ".join(f"regexp_matches({column}, {quoted(pattern)}, 'i')" for column in ("rid", "text", "fields"))
@@ -36,7 +37,7 @@ def hits(connection: Connection, words: list[str], source: str | None) -> Relati
         )
         SELECT
             db, s, rid, rdate, source_url AS url, seen_at AS fetched_at,
-            regexp_extract(words, {quoted(f"(?is).{{0,60}}{patterns[0]}.{{0,120}}")}) AS snippet,
+            coalesce(nullif(regexp_extract(text, {around}), ''), regexp_extract(words, {around})) AS snippet,
             fields
         FROM found
         ORDER BY rdate DESC NULLS LAST, db, s, rid

@@ -12,6 +12,7 @@ from support.registry import DAY, FIELDS, Record
 from support.server import Reply
 
 from ijf_crawl.engine import plan
+from ijf_crawl.orchestration.project import definitions
 
 NO_HIST = """
 by_date = seed
@@ -129,6 +130,11 @@ def test_hist_resumed_days_later_also_crawls_the_days_since(dagster, project, re
     assert project.sql("SELECT rid FROM records ORDER BY rid") == [("R1",), ("R2",), ("R3",)]
     assert windows_asked(registry.server)[-1] == (ago(2), ago(1))
     assert [days[ago(back)]["dagster/partition_row_count"] for back in (3, 2, 1)] == [2, 0, 4]
+
+
+def test_days_that_the_site_has_yet_to_publish_have_no_partition(project, registry):
+    project.write(registry.module(time_zone=NOON, lag_days=3))
+    assert definitions().resolve_assets_def(KEY).partitions_def.get_last_partition_key() == ago(4)
 
 
 def test_a_reversed_range_is_refused(dagster, registry):
