@@ -26,7 +26,7 @@ _DOWNLOADS = 8
 
 class S3Root(Root):
     def __init__(self, uri: str, client: Any = None) -> None:
-        client = client or boto3.client("s3")
+        client = client or boto3.Session().client("s3")  # The default session would keep old credentials.
         self._bucket = Bucket(uri, client)
         # AWS's own endpoints differ by region and all lead to one bucket.
         endpoint = "" if client.meta.endpoint_url.endswith(".amazonaws.com") else client.meta.endpoint_url
