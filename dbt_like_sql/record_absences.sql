@@ -4,10 +4,11 @@
 WITH sightings AS (
     SELECT
         version.db, version.s, rid, crawl_id, seen_at, source_url,
-        -- A date outside the window that listed the record is not the one that the site files it under.
-        CASE WHEN listing_date::DATE BETWEEN from_date AND to_date THEN listing_date::DATE END AS listed_under,
-        coalesce(listed_under, from_date) AS held_from,
-        coalesce(listed_under, to_date) AS held_to
+        -- A date outside any window that listed the record is not the one that the site files it under.
+        bool_and(listing_date::DATE BETWEEN from_date AND to_date)
+            OVER (PARTITION BY version.db, version.s, rid, listing_date) AS is_filed_by_date,
+        CASE WHEN is_filed_by_date THEN listing_date::DATE ELSE from_date END AS held_from,
+        CASE WHEN is_filed_by_date THEN listing_date::DATE ELSE to_date END AS held_to
     FROM {{ ref('record_versions') }} AS version
     JOIN {{ ref('crawls') }} USING (crawl_id)
 ),

@@ -58,6 +58,12 @@ def test_reparse_reports_what_the_archive_lacks_and_hides_nothing(project, regis
     assert project.sql("SELECT count(*) FROM pages") == [(14,)]
 
 
+def test_a_reparse_that_fails_adds_no_records(project, registry):
+    project.crawl()
+    project.write(registry.module("def parse(data, *_): return f'wrong {1 // (b\"R7\" not in data.data)}', None, []"))
+    assert (reparse()[0].records, project.sql("SELECT count(*) FROM records")) == (1, [(7,)])
+
+
 def test_reparse_takes_only_the_days_asked_for(project, registry):
     project.crawl()
     project.crawl("2024-03-07")

@@ -64,9 +64,11 @@ def test_a_record_dated_outside_its_window_is_judged_by_that_window(project, reg
     registry.server.routes["/list"] = lambda hit: registry.page(found := filed[hit.query["from"]], len(found))
     registry.server.routes["/record/*"] = "Page"
     crawls = [project.crawl(), project.crawl("2024-03-01")]
+    filed["2024-02-01"] = filed[DAY]  # A window wide enough to hold its date says nothing new of it.
+    crawls += [project.crawl("2024-02-01", "2024-03-31"), project.crawl("2024-03-01")]
     assert events(*crawls) == []
     filed[DAY].clear()
-    assert events(*crawls, project.crawl()) == [(3, "old", "missing")]
+    assert events(*crawls, project.crawl("2024-02-01", "2024-03-31")) == [(5, "old", "missing")]
 
 
 def test_a_crawl_without_a_total_removes_nothing(project, registry, events):

@@ -361,6 +361,70 @@ def test_days_that_the_site_has_yet_to_publish_are_not_covered(project, server, 
     assert project.sql("SELECT max(day) FROM coverage WHERE s = 'reg'") == [(outcome.covered_through,)]
 
 
+def test_awards_that_repeat_the_rids_of_tenders_are_paged_through(project, server, module):
+    pages = {"/tenders": [["a", "b"]], "/awards": [["a", "b"], ["c"]]}
+    server.routes["/*"] = lambda hit: [*pages[hit.path], [], []][int(hit.query["page"]) - 1]
+    module("""
+        def seed(s):
+            if s.seeds == 1:
+                s.indexer.max_idx = 0
+            return get(f"/{'awards' if s.seeds else 'tenders'}?page={s.page_number}")
+    """)
+    assert project.rids(project.crawl()) == ["a", "b", "c"]
+
+
+def test_a_404_for_a_second_query_on_one_path_is_not_past_the_end(project, server, module):
+    server.routes["/list"] = lambda hit: ["a"] if hit.query["type"] == "tender" else Reply("", 404)
+    module("def seed(s): return [get('/list?type=tender'), get('/list?type=award'), None][s.seeds]")
+    assert project.crawl().status == "failed"
+
+
+@pytest.mark.parametrize(("name", "total"), [("ministry", 1), ("vendorId", 1), ("current", 2), ("pageNum", 2)])
+def test_a_number_is_told_to_be_a_filter_or_a_page_by_its_name(project, server, module, name, total):
+    server.routes["/list"] = lambda hit: [hit.query[name]]
+    module(f"total = lambda _: {total}\ndef seed(s): return get(f'/list?{name}={{s.seeds}}') if s.seeds < 2 else None")
+    assert project.crawl().completeness == "verified"
+
+
+def test_an_unmarked_next_page_is_neither_reused_nor_allowed_to_be_gone(project, server, module):
+    server.routes.update({"/list": ["a", "/two"], "/two": ["b", "/three"]})
+    module("def parse(d, *_): return (SKIP, None, [get(d.data)]) if d.data[0] == '/' else (d.data, None, [])")
+    assert project.crawl(max_gone_share=1).status == "incomplete"
+    server.routes.update({"/two": ["new", "/three"], "/three": ["b"]})
+    assert project.rids(project.crawl()) == ["a", "b", "new"]
+
+
+@pytest.mark.parametrize(("ends", "reason"), [("s.seeds", "lists 4 results"), ("False", "nothing new")])
+def test_tokens_in_links_neither_fill_a_total_nor_keep_a_crawl_going(project, server, module, ends, reason):
+    server.routes.update({"/list": lambda hit: [f"/r/{rid}?t={hit.at}" for rid in "ab"], "/r/*": lambda hit: hit.path})
+    module(f"""
+        def total(data): return 4
+        def seed(s): return None if {ends} else get(f"/list?page={{s.page_number}}")
+        def parse(d, *_): return (SKIP, None, [get(d.data, "page")]) if d.label == "row" else (d.data, None, [])
+    """)
+    outcome = project.crawl(max_barren=3)
+    assert (outcome.status, reason in outcome.reason) == ("incomplete", True)
+
+
+def test_ordinary_names_in_an_older_module_are_not_taken_for_hooks(project, server, module):
+    server.routes["/list"] = ["a"]
+    module("""
+        import enum
+        from dataclasses import fields
+        FIELDS, SETTINGS, Label = ["id"], {"lang": "en"}, enum.Enum("Label", "LIST")
+        def links(html, base): return []
+        def seed(s): return None if s.seeds else get("/list", Label.LIST)
+        def sections(data): return [Data("row", row) for row in json.loads(data.data)]
+    """)
+    assert project.rids(project.crawl()) == ["a"]
+
+
+def test_fields_that_cannot_be_stored_are_a_named_error(project, server, module):
+    server.routes["/list"] = ["a"]
+    module("def fields(data): return {'by': {(1, 2): 3}}")
+    assert "TypeError in fields" in str(project.crawl())
+
+
 def test_half_a_surrogate_pair_loses_no_record(project, server, module):
     server.routes["/list"] = ["a\ud800", "b"]
     module("def fields(data): return {'raw': data.data, 'huge': 10**30}")

@@ -10,8 +10,9 @@ import time
 import pytest
 from support.project import wait_until
 from support.registry import DAY, Record
-from support.server import Raw, Reply
+from support.server import Reply
 
+from ijf_crawl import api
 from ijf_crawl.engine import crawl
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store.root import AlreadyRunning, Root
@@ -123,15 +124,18 @@ def test_a_cursor_held_by_the_server_is_walked_again(project, registry, declared
     assert len(registry.server.hits("/record")) == 7
 
 
-def test_a_cursors_page_lost_on_the_wire_is_not_skipped(project, registry):
+@pytest.mark.parametrize("lost", [1, 2])
+def test_a_cursors_page_lost_on_the_wire_is_not_skipped(project, registry, lost):
     _, next_page = cursor_site(registry)
 
-    def drops_the_second(hit):
+    def drops_one(hit):
         reply = next_page(hit)
-        return Raw() if len(registry.server.hits("/next")) == 2 else reply
+        return Reply("Busy", 503, reply.headers) if len(registry.server.hits("/next")) == lost else reply
 
-    registry.server.routes["/next"] = drops_the_second
+    registry.server.routes["/next"] = drops_one
     project.write(registry.module(CURSOR, total=False))
+    assert project.crawl(max_relists=0).status == "incomplete"
+    assert api.reparse("own/reg", no_text=True, build=False)[0].status == "incomplete"
     assert project.rids(project.crawl(), "row") == registry.ids
 
 

@@ -1,5 +1,6 @@
 """Shows what a crawler makes of one URL or saved file, under one label."""
 
+import json
 import mimetypes
 from collections.abc import Iterator
 from itertools import islice
@@ -106,7 +107,7 @@ def _shown(node: Node) -> Iterator[str]:
     yield f"  rid: {one_line(node.rid)}"
     if node.is_saved:
         yield f"  rdate: {node.rdate}"
-    for name, value in (node.fields or {}).items():
+    for name, value in json.loads(node.fields or "{}").items():
         yield f"  field {one_line(name)}: {one_line(value)}"
     for edge, call in node.edges:
         body = redacted((call.body or b"").decode(errors="replace"))

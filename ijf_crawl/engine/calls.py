@@ -12,7 +12,8 @@ from datetime import UTC, date, datetime, time
 from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
-from ijf_crawl.engine.loader import Crawler, raised_at
+from ijf_crawl.engine.content import to_json
+from ijf_crawl.engine.loader import Crawler, hook, raised_at
 from ijf_crawl.fetch.call import Call, prepare, redacted
 from ijf_crawl.protocol import DMAX, DMIN, SKIP, STOP, Data, Edge, Rejected, Render, Scheduler, Settings
 
@@ -39,7 +40,8 @@ class Node(NamedTuple):
     rid: str
     rdate: datetime | None
     edges: list[tuple[Edge, Call]]
-    fields: dict[str, Any] | None
+    #: As JSON.
+    fields: str | None
     links: list[str]
 
     @property
@@ -56,9 +58,8 @@ class Calls:
             offline,
         )
         self._zone = ZoneInfo(settings.time_zone) if settings.time_zone else None
-        # Older modules keep the site's count in a global named `total`; only a function is ours.
-        found = {name: getattr(self._module, name, None) for name in ("total", "fields", "links")}
-        self._total, self._fields, self._links = (f if callable(f) else None for f in found.values())
+        self._total, self._fields = (hook(self._module, name) for name in ("total", "fields"))
+        self._links = hook(self._module, "links") if settings.parse_errors else None
         if offline:
             _watch_sockets()
 
@@ -152,11 +153,12 @@ class Calls:
         edges = [self._prepared(edge, url, *heir) for edge in _edges(edges or ())]
         return rid, self._wall_clock(rdate), edges
 
-    def _checked_fields(self, section: Data) -> dict[str, Any] | None:
+    def _checked_fields(self, section: Data) -> str | None:
         fields = self._fields(section) if self._fields else None
         if fields is not None and not isinstance(fields, dict):
             raise TypeError(f"returned {fields!r:.60}, not a dict or None")
-        return fields and {str(name): value for name, value in fields.items() if value is not None}
+        filled = {str(name): value for name, value in (fields or {}).items() if value is not None}
+        return to_json(filled) if filled else None
 
     def _prepared(self, edge: Edge, base: str | None, rid: Any = None, rdate: Any = None) -> tuple[Edge, Call]:
         if edge.p_rid is None and edge.listing is None and base:

@@ -3,10 +3,10 @@
 from ijf_crawl.engine.findings import Findings, Status
 from ijf_crawl.engine.problems import failure_kind
 from ijf_crawl.engine.supply import Supply
-from ijf_crawl.engine.visit import Visit
+from ijf_crawl.engine.visit import NO_RECORD, Visit
 from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import GONE, Fault
-from ijf_crawl.protocol import SKIP, Scheduler, Settings
+from ijf_crawl.protocol import Scheduler, Settings
 from ijf_crawl.store.fetch import Fetch, Role
 
 
@@ -18,11 +18,12 @@ class Failures:
         response, findings = fetch.response, self._findings
         is_gone = response.status in GONE and not response.fault
         is_seed = visit.lineage is None
-        is_optional = visit.role is Role.PAGE or (self._settings.parse_errors and not is_seed)
+        is_page = visit.role is Role.PAGE and not visit.is_like_listing
+        is_optional = is_page or (self._settings.parse_errors and not is_seed)
         if is_gone and visit.role is Role.PROBE:
             self._scheduler.indexer.max_idx += 1  # Ids have gaps.
-        elif is_gone and is_seed and visit.gives_results and (self._settings.expect_404 or not visit.is_first):
-            findings.tally.add(visit.query, None, [], is_page=True)  # Past the last page.
+        elif is_gone and is_seed and visit.role is Role.LISTING and (self._settings.expect_404 or not visit.is_first):
+            findings.tally.add(visit, None, [], is_page=True)  # Past the last page.
         elif is_optional and (is_gone or self._is_off_limits(fetch)):
             findings.problems.add_failed(fetch, is_error=False)
             findings.pages_gone += not (is_gone and self._settings.expect_404)
@@ -81,5 +82,5 @@ class Failures:
 
 
 def _mark(records: set[str], visit: Visit) -> None:
-    if visit.edge.p_rid not in (None, SKIP):
+    if visit.edge.p_rid not in NO_RECORD:
         records.add(str(visit.edge.p_rid))

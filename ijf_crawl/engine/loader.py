@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import itertools
+import logging
 import sys
 import threading
 import traceback
@@ -17,6 +18,8 @@ from urllib.parse import urlsplit
 from ijf_crawl.engine.sources import NAME, Source
 from ijf_crawl.errors import IjfError
 from ijf_crawl.protocol import DMIN, Scheduler, Settings, fields, legacy
+
+log = logging.getLogger(__name__)
 
 _REQUIRED = ("seed", "sections", "parse")
 _LEGACY_EXTRA = ("bs4", "requests")
@@ -69,6 +72,12 @@ def loaded(source: Source) -> Iterator[Crawler]:
             del sys.modules[name]
 
 
+def hook(module: Any, name: str) -> Any:
+    """An optional function. In an older module the name may be a count, or `dataclasses.fields`."""
+    found = getattr(module, name, None)
+    return found if callable(found) and found is not dataclasses.fields else None
+
+
 def raised_at(error: BaseException, source: Source) -> str:
     """The last line of the crawler's own code that `error` passed through."""
     frames = traceback.extract_tb(error.__traceback__)
@@ -107,7 +116,8 @@ def _read(source: Source, modules: list[ModuleType], legacy_tls: bool) -> Crawle
         raise AttributeError(f"{module.__file__} lacks the function {' and '.join(missing)}")
     settings = getattr(module, "SETTINGS", Settings())
     if not isinstance(settings, Settings):
-        raise TypeError("SETTINGS must be an ijf_crawl.protocol.Settings")
+        log.warning("%s: SETTINGS is not an ijf_crawl.protocol.Settings, so the engine does not read it", source)
+        settings = Settings()
     page_size = getattr(module, "PAGE_SIZE", None)
     if page_size is not None and not (isinstance(page_size, int) and page_size > 0):
         raise ValueError(f"PAGE_SIZE is {page_size!r}, not a whole number above 0")
@@ -120,7 +130,7 @@ def _read(source: Source, modules: list[ModuleType], legacy_tls: bool) -> Crawle
         _earliest(getattr(module, "EARLIEST_DATE", None)),
         page_size,
         str(statement) if statement is not None else None,
-        fields.columns(getattr(module, "FIELDS", {})),
+        fields.columns(getattr(module, "FIELDS", {}) if hook(module, "fields") else {}),
     )
 
 

@@ -12,8 +12,7 @@ from ijf_crawl.engine.calls import Node
 from ijf_crawl.engine.problems import Problems
 from ijf_crawl.engine.sources import Source
 from ijf_crawl.engine.text import TextPool
-from ijf_crawl.engine.visit import Visit
-from ijf_crawl.protocol import SKIP
+from ijf_crawl.engine.visit import NO_RECORD, Visit
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import ParquetFile, Row
 from ijf_crawl.store.schemas import PAGES, utc
@@ -62,7 +61,7 @@ class Pages:
             "crawl_id": self._crawl_id,
             "rid": node.rid,
             "uid": hashlib.md5(_utf8(f"{self._source}/{node.rid}"), usedforsecurity=False).hexdigest(),
-            "parent_rid": None if parent in (None, "", SKIP) else str(parent),
+            "parent_rid": None if parent in NO_RECORD else str(parent),
             "rdate": node.rdate,
             "listing_date": node.rdate if visit.gives_results else visit.listing_date,
             "label": label,
@@ -79,7 +78,7 @@ class Pages:
             "title": content.title_of(text) if text and is_page else None,
             "visible_text": " ".join(seen.split()) if seen and keeps_text else None,
             "links": node.links,
-            "fields": content.to_json(node.fields) if node.fields else None,
+            "fields": node.fields,
         }
         if not row["data_elsewhere"]:
             row["blob" if text is None else "data"] = data

@@ -7,11 +7,11 @@ from urllib.parse import parse_qsl
 
 from ijf_crawl.fetch.call import Call, redacted
 
-_PAGING_NUMBER = re.compile(
-    r"^.{1,2}$|pag|pg|start|offset|skip|first|last|from|index|idx|row|num|draw|limit|size|length|count|"
-    r"begin|end|pos|seq|debut|time|rand|max|min|since|before",
-    re.IGNORECASE,
+_PAGING_WORD = re.compile(
+    r"(pag|pg|start|offset|skip|first|last|from|index|idx|row|draw|limit|size|length|begin|debut|curr|time|rand)\w*|"
+    r"\w*page|num|number|count|end|pos|position|seq|max|min|since|before"
 )
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _PAGING_TEXT = re.compile(r"^__|cursor|token|after|next|scroll|marker|csrf|viewstate|nonce|page", re.I)
 _NUMBER = re.compile(r"\d*")
 _DATE = re.compile(r"(19|20)\d\d([01]\d[0-3]\d$|[-/]\d\d?[-/]\d\d?$)")
@@ -24,19 +24,21 @@ def path_of(call: Call) -> str:
     return call.origin + _PAGE_IN_PATH.sub("", call.url.partition("?")[0][len(call.origin) :])
 
 
-def query_of(call: Call) -> str:
+def query_of(call: Call, any_number_pages: bool = False) -> str:
     """The request without whatever only says which page is wanted."""
     path, _, query_string = call.url[len(call.origin) :].partition("?")
     values = [*parse_qsl(query_string), *_body_values(call)]
-    criteria = sorted(f"{name}={value}" for name, value in values if not _is_paging(name, value))
+    criteria = sorted(f"{name}={value}" for name, value in values if not _is_paging(name, value, any_number_pages))
     dates = "".join(f" {found}" for found in _DATE_IN_PATH.findall(path))
     return redacted(path_of(call) + ("?" + "&".join(criteria) if criteria else "")) + dates
 
 
-def _is_paging(name: str, value: str) -> bool:
+def _is_paging(name: str, value: str, any_number_pages: bool) -> bool:
     if _DATE.match(value):
         return False
-    is_count = _NUMBER.fullmatch(value) and _PAGING_NUMBER.search(name) and "year" not in name.lower()
+    words = [word.lower() for word in _WORD.findall(name)]
+    is_named_so = len(name) <= 2 or (any(map(_PAGING_WORD.fullmatch, words)) and "year" not in words)
+    is_count = _NUMBER.fullmatch(value) and (any_number_pages or is_named_so)
     return bool(is_count or _PAGING_TEXT.search(name))
 
 

@@ -66,7 +66,7 @@ class Reader:
                         if visit.gives_results:
                             results.append(result := _result(node, is_whole_body))
                             index += not _is_pager(node)
-                            is_wanted = _is_pager(node) or self._is_in_bounds(index, result[0])
+                            is_wanted = _is_pager(node) or self._is_in_bounds(visit, index, result[0])
                         if is_wanted:
                             self._take(node, visit, fetch, is_whole_body, follow)
                     await self._pages.catch_up()
@@ -77,7 +77,7 @@ class Reader:
             for error in errors:
                 self._findings.problems.add(error.kind, str(error), fetch.url, fetch.fetch_id, is_error=True)
             if visit.gives_results:
-                self._advance(results, index)
+                self._advance(visit, results, index)
             return Reading(total, results, len(errors))
 
     def _body(self, visit: Visit, fetch: Fetch) -> str | bytes | Download:
@@ -107,13 +107,13 @@ class Reader:
                 raise
             errors.append(error)  # A stream broke partway. The rows before that are kept.
 
-    def _is_in_bounds(self, index: int, key: int) -> bool:
+    def _is_in_bounds(self, visit: Visit, index: int, key: int) -> bool:
         first, last = self._plan.first or 1, self._plan.last
-        return last is None or (first <= index <= last and key not in self._findings.tally.seen)
+        return last is None or (first <= index <= last and self._findings.tally.is_new(visit, key))
 
-    def _advance(self, results: list[tuple[int, Kind]], index: int) -> None:
-        indexer, seen = self._scheduler.indexer, self._findings.tally.seen
-        if any(key not in seen for key, _ in results):
+    def _advance(self, visit: Visit, results: list[tuple[int, Kind]], index: int) -> None:
+        indexer = self._scheduler.indexer
+        if any(self._findings.tally.is_new(visit, key) for key, _ in results):
             indexer.page_size = indexer.page_size or index - indexer.max_idx
             indexer.max_idx = index
 

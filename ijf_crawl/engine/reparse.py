@@ -84,4 +84,7 @@ def _judge(findings: Findings, earlier: list[Findings], plan: Plan, settings: Se
         if not (other.pages_failed or other.unanswered):
             findings.tally.borrow(other.tally)
     # Whether a listing without a total held still could only be seen while it was being fetched.
-    return judge(findings, plan, settings, is_live=False, is_stable=old["status"] == Status.COMPLETE)
+    verdict = judge(findings, plan, settings, is_live=False, is_stable=old["status"] == Status.COMPLETE)
+    # Nor does a page that the server's cursor skipped show now. With no error to mend, only a total can clear it.
+    is_doubted = old["status"] == Status.INCOMPLETE and not old["errors"] and not findings.tally.is_verified
+    return Verdict(Status.INCOMPLETE, old["reason"]) if is_doubted and verdict.status is Status.COMPLETE else verdict

@@ -160,9 +160,7 @@ class LiveSupply(Supply):
         is_resumed = visit.call.key in self._replayed_listings
         self._replayed_listings.discard(visit.call.key)
         # The same page again is an ordinary last page, unless a lost session has begun at the top.
-        if is_resumed and not (is_same_page and not self._network.client.cookies.any_set):
-            return True
-        return fetch.response.retried and visit.occurrence > 0 and not is_same_page
+        return is_resumed and not (is_same_page and not self._network.client.cookies.any_set)
 
     def _is_own(self, fetch: Fetch) -> bool:
         return int(str(fetch.fetch_id).rpartition("/")[2]) >= self._own_from
@@ -187,7 +185,7 @@ class LiveSupply(Supply):
         else:
             response = await self._network.fetch(earlier.conditional(call) if earlier else call)
         body = call.body and redacted(call.body.decode(errors="replace"))[:_REQUEST_BODY_KEPT]
-        request = (visit.edge.label, call.method, redacted(call.url), body or None)
+        request = (str(visit.edge.label), call.method, redacted(call.url), body or None)
         fetch = Fetch(visit.slot, self.checkpoint.walk, visit.role, *request, response)
         if earlier and response.status == 304:
             earlier.fill(fetch, self._archive)
@@ -211,7 +209,7 @@ class LiveSupply(Supply):
 
 
 def slot_of(visit: Visit, walk: int, server_state: bool) -> str:
-    if visit.role is not Role.PAGE:
+    if visit.role is not Role.PAGE or visit.is_like_listing:
         return f"{visit.call.key}:{visit.occurrence}@{walk}"
     # Where the server holds state, one request may mean a different page under each record.
     return f"{visit.call.key}:{visit.edge.p_rid}" if server_state else visit.call.key

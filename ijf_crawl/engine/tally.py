@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from ijf_crawl.display import counted, one_line
+from ijf_crawl.engine.visit import Visit
 
 
 class Kind(Enum):
@@ -36,12 +37,13 @@ class _Query:
 class Tally:
     def __init__(self) -> None:
         self.seen: set[int] = set()
+        self.saved = 0
         self._queries: defaultdict[str, _Query] = defaultdict(_Query)
         self._borrowed = False
 
-    def add(self, name: str, total: int | None, results: list[tuple[int, Kind]], is_page: bool) -> int:
+    def add(self, visit: Visit, total: int | None, results: list[tuple[int, Kind]], is_page: bool) -> int:
         """Takes the results of one response, and says how many are new. `is_page`: a page of its own."""
-        query, seen_before = self._queries[name], len(self.seen)
+        query, seen_before = self._queries[visit.query], len(self.seen)
         # Past the end, some sites state a total of 0.
         is_past_end = total == 0 and query.is_met
         if total is not None and query.totals[-1:] != [total] and not is_past_end:
@@ -49,10 +51,11 @@ class Tally:
         repeats = any(kind is Kind.SAVED and key in query.results for key, kind in results)
         count_before = len(query.results)
         for key, kind in results:
-            self.seen.add(key)
+            self.seen.add(key ^ visit.scope)
             if kind is not Kind.FURNITURE and key not in query.results:
                 query.results.add(key)
                 query.saved += kind is Kind.SAVED
+                self.saved += kind is Kind.SAVED
                 query.dropped += kind is Kind.DROPPED
         if is_page and len(query.results) > count_before:
             if repeats:
@@ -62,14 +65,19 @@ class Tally:
         query.had_empty_page |= is_page and not results and count_before > 1
         return len(self.seen) - seen_before
 
+    def is_new(self, visit: Visit, key: int) -> bool:
+        return key ^ visit.scope not in self.seen
+
     def borrow(self, earlier: "Tally") -> None:
         """Counts what an earlier walk saw too, where the total has not moved: ties may sort anyhow."""
         for name, query in self._queries.items():
             other = earlier._queries.get(name)
             if other and len(query.totals) == 1 and other.totals == query.totals and not query.is_met:
                 union = query.results | other.results
-                if len(union) <= query.totals[0]:
-                    query.results, self._borrowed = union, True
+                # Only rids are the same in each walk: a link or a dropped row may carry a token.
+                are_all_rids = all(each.saved == len(each.results) for each in (query, other))
+                if are_all_rids and len(union) <= query.totals[0]:
+                    query.results, query.saved, self._borrowed = union, len(union), True
         self.seen |= earlier.seen
 
     def is_met(self, name: str) -> bool:

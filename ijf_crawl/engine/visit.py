@@ -5,8 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from ijf_crawl.fetch.call import Call
-from ijf_crawl.protocol import Edge
+from ijf_crawl.protocol import SKIP, Edge
 from ijf_crawl.store.fetch import Role
+
+#: What stands as `p_rid` on an edge that lies beneath no record.
+NO_RECORD = (None, "", SKIP)
 
 
 @dataclass(slots=True)
@@ -26,8 +29,12 @@ class Visit:
     occurrence: int = 0
     #: Where the checkpoint keeps its response.
     slot: str = ""
-    #: For a listing: no earlier one had its path, so a 404 is not the end of the pages.
+    #: A result is new unless a listing of this label and path has given it: an award may repeat a tender's rid.
+    scope: int = 0
+    #: For a listing: no earlier one differs from it by numbers alone, so a 404 is not the end of the pages.
     is_first: bool = False
+    #: It has a listing's label and lies beneath no record: a next page that its crawler did not mark.
+    is_like_listing: bool = False
 
     @property
     def gives_results(self) -> bool:

@@ -15,10 +15,10 @@ from ijf_crawl.engine.queries import path_of, query_of
 from ijf_crawl.engine.reader import Reader, Reading
 from ijf_crawl.engine.supply import Supply, slot_of
 from ijf_crawl.engine.tally import Kind
-from ijf_crawl.engine.visit import Visit
+from ijf_crawl.engine.visit import NO_RECORD, Visit
 from ijf_crawl.fetch.call import Call, prepare
 from ijf_crawl.fetch.response import Fault, FetchError
-from ijf_crawl.protocol import SKIP, Blocked, Edge, Rejected, Request, SessionExpired, Settings
+from ijf_crawl.protocol import Blocked, Edge, Rejected, Request, SessionExpired, Settings
 from ijf_crawl.store.fetch import Fetch, Role
 
 #: How often a response that the crawler rejects is fetched again.
@@ -37,7 +37,9 @@ class Walk:
         self._frontier = Frontier(self._visit, settings.concurrency, settings.breadth_first)
         self._followed: set[int] = set()
         self._occurrences: Counter[str] = Counter()
-        self._listing_paths: set[str] = set()
+        self._listing_series: set[str] = set()
+        self._listing_labels: set[str] = set()
+        self._retried: set[str] = set()
         self._last_results: dict[str, int] = {}
         self._same_again: dict[str, Visit] = {}
         self._turns: dict[int, tuple[asyncio.Event | None, asyncio.Event]] = {}
@@ -70,29 +72,33 @@ class Walk:
         return self.findings
 
     async def _iterate(self) -> None:
-        scheduler, findings = self._scheduler, self.findings
+        scheduler, findings, limit = self._scheduler, self.findings, self._settings.max_barren
         previous: tuple[str, ...] | None = None
         barren_steps: set[tuple[object, object]] = set()
+        going_round = 0
         while (visits := await self._seed()) is not None:
             requests = tuple(visit.call.key for visit in visits)
             # The same request again, or round the same cycle. One form may prime two different phases.
             if visits and scheduler.barren and (requests == previous or (previous, requests) in barren_steps):
                 return
-            seen_before = len(findings.tally.seen)
-            self._start(visits)
-            await self._frontier.drain()
-            if len(findings.tally.seen) > seen_before:
-                scheduler.barren = 0
-                barren_steps.clear()
-            else:
-                scheduler.barren += 1
-                barren_steps.add((previous, requests))
-            if scheduler.barren >= self._settings.max_barren:
-                reason = f"{scheduler.barren} iterations in a row brought nothing new, and seed did not end"
-                findings.end(Status.INCOMPLETE, reason)
+            has_new_results, has_only_old_records = await self._drain(visits)
+            scheduler.barren = 0 if has_new_results else scheduler.barren + 1
+            barren_steps = set() if has_new_results else barren_steps | {(previous, requests)}
+            # Links that carry a token make old results look new. Their records show that they are not.
+            going_round = going_round + 1 if has_only_old_records else 0
+            if max(scheduler.barren, going_round) >= limit:
+                findings.end(Status.INCOMPLETE, f"{limit} iterations in a row brought nothing new; see max_barren")
             if findings.cut_short or findings.lost_place or self._is_past_last_index():
                 return
             previous = requests
+
+    async def _drain(self, seeds: list[Visit]) -> tuple[bool, bool]:
+        """Says whether the seeds brought a new result, and whether they only led to pages of known records."""
+        tally, pages = self.findings.tally, self._pages
+        seen, stored, named = len(tally.seen), pages.count, (len(pages.rids), tally.saved)
+        self._start(seeds)
+        await self._frontier.drain()
+        return len(tally.seen) > seen, pages.count > stored and (len(pages.rids), tally.saved) == named
 
     async def _seed(self) -> list[Visit] | None:
         scheduler, indexer = self._scheduler, self._scheduler.indexer
@@ -148,8 +154,14 @@ class Walk:
         if visit.gives_results:
             path = path_of(visit.call)
             visit.query = visit.query or (path if visit.role is Role.PROBE else query_of(visit.call))
-            visit.is_first = path not in self._listing_paths
-            self._listing_paths.add(path)
+            visit.scope = hash((str(visit.edge.label), path))
+        if visit.role is Role.LISTING:
+            series = query_of(visit.call, any_number_pages=True)
+            visit.is_first = series not in self._listing_series
+            self._listing_series.add(series)
+            self._listing_labels.add(str(visit.edge.label))
+        elif visit.role is Role.PAGE and visit.edge.p_rid in NO_RECORD and not self._settings.parse_errors:
+            visit.is_like_listing = str(visit.edge.label) in self._listing_labels
         self.findings.pages_asked += visit.role in (Role.PAGE, Role.PROBE)
         visit.slot = slot_of(visit, self._number, self._settings.server_state)
 
@@ -198,7 +210,7 @@ class Walk:
         findings, results, key = self.findings, reading.results, visit.call.key
         is_listing = visit.role is Role.LISTING
         is_own_page = is_listing and not visit.occurrence and not visit.call.stream
-        new = findings.tally.add(visit.query, reading.total, results, is_own_page)
+        new = findings.tally.add(visit, reading.total, results, is_own_page)
         if (again := self._same_again.pop(key, None)) and new and not self._is_past_last_index():
             self._enqueue(again)
         findings.listed_at = min(findings.listed_at or fetch.response.fetched_at, fetch.response.fetched_at)
@@ -210,7 +222,11 @@ class Walk:
             return
         fingerprint = hash(tuple(result for result, _ in results))
         is_same_page, self._last_results[key] = self._last_results.get(key) == fingerprint, fingerprint
-        if visit.occurrence and self._supply.may_have_skipped(visit, fetch, is_same_page):
+        if fetch.response.retried:
+            self._retried.add(key)
+        # A request that was sent twice, and whose answers differ, moves a cursor: a page may be lost.
+        has_moved_on = key in self._retried and not is_same_page
+        if visit.occurrence and (has_moved_on or self._supply.may_have_skipped(visit, fetch, is_same_page)):
             findings.lost_place = "a request for the server's next page was cut off"
         elif self._settings.server_state and fetch.response.retried and not findings.tally.expected:
             findings.lost_place = "a listing had to be asked for twice"
@@ -262,4 +278,4 @@ class Walk:
 def _seed_role(edge: Edge) -> Role:
     if edge.listing is not None:
         return Role.LISTING if edge.listing else Role.PRIME
-    return Role.LISTING if edge.p_rid in (None, "", SKIP) else Role.PROBE
+    return Role.LISTING if edge.p_rid in NO_RECORD else Role.PROBE

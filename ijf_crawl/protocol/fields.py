@@ -30,6 +30,8 @@ class Field:
 
 def columns(declared: Mapping[str, Field | type]) -> dict[str, dict[str, Any]]:
     """Checks a `FIELDS` declaration and gives each field's SQL `type` and whether it is `required`."""
+    if not isinstance(declared, Mapping):
+        raise TypeError('FIELDS must give each name its type, as in {"amount": Decimal}')
     checked = {}
     for name, spec in declared.items():
         field = spec if isinstance(spec, Field) else Field(spec)
