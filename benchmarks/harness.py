@@ -21,7 +21,7 @@ PIPE = str(Path(sys.executable).with_name("pipe"))
 
 class Measure(NamedTuple):
     seconds: float
-    #: Peak resident memory of the largest process.
+    #: Peak resident memory of the largest process. Linux counts that of this harness, about 100 MB, as a floor.
     megabytes: float
     output: str = ""
 
