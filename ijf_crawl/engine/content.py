@@ -16,7 +16,8 @@ _ROW = re.compile(r"\s*<(?:t[rdh]|tbody|li|option)[\s>]", re.IGNORECASE)
 _TITLE = re.compile(r"<title(?:\s[^>]*)?>([^<]*)", re.IGNORECASE)
 # Each alternative also ends at the end of the text, so that unclosed markup costs one pass.
 _HIDDEN = re.compile(
-    r"<(?:(?i:(script|style)\b.*?(?:</\1[^>]*>|\Z))|!--.*?(?:-->|\Z)|!\[CDATA\[|[a-zA-Z/!?][^>]*>?)",
+    r"<(?:(?i:(script|style)\b[^<]*+(?:<(?!/\1)[^<]*+)*+(?:<[^>]*+>?)?)"
+    r"|!--.*?(?:-->|\Z)|!\[CDATA\[|[a-zA-Z/!?][^>]*+>?)",
     re.DOTALL,
 )
 

@@ -17,6 +17,7 @@ Extractor = Callable[[str, str], dict[str, Any]]
 SECONDS_A_PAGE = 60.0
 _WORKER = Path(__file__).with_name("text_worker.py")
 _MOST_WORKERS = 8
+_PIPE_BYTES = 1 << 19  # Most pages then go over in one write.
 
 
 class TextPool:
@@ -24,9 +25,9 @@ class TextPool:
 
     def __init__(self, extractor: Extractor | None = None) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self.size = min(cores, _MOST_WORKERS)
         self._extractor = extractor or self._in_worker
-        self._threads = ThreadPoolExecutor(self.size, "text")
+        # One more than the cores, as a worker stands idle while the crawl hands it its next page.
+        self._threads = ThreadPoolExecutor(min(cores + 1, _MOST_WORKERS), "text")
         self._workers: dict[int, subprocess.Popen[bytes]] = {}
 
     def submit(self, html: str, url: str) -> Future[dict[str, Any]]:
@@ -45,7 +46,8 @@ class TextPool:
         if thread not in self._workers:
             # -P keeps this folder, whose modules have common names, off the worker's import path.
             command = [sys.executable, "-P", "-W", "ignore", str(_WORKER)]
-            self._workers[thread] = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "pipesize": _PIPE_BYTES}
+            self._workers[thread] = subprocess.Popen(command, **pipes)
         worker: Any = self._workers[thread]
         try:
             pickle.dump((html, url, SECONDS_A_PAGE), worker.stdin)
