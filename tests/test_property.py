@@ -51,7 +51,8 @@ class UnsteadyRegistry(Registry):
         return f"<html><body>Page of {hit.path[8:]}</body></html>"
 
 
-@pytest.mark.parametrize("seed", range(60))
+# In the last two, a page is blocked while rows of an earlier run are yet to be replayed.
+@pytest.mark.parametrize("seed", [*range(60), 388, 462])
 def test_a_complete_crawl_holds_the_sites_records(project, server, monkeypatch, seed):
     monkeypatch.setattr(client, "_FIRST_BACKOFF", 0)
     dice = random.Random(seed)

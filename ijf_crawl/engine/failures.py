@@ -54,7 +54,7 @@ class Failures:
         if kind == Fault.BLOCKED:
             findings.blocked = True
             self._supply.halt()
-            findings.end(Status.FAILED if is_fatal else Status.INCOMPLETE, "the site blocked the crawl")
+            findings.end(Status.FAILED if is_fatal else Status.INCOMPLETE, "the site blocked the crawl", is_fatal)
         elif is_fatal:
             is_disallowed = kind == Fault.DISALLOWED
             findings.end(Status.FAILED, "robots.txt disallows a seed" if is_disallowed else "a listing failed")

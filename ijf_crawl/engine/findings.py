@@ -35,6 +35,9 @@ class Findings:
     #: When the oldest listing was fetched.
     listed_at: float | None = None
     is_mode_unsupported: bool = False
+    is_over: bool = False
 
-    def end(self, status: Status, reason: str) -> None:
+    def end(self, status: Status, reason: str, at_once: bool = True) -> None:
+        """Not `at_once`, the walk goes on through the listings that are stored, so that their rows are kept."""
         self.cut_short = self.cut_short or (status, reason)
+        self.is_over |= at_once

@@ -88,7 +88,7 @@ class Walk:
             going_round = going_round + 1 if has_only_old_records else 0
             if max(scheduler.barren, going_round) >= limit:
                 findings.end(Status.INCOMPLETE, f"{limit} iterations in a row brought nothing new; see max_barren")
-            if findings.cut_short or findings.lost_place or self._is_past_last_index():
+            if findings.is_over or findings.lost_place or self._is_past_last_index():
                 return
             previous = requests
 
@@ -246,7 +246,7 @@ class Walk:
             self._rejected_in_a_row += has_expired
             if self._rejected_in_a_row >= _REJECTED_IN_A_ROW:
                 self._supply.halt()
-                self.findings.end(Status.FAILED, "the session cannot be renewed")
+                self.findings.end(Status.FAILED, "the session cannot be renewed", at_once=False)
         else:
             async with self._priming:
                 if has_expired:
