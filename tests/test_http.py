@@ -7,6 +7,7 @@ import struct
 import threading
 import time
 import zlib
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 import brotli
@@ -144,20 +145,6 @@ def test_a_body_that_ends_early_is_retried_and_never_taken_as_whole(server, shor
     assert (once.body, once.retried) == (b"whole", True)
 
 
-def test_a_reset_does_not_end_a_body_of_no_stated_length():
-    def serve():
-        for _ in range(3):
-            with listener.accept()[0] as connection:
-                connection.recv(4096)
-                connection.sendall(OK + b"\r\n<table><tr>")
-                time.sleep(0.05)
-                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=serve, daemon=True).start()
-        assert fetch(f"http://127.0.0.1:{listener.getsockname()[1]}/", ignore_robots=True).fault is Fault.CONNECTION
-
-
 @pytest.mark.parametrize(
     ("coding", "body"),
     [
@@ -217,6 +204,87 @@ def test_time_in_the_queue_is_not_part_of_the_time_out(server, monkeypatch):
     server.routes["/*"] = lambda hit: time.sleep(0.15) or "ok"
     responses = fetch_all(*(f"{server.url}/{n}" for n in range(12)), together=True, concurrency=1, timeout=1.2)
     assert [(response.ok, response.retried) for response in responses] == [(True, False)] * 12
+
+
+@contextmanager
+def scripted(*scripts):
+    """A server that runs one script on each connection, in turn."""
+
+    def serve():
+        for script in scripts:
+            with listener.accept()[0] as connection, suppress(ConnectionError):
+                script(connection)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+
+
+def trickling(head, pauses):
+    def script(connection):
+        connection.recv(4096)
+        connection.sendall(head)
+        for pause in pauses:
+            time.sleep(pause)
+            connection.sendall(b"x")
+
+    return script
+
+
+def test_a_reset_does_not_end_a_body_of_no_stated_length():
+    def reset(connection):
+        trickling(OK + b"\r\n<table><tr>", [])(connection)
+        time.sleep(0.05)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    with scripted(*[reset] * 3) as url:
+        assert fetch(url, ignore_robots=True).fault is Fault.CONNECTION
+
+
+@pytest.mark.parametrize("head", [OK + b"\r\n", OK + b"Content-Length: 20\r\n\r\n"], ids=["open-ended", "length"])
+@pytest.mark.parametrize(
+    ("stream", "pauses", "fault"),
+    [(False, [0.08] * 20, Fault.TIMEOUT), (True, [0.08] * 20, None), (True, [0, 3], Fault.TIMEOUT)],
+    ids=["slow page", "slow stream", "silent stream"],
+)
+def test_a_page_has_one_time_for_all_of_it_and_a_stream_for_each_silence(head, stream, pauses, fault):
+    with scripted(trickling(head, pauses)) as url:
+        response = fetch(Request("POST", url), stream=stream, timeout=1, ignore_robots=True, posts_are_reads=False)
+    assert (response.fault, response.body) == (fault, b"" if fault else b"x" * 20)
+
+
+def test_one_connection_serves_requests_in_turn():
+    def answer_each(connection):
+        for answer in (
+            OK + b"Content-Length: 9\r\n\r\n",
+            b"HTTP/1.1 204 No Content\r\n\r\n",
+            OK + b"Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n",
+            OK + b"Content-Length: 4\r\n\r\nlast",
+        ):
+            connection.recv(4096)
+            connection.sendall(answer)
+
+    with scripted(answer_each) as url:
+        responses = fetch_all(Request("HEAD", url), url, url, url, ignore_robots=True, timeout=2)
+    assert [(each.status, each.body) for each in responses] == [(200, b""), (204, b""), (200, b"ok"), (200, b"last")]
+
+
+def test_a_request_is_sent_whole_with_its_length(server):
+    server.routes["/"] = "ok"
+    copied = {"Transfer-Encoding": "chunked", "Content-Length": "1", "Host": "site.test", "x-name": "é"}
+    fetch_all(Request("POST", server.url), Request("POST", server.url, data=b"a" * 3_000_000, headers=copied))
+    empty, large = server.hits()
+    assert (empty.headers["Content-Length"], empty.headers["Host"]) == ("0", f"127.0.0.1:{server.port}")
+    assert (len(large.body), large.headers["Transfer-Encoding"]) == (3_000_000, None)
+    assert (large.headers.get_all("Host"), large.headers["X-Name"].encode("latin-1")) == (["site.test"], "é".encode())
+
+
+@pytest.mark.parametrize(
+    ("method", "headers"), [("GET / HTTP/1.1\r\nX:", {}), ("GET", {"a b": "1"}), ("GET", {"a": "\x01"})]
+)
+def test_a_request_that_would_be_misread_is_not_sent(server, method, headers):
+    response = fetch(Request(method, server.url, headers=headers))
+    assert (response.fault, "cannot be sent" in response.error, server.hits()) == (Fault.PROTOCOL, True, [])
 
 
 @pytest.fixture

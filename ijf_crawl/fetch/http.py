@@ -1,28 +1,47 @@
-"""One HTTP exchange on aiohttp: no redirect, no retry, no cookie."""
+"""One HTTP exchange: no redirect, no retry, no cookie.
+
+It uses aiohttp's connector and parser without a `ClientSession`. Most of what a session does for each request,
+`Client` must do its own way, and it takes longer than the exchange.
+"""
 
 import asyncio
-import re
 import ssl
 import urllib.request
+from functools import lru_cache
 from pathlib import Path
-from urllib.parse import quote
+from typing import NamedTuple
 
 import aiohttp
+from aiohttp.client_proto import ResponseHandler
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from ijf_crawl.errors import UsageError
 from ijf_crawl.fetch.body import Body
 from ijf_crawl.fetch.call import Call, redacted
 from ijf_crawl.fetch.guard import AddressGuard
+from ijf_crawl.fetch.message import request_bytes, response_headers
 from ijf_crawl.fetch.response import Fault, FetchError, Response
 from ijf_crawl.protocol.settings import Settings
 
 _OPEN_SOCKETS = 256
 _HEADER_BYTES = 256 * 1024
 _HEADER_LINES = 2000
+_SWITCHING_PROTOCOLS = 101
 _CERTIFICATE_EXPIRED = 10
 _OP_LEGACY_SERVER_CONNECT = 0x4  # The ssl module names it from Python 3.12.
-_COOKIE_CONTROL = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
+
+
+class _Route(NamedTuple):
+    """How one origin is reached."""
+
+    #: From this the connector finds or opens a connection. It is never sent.
+    request: aiohttp.ClientRequest
+    host: str
+    #: What stands before the path in the request line.
+    prefix: str
+    #: The request itself goes to a proxy, and not through a tunnel.
+    is_forwarded: bool
 
 
 class HttpFetcher:
@@ -33,84 +52,112 @@ class HttpFetcher:
         self._tls = _tls_context(settings) if settings.ca_file else None
         # Held outside aiohttp, whose own limit would count the wait against the time-out.
         self._sockets = asyncio.Semaphore(max(_OPEN_SOCKETS, settings.concurrency))
-        self._whole = aiohttp.ClientTimeout(total=settings.timeout, ceil_threshold=float("inf"))
-        self._silence = aiohttp.ClientTimeout(connect=settings.timeout, sock_read=settings.timeout)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, resolver=guard),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            max_line_size=_HEADER_BYTES,
-            max_field_size=_HEADER_BYTES,
-            max_headers=_HEADER_LINES,
-        )
-        # aiohttp would repeat a request on a dropped connection by itself, outside the rate limit.
-        self._session._retry_connection = False
+        self._connecting = aiohttp.ClientTimeout(connect=settings.timeout)
+        self._connector = aiohttp.TCPConnector(limit=0, resolver=guard)
+        self._route = lru_cache(maxsize=_OPEN_SOCKETS)(self._new_route)
 
     async def fetch(self, call: Call) -> Response:
+        await self._sockets.acquire()
         try:
-            async with self._sockets:
-                return await self._exchange(call)
-        except TimeoutError as error:
-            raise FetchError(Fault.TIMEOUT, f"no whole answer in {self._settings.timeout:g} s") from error
-        except aiohttp.ClientConnectorCertificateError as error:
-            advice = "If you trust its issuer, or an intermediate is missing, name that in ca_file"
-            if getattr(error.certificate_error, "verify_code", None) == _CERTIFICATE_EXPIRED:
-                advice = "Check this machine's clock, then ask the site's operator to renew it"
-            raise FetchError(Fault.TLS, f"{error.certificate_error}. {advice}") from error
-        except aiohttp.ClientSSLError as error:
-            raise FetchError(Fault.TLS, f"{error.os_error}. For an old server, set legacy_tls") from error
-        except aiohttp.ClientHttpProxyError as error:
-            raise FetchError(Fault.CONNECTION, f"the proxy answered {error.status}") from error
-        except aiohttp.ClientResponseError as error:
-            # aiohttp gives these a status of 400, which the server never sent.
-            raise FetchError(Fault.PROTOCOL, error.message.partition("\n")[0].rstrip(":")) from error
-        except aiohttp.ServerDisconnectedError as error:
-            raise FetchError(Fault.CONNECTION, "the server closed the connection") from error
-        except aiohttp.ClientError as error:
-            message = redacted(f"{type(error).__name__}: {error}")
-            if isinstance(error, aiohttp.ClientConnectorError) and _is_dropped_handshake(call, error):
-                message += ". If this is an old TLS server, set legacy_tls"
-            raise FetchError(Fault.CONNECTION, message) from error
-        except ValueError as error:
-            raise FetchError(Fault.PROTOCOL, redacted(f"the request cannot be sent: {error}")) from error
+            proxy = await self._proxy(URL(call.origin, encoded=True)) if self._proxies else None
+            # A stream may take as long as it keeps coming.
+            async with asyncio.timeout(None if call.stream else self._settings.timeout):
+                return await self._exchange(call, self._route(call.origin, proxy))
+        except (aiohttp.ClientError, HttpProcessingError, TimeoutError, ValueError) as error:
+            raise FetchError(*self._explained(call, error)) from error
+        finally:
+            self._sockets.release()
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._connector.close()
 
-    async def _exchange(self, call: Call) -> Response:
-        settings, url, headers = self._settings, URL(call.url, encoded=True), call.headers
-        if settings.stand_in:
-            headers = {**headers, "host": url.raw_authority}
-            url = URL(settings.stand_in.rstrip("/") + url.raw_path_qs, encoded=True)
-        if self._tls is None and url.scheme == "https":
-            self._tls = _tls_context(settings)
-        async with self._session.request(
-            call.method,
-            url,
-            headers={name.title(): value for name, value in headers.items()},
-            data=call.body,
-            skip_auto_headers=None if call.method == "GET" else ["Content-Type"],
-            allow_redirects=False,
-            proxy=await self._proxy(url) if self._proxies else None,
-            ssl=self._tls or True,
-            timeout=self._silence if call.stream else self._whole,
-        ) as answer:
-            response = Response(call.url, answer.status, _headers(answer.raw_headers))
-            limit = settings.max_stream_bytes if call.stream else settings.max_bytes
-            body = Body(response.headers.get("content-encoding", ""), limit, self._spill_to)
-            closing = _closing_of(answer, response.headers)
-            try:
-                if call.method != "HEAD":
-                    body.expect(answer.content_length or 0)
-                while chunk := await answer.content.readany():
-                    body.feed(chunk)
-                if closing and closing.done():
-                    closing.result()
-                response.body, response.file = body.finish()
-            except BaseException:
-                body.discard()
-                raise
+    async def _exchange(self, call: Call, route: _Route) -> Response:
+        try:
+            connection = await self._connector.connect(route.request, [], self._connecting)
+        except (aiohttp.ClientError, TimeoutError):
+            raise
+        except OSError as error:
+            raise aiohttp.ClientOSError(*error.args) from error
+        try:
+            protocol, transport = connection.protocol, connection.transport
+            if protocol is None or transport is None:
+                raise aiohttp.ServerDisconnectedError
+            protocol.set_response_params(
+                skip_payload=call.method == "HEAD",
+                read_until_eof=True,
+                auto_decompress=False,
+                read_timeout=self._settings.timeout if call.stream else None,
+                max_line_size=_HEADER_BYTES,
+                max_field_size=_HEADER_BYTES,
+                max_headers=_HEADER_LINES,
+            )
+            transport.write(_request(call, route))
+            if call.stream:
+                protocol.start_timeout()
+            response = await self._receive(call, protocol)
+            # A server may answer before it has read the request, whose rest would then begin the next one.
+            if not (call.body and protocol.is_connected() and transport.get_write_buffer_size()):
+                connection.release()
             return response
+        finally:
+            connection.close()
+
+    async def _receive(self, call: Call, protocol: ResponseHandler) -> Response:
+        message, content = await protocol.read()
+        while 100 <= message.code < 200 and message.code != _SWITCHING_PROTOCOLS:
+            message, content = await protocol.read()
+        headers = response_headers(message.raw_headers)
+        response = Response(call.url, message.code, headers)
+        limit = self._settings.max_stream_bytes if call.stream else self._settings.max_bytes
+        body = Body(headers.get("content-encoding", ""), limit, self._spill_to)
+        closing = None if content.is_eof() else _closing_of(protocol, headers)
+        try:
+            if call.method != "HEAD":
+                body.expect(int(headers.get("content-length", "0").partition("\n")[0]))
+            while chunk := await content.readany():
+                body.feed(chunk)
+            if closing and closing.done():
+                closing.result()
+            response.body, response.file = body.finish()
+        except BaseException:
+            body.discard()
+            raise
+        return response
+
+    def _new_route(self, origin: str, proxy: URL | None) -> _Route:
+        stand_in, site = self._settings.stand_in, URL(origin, encoded=True)
+        url = URL(stand_in, encoded=True) if stand_in else site
+        if self._tls is None and url.scheme == "https":
+            self._tls = _tls_context(self._settings)
+        request = aiohttp.ClientRequest("GET", url, loop=asyncio.get_running_loop(), proxy=proxy, ssl=self._tls or True)
+        is_forwarded = proxy is not None and url.scheme == "http"
+        prefix = origin if is_forwarded else url.raw_path.rstrip("/")
+        return _Route(request, site.raw_authority if stand_in else request.headers["host"], prefix, is_forwarded)
+
+    def _explained(self, call: Call, error: Exception) -> tuple[Fault, str]:
+        match error:
+            case TimeoutError():
+                return Fault.TIMEOUT, f"no whole answer in {self._settings.timeout:g} s"
+            case aiohttp.ClientConnectorCertificateError(certificate_error=cause):
+                if getattr(cause, "verify_code", None) == _CERTIFICATE_EXPIRED:
+                    return Fault.TLS, f"{cause}. Check this machine's clock, then ask the site's operator to renew it"
+                return (
+                    Fault.TLS,
+                    f"{cause}. If you trust its issuer, or an intermediate is missing, name that in ca_file",
+                )
+            case aiohttp.ClientSSLError():
+                return Fault.TLS, f"{error.os_error}. For an old server, set legacy_tls"
+            case aiohttp.ClientHttpProxyError():
+                return Fault.CONNECTION, f"the proxy answered {error.status}"
+            case aiohttp.ClientResponseError() | HttpProcessingError():
+                # aiohttp gives these a status of 400, which the server never sent.
+                return Fault.PROTOCOL, error.message.partition("\n")[0].rstrip(":")
+            case aiohttp.ServerDisconnectedError():
+                return Fault.CONNECTION, "the server closed the connection"
+            case aiohttp.ClientError():
+                advice = ". If this is an old TLS server, set legacy_tls" if _is_dropped_handshake(call, error) else ""
+                return Fault.CONNECTION, redacted(f"{type(error).__name__}: {error}") + advice
+        return Fault.PROTOCOL, redacted(f"the request cannot be sent: {error}")
 
     async def _proxy(self, url: URL) -> URL | None:
         proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
@@ -127,33 +174,26 @@ class HttpFetcher:
         return address
 
 
-def _closing_of(answer: aiohttp.ClientResponse, headers: dict[str, str]) -> asyncio.Future[None] | None:
+def _request(call: Call, route: _Route) -> bytes:
+    headers = {"host": route.host, **call.headers}
+    # The connector has taken this from the proxy's URL.
+    if route.is_forwarded and (login := route.request.headers.get("proxy-authorization")):
+        headers["proxy-authorization"] = login
+    return request_bytes(call.method, route.prefix + call.url[len(call.origin) :], headers, call.body)
+
+
+def _closing_of(protocol: ResponseHandler, headers: dict[str, str]) -> asyncio.Future[None] | None:
     """For a body that ends only when its connection does: aiohttp would take a reset for that end."""
-    protocol = answer.connection.protocol if answer.connection else None
-    if protocol is None or "content-length" in headers or "transfer-encoding" in headers:
+    if "content-length" in headers or "transfer-encoding" in headers:
         return None
     if closing := protocol.closed:
         closing.add_done_callback(lambda done: done.cancelled() or done.exception())  # Or asyncio logs it.
     return closing
 
 
-def _is_dropped_handshake(call: Call, error: aiohttp.ClientConnectorError) -> bool:
-    return call.url.startswith("https:") and isinstance(error.os_error, ConnectionResetError)
-
-
-def _headers(raw: tuple[tuple[bytes, bytes], ...]) -> dict[str, str]:
-    headers: dict[str, str] = {}
-    for raw_name, raw_value in raw:
-        name = raw_name.decode("latin-1").lower()
-        if name == "set-cookie" and _COOKIE_CONTROL.search(raw_value):
-            continue  # Browsers drop such a cookie and keep the page.
-        try:
-            value = raw_value.decode()
-        except UnicodeDecodeError:
-            is_url = name == "location"
-            value = quote(raw_value, bytes(range(33, 127))) if is_url else raw_value.decode("latin-1")
-        headers[name] = f"{headers[name]}\n{value}" if name in headers else value
-    return headers
+def _is_dropped_handshake(call: Call, error: aiohttp.ClientError) -> bool:
+    is_reset = isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, ConnectionResetError)
+    return is_reset and call.url.startswith("https:")
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext:

@@ -30,9 +30,10 @@ class Names(AbstractResolver):
         pass
 
 
-def fetch_all(*requests, names=None, render=None, together=False, **settings):
+def fetch_all(*requests, names=None, render=None, together=False, stream=False, **settings):
     """One crawl's requests, of which the first is its seed. A request may be just a URL."""
-    calls = [prepare(Request("GET", each) if isinstance(each, str) else each, render=render) for each in requests]
+    requests = [Request("GET", each) if isinstance(each, str) else each for each in requests]
+    calls = [prepare(request, stream=stream, render=render) for request in requests]
 
     async def run():
         network = Network(Settings(**{"rps": 0} | settings), Path(tempfile.gettempdir()), resolver=Names(names or {}))
