@@ -1,5 +1,7 @@
 """`pipe`: finds the command, and turns errors into messages and exit codes."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -7,6 +9,7 @@ import click
 
 from ijf_crawl import __version__
 from ijf_crawl.cli import asking, authoring, crawling, demo, output
+from ijf_crawl.engine.signals import OBJECTS_BETWEEN_COLLECTIONS
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 
 
@@ -68,6 +71,9 @@ for command in (authoring.dry_run, authoring.try_label):
 
 
 def main() -> None:
+    # Nearly all that imports make lives to the end, so collecting among it only costs time, most of all at exit.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     chosen: dict[str, object] = {}
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal that lacks a letter must not end the run.

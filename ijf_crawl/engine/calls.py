@@ -91,10 +91,8 @@ class Calls:
     def sections(self, data: Data) -> Iterator[Data]:
         sections = self._guarded("sections", data.label, self._sections, data)
         if isinstance(sections, list):
-            yield from sections
-            return
-        while section := self._guarded("sections", data.label, next, sections, None):
-            yield section
+            return iter(sections)
+        return iter(lambda: self._guarded("sections", data.label, next, sections, None), None)
 
     def node(self, section: Data, parent: Edge, url: str) -> Node:
         rid, rdate, edges = self._guarded("parse", section.label, self._parse, section, parent, url)
@@ -104,8 +102,8 @@ class Calls:
         if self._links:
             links = self._guarded("links", section.label, self._links, section)
         else:
-            links = [call.url for _, call in edges]
-        return Node(section, rid, rdate, edges, fields, [redacted(str(link)) for link in links])
+            links = [call.url for _, call in edges] if edges else ()
+        return Node(section, rid, rdate, edges, fields, [redacted(str(link)) for link in links] if links else [])
 
     def _guarded(self, function: str, label: str | None, run: Callable[..., T], *arguments: Any) -> T:
         token = _offline.set(True) if self._offline else None
@@ -133,31 +131,35 @@ class Calls:
 
     def _sections(self, data: Data) -> Any:
         sections = self._module.sections(data)
+        if isinstance(sections, list):
+            return [*map(_section, sections)]
         if isinstance(sections, Data):
             return [sections]
         if not isinstance(sections, Iterable) or isinstance(sections, str | bytes):
             raise TypeError(f"returned {sections!r:.60}, not a list of Data. To keep it whole, return [data]")
-        return [*map(_section, sections)] if isinstance(sections, list) else map(_section, sections)
+        return map(_section, sections)
 
     def _parse(self, section: Data, parent: Edge, url: str) -> tuple[str, datetime | None, list[Any]]:
         parsed = self._module.parse(section, parent.p_rid, parent.p_rdate)
-        if not isinstance(parsed, tuple | list) or len(parsed) != 3:
+        if not isinstance(parsed, (tuple, list)) or len(parsed) != 3:
             raise TypeError(f"returned {parsed!r:.60}, not (rid, rdate, edges)")
         rid, rdate, edges = parsed
-        if not isinstance(rid, str | int) or not str(rid).strip():
+        if not isinstance(rid, (str, int)) or not str(rid).strip():
             raise TypeError(f"gave the rid {rid!r:.60}. Give the record's id, or SKIP or STOP to save nothing")
         if rid == STOP:
             return STOP, None, []
-        rid = _plain(rid)
+        rid = rid if type(rid) is str else _plain(rid)
         heir = (parent.p_rid, rdate or parent.p_rdate) if rid == SKIP else (rid, rdate)
-        edges = [self._prepared(edge, url, *heir) for edge in _edges(edges or ())]
+        edges = [self._prepared(edge, url, *heir) for edge in _edges(edges)] if edges else []
         return rid, self._wall_clock(rdate), edges
 
     def _checked_fields(self, section: Data) -> str | None:
         fields = self._fields(section) if self._fields else None
-        if fields is not None and not isinstance(fields, dict):
+        if fields is None:
+            return None
+        if not isinstance(fields, dict):
             raise TypeError(f"returned {fields!r:.60}, not a dict or None")
-        filled = {str(name): value for name, value in (fields or {}).items() if value is not None}
+        filled = {str(name): value for name, value in fields.items() if value is not None}
         return to_json(filled) if filled else None
 
     def _prepared(self, edge: Edge, base: str | None, rid: Any = None, rdate: Any = None) -> tuple[Edge, Call]:
@@ -170,6 +172,8 @@ class Calls:
         return edge, prepare(edge.req, base, edge.stream, render)
 
     def _wall_clock(self, value: Any) -> datetime | None:
+        if type(value) is datetime and value.tzinfo is None and _EPOCH.year < value.year < DMAX.year:
+            return value
         if value is None or value == "":
             return None
         if isinstance(value, str):
@@ -191,7 +195,7 @@ def _is_epoch(moment: datetime) -> bool:
 
 def _plain(rid: str | int) -> str:
     """A copy, because a string from lxml keeps its whole tree alive."""
-    return str(rid) if type(rid) in (str, int) else "".join([*str(rid)])
+    return "".join([*str(rid)])
 
 
 def _section(section: Any) -> Data:
@@ -201,7 +205,7 @@ def _section(section: Any) -> Data:
 
 
 def _edges(returned: Any) -> list[Edge]:
-    edges = list(returned) if isinstance(returned, Iterable) else [returned]
+    edges = list(returned) if isinstance(returned, (list, Iterable)) else [returned]
     for edge in edges:
         if not isinstance(edge, Edge) or not hasattr(edge.req, "url"):
             raise TypeError(f"gave {edge!r:.60}, not an Edge(label, Request(...))")

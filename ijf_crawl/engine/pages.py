@@ -15,7 +15,7 @@ from ijf_crawl.engine.text import TextPool
 from ijf_crawl.engine.visit import NO_RECORD, Visit
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import ParquetFile, Row
-from ijf_crawl.store.schemas import PAGES, utc
+from ijf_crawl.store.schemas import PAGES, microseconds
 
 _BACKLOG_PAGES = 64
 _BACKLOG_BYTES = 32_000_000
@@ -30,7 +30,7 @@ class Pages:
         self.rids: set[int] = set()
         #: Records that a later walk has given, and that the replay of an earlier one leaves alone.
         self.settled: frozenset[int] = frozenset()
-        self._source, self._crawl_id, self._text, self._stored_data = source, crawl_id, text, stored_data
+        self._source, self._crawl_id, self._text, self._stored_data = str(source), crawl_id, text, stored_data
         self._nodes: set[int] = set()
         self._nodes_in_hand: list[int] = []
         self._backlog: deque[tuple[Row, Future[dict[str, Any]]]] = deque()
@@ -50,11 +50,12 @@ class Pages:
         seen = content.visible(text) if text is not None and (keeps_text or not has_fields) else None
         visible_hash = data_hash if seen is None else _digest(_utf8(seen).translate(None, b" \t\r\n"))
         # A result is the same node on whichever page of the listing it turns up.
-        identity = hash((node.rid, label, visible_hash if visit.gives_results else visit.call.key))
-        if identity in self._nodes or hash(node.rid) in self.settled:
+        is_result, record = visit.gives_results, hash(node.rid)
+        identity = hash((record, label, visible_hash if is_result else visit.call.key))
+        if identity in self._nodes or record in self.settled:
             return False
         self._nodes_in_hand.append(identity)
-        self.rids.add(hash(node.rid))
+        self.rids.add(record)
         self.count += 1
         parent = visit.edge.p_rid
         row: Row = {
@@ -63,13 +64,13 @@ class Pages:
             "uid": hashlib.md5(_utf8(f"{self._source}/{node.rid}"), usedforsecurity=False).hexdigest(),
             "parent_rid": None if parent in NO_RECORD else str(parent),
             "rdate": node.rdate,
-            "listing_date": node.rdate if visit.gives_results else visit.listing_date,
+            "listing_date": node.rdate if is_result else visit.listing_date,
             "label": label,
             "url": fetch.final_url,
             "parent_url": visit.parent_url,
             "depth": visit.depth,
             "status": response.status,
-            "fetched_at": utc(response.fetched_at),
+            "fetched_at": microseconds(response.fetched_at),
             "fetch_id": fetch.fetch_id,
             "bytes": fetch.size if is_whole_body else len(raw),
             "data_hash": data_hash,

@@ -12,7 +12,7 @@ from ijf_crawl.errors import IjfError, Interrupted
 
 T = TypeVar("T")
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def run(crawl: Coroutine[Any, Any, T]) -> T:
@@ -34,7 +34,7 @@ def run(crawl: Coroutine[Any, Any, T]) -> T:
         handlers = {each: signal.signal(each, interrupt) for each in (signal.SIGINT, signal.SIGTERM) if is_main}
         # A crawl makes many short-lived objects, and by default the collector spends a tenth of the time on them.
         thresholds = gc.get_threshold()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         try:
             return loop.run_until_complete(task)
         except asyncio.CancelledError:

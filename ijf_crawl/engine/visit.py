@@ -10,6 +10,7 @@ from ijf_crawl.store.fetch import Role
 
 #: What stands as `p_rid` on an edge that lies beneath no record.
 NO_RECORD = (None, "", SKIP)
+_WITH_RESULTS = (Role.LISTING, Role.PROBE)
 
 
 @dataclass(slots=True)
@@ -38,7 +39,7 @@ class Visit:
 
     @property
     def gives_results(self) -> bool:
-        return self.role is Role.LISTING or self.role is Role.PROBE
+        return self.role in _WITH_RESULTS
 
     def is_beneath(self, key: str) -> bool:
         link = self.lineage

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 _SECRET_NAME = (
     r"(?:[\w.$%[-]*(?:passw(?:or)?d|pwd|mot_?de_?passe|secret|api[-_]?key|(?:access|auth|refresh)[-_]?token"
@@ -13,7 +14,7 @@ _SECRET_PAIR = re.compile(rf"((?:^|[?&;]){_SECRET_NAME}=)[^&#\s]*", re.IGNORECAS
 _SECRET_JSON = re.compile(rf'("{_SECRET_NAME}"\s*:\s*)"(?:[^"\\]|\\.)*"', re.IGNORECASE)
 _SECRET_PART = re.compile(rf'(name="{_SECRET_NAME}"\r\n\r\n)[^\r]*', re.IGNORECASE)
 _USER_INFO = re.compile(r"(?<=//)[^/?#\s\"]*@")
-_SECRET_HEADER = re.compile("auth|cookie|secret|key|session|csrf|xsrf|token|passw", re.IGNORECASE)
+_is_secret_header = lru_cache(256)(re.compile("auth|cookie|secret|key|session|csrf|xsrf|token|passw", re.I).search)
 _HOLDS_URL = ("location", "content-location", "link", "refresh")
 
 
@@ -30,5 +31,5 @@ def without_secrets(headers: Mapping[str, str]) -> dict[str, str]:
     return {
         name: redacted(value) if name in _HOLDS_URL else value
         for name, value in headers.items()
-        if not _SECRET_HEADER.search(name)
+        if not _is_secret_header(name)
     }

@@ -100,9 +100,10 @@ class Checkpoint:
     def _write(self, line: dict[str, Any]) -> bytes:
         line["n"] = self._lines
         try:
-            rest = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)[1:]
+            encoded = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
         except orjson.JSONEncodeError:
-            rest = orjson.dumps(well_formed(line), option=orjson.OPT_APPEND_NEWLINE)[1:]
+            encoded = orjson.dumps(well_formed(line), option=orjson.OPT_APPEND_NEWLINE)
+        rest = memoryview(encoded)[1:]
         raw = _PREFIX % zlib.crc32(rest) + rest
         self.storage.write(raw)
         self._lines += 1

@@ -10,7 +10,7 @@ import orjson
 from ijf_crawl.fetch.call import redacted, without_secrets
 from ijf_crawl.fetch.response import Fault, Response
 from ijf_crawl.store.parquet import Row
-from ijf_crawl.store.schemas import timestamp_of, utc
+from ijf_crawl.store.schemas import microseconds, timestamp_of
 
 
 class Role(StrEnum):
@@ -116,10 +116,10 @@ class Fetch:
             "url": self.url,
             "request_body": self.request_body,
             "final_url": self.final_url,
-            "redirects": [redacted(url) for url in response.redirects],
+            "redirects": [*map(redacted, response.redirects)],
             "status": 304 if self.same_as else response.status,
             "headers": orjson.dumps(without_secrets(response.headers)).decode(),
-            "fetched_at": utc(response.fetched_at),
+            "fetched_at": microseconds(response.fetched_at),
             "body": response.body if has_body else None,
             "body_path": self.body_path,
             "same_as": self.same_as,

@@ -131,6 +131,11 @@ def utc(timestamp: float) -> datetime:
     return _EPOCH + timedelta(seconds=timestamp)
 
 
+def microseconds(timestamp: float) -> int:
+    """What Arrow takes for a time, and much faster to make than a `datetime`."""
+    return round(timestamp * 1e6)
+
+
 def timestamp_of(moment: datetime) -> float:
     return (moment - _EPOCH).total_seconds()
 

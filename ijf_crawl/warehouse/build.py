@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-import pyarrow as pa
 
 from ijf_crawl import __version__
 from ijf_crawl.engine.sources import discover
@@ -91,8 +90,8 @@ class Warehouse:
             leftover.unlink()
         with session.connect(draft) as connection:
             connection.execute("SET TimeZone = 'UTC'; BEGIN; CREATE SCHEMA stored")
-            connection.register("facts", pa.Table.from_pylist(facts, crawlers.SCHEMA))
-            connection.execute("CREATE TABLE stored.crawlers AS FROM facts")
+            rows = f"from_json({quoted(json.dumps(facts))}, {quoted(json.dumps([crawlers.COLUMNS]))})"
+            connection.execute(f"CREATE TABLE stored.crawlers AS SELECT unnest({rows}, recursive := true)")
             for table in TABLES:
                 if current:
                     files = quoted(f"{glob.escape(str(self.root.home))}/{table}/*/*/[!.]*.parquet")

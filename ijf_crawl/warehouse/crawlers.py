@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-import pyarrow as pa
-
 from ijf_crawl.engine.loader import BrokenCrawler, describe
 from ijf_crawl.engine.sources import NAME, Source
 from ijf_crawl.protocol import Settings
@@ -12,17 +10,15 @@ from ijf_crawl.store.parquet import read_rows
 from ijf_crawl.store.root import Root
 
 #: The columns of `source('crawlers')`.
-SCHEMA = pa.schema(
-    {
-        "db": pa.string(),
-        "s": pa.string(),
-        "earliest": pa.string(),
-        "time_zone": pa.string(),
-        "lag_days": pa.int32(),
-        "is_daily": pa.bool_(),
-        "load_error": pa.string(),
-    }
-)
+COLUMNS = {
+    "db": "VARCHAR",
+    "s": "VARCHAR",
+    "earliest": "VARCHAR",
+    "time_zone": "VARCHAR",
+    "lag_days": "INTEGER",
+    "is_daily": "BOOLEAN",
+    "load_error": "VARCHAR",
+}
 
 Facts = dict[str, Any]
 

@@ -56,6 +56,7 @@ class Model:
     sources: set[str] = field(default_factory=set)
     #: By name: what must hold, and a query for the rows where it does not.
     tests: dict[str, tuple[str, str]] = field(default_factory=dict)
+    is_bundled: bool = True
 
 
 def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[str, Model]:
@@ -74,6 +75,7 @@ def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[s
             if file.stem in models or not NAME.fullmatch(file.stem):
                 raise ModelError(file, "its name is taken, or is not in lower case, digits and _")
             model = models[file.stem] = _read(file.stem, file)
+            model.is_bundled = False
             if model.materialized not in ("table", "view"):
                 raise ModelError(file, f"materialized is {model.materialized!r}, not table or view")
     return _ordered(models)

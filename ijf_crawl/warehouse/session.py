@@ -44,7 +44,9 @@ def define_empty(connection: Connection, table: str) -> None:
 
 
 def define(connection: Connection, model: Model, kind: str, sql: str | None = None) -> None:
-    run(connection, model, f'CREATE {kind} "{model.name}" AS {sql or model.sql}')
+    # Binding finds the mistakes in a user's model. For the bundled ones it would be most of a build's time.
+    options = "WITH (DEFER_BINDING)" if kind == "VIEW" and model.is_bundled else ""
+    run(connection, model, f'CREATE {kind} "{model.name}" {options} AS {sql or model.sql}')
 
 
 def run(connection: Connection, model: Model, statement: str) -> None:

@@ -10,29 +10,33 @@ from ijf_crawl.warehouse import session
 
 _ROWS_READ = 1000
 _BYTES_HELD = 16_000_000
+# Up to this many slices, reading the crawl once for each is quicker than sorting it into a file first.
+_FEW = 4
 
 
 def slices(connection: session.Connection, count: int, folder: Path) -> Iterator[int]:
-    """At each step `stored.pages` holds the next slice. Where there are several, they have no bodies."""
-    if count == 1:
-        yield 0
-        return
-    import pyarrow.compute as pc  # Slow to import, and most crawls are one slice.
-
+    """At each step `stored.pages` holds the next slice, without its bodies."""
+    connection.execute("ALTER VIEW stored.pages RENAME TO all_pages")
+    pages = f"SELECT * EXCLUDE (data, blob), (hash(rid) % {count})::INT AS slice FROM stored.all_pages"
     file = folder / "slices"
-    pages = connection.sql(f"SELECT * EXCLUDE (data, blob), (hash(rid) % {count})::INT AS slice FROM stored.pages")
-    reader = pages.to_arrow_reader(_ROWS_READ)
+    if count > _FEW:
+        _sort(connection.sql(pages).to_arrow_reader(_ROWS_READ), count, file)
+        pages = f"FROM read_parquet({session.file_list([file])}, hive_partitioning = false)"
+    pa.default_memory_pool().release_unused()
+    for number in range(count):
+        connection.execute(f"CREATE OR REPLACE VIEW stored.pages AS FROM ({pages}) WHERE slice = {number}")
+        yield number
+    file.unlink(missing_ok=True)
+
+
+def _sort(reader: pa.RecordBatchReader, count: int, file: Path) -> None:
+    import pyarrow.compute as pc  # Slow to import, and most crawls are small.
+
     # Each row group holds one slice, so that reading a slice skips the others.
     with pq.ParquetWriter(file, reader.schema, use_dictionary=False, write_statistics=["slice"]) as writer:
         for table in _tables(reader):
             for number in range(count):
                 writer.write_table(table.filter(pc.equal(table["slice"], number)))
-    pa.default_memory_pool().release_unused()
-    for number in range(count):
-        rows = f"FROM read_parquet({session.file_list([file])}, hive_partitioning = false) WHERE slice = {number}"
-        connection.execute(f"CREATE OR REPLACE VIEW stored.pages AS {rows}")
-        yield number
-    file.unlink()
 
 
 def _tables(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
