@@ -20,7 +20,6 @@ from ijf_crawl.store.fetch import Fetch, Role
 
 # Sections are parsed a batch at a time before any is saved, so that a rejected response leaves nothing.
 _BATCH = 1000
-_PLAIN_UTF8 = {f"{kind};{gap}charset=utf-8" for kind in ("text/html", "application/json") for gap in ("", " ")}
 
 
 class Reading(NamedTuple):
@@ -84,13 +83,9 @@ class Reader:
         if visit.call.stream:
             return Download(self._supply.file_of(fetch))
         response, settings = fetch.response, self._settings
-        content_type = response.headers.get("content-type", "")
-        is_plain = response.body[:1] in (b"<", b"{", b"[") and content_type.lower() in _PLAIN_UTF8
-        if is_plain and fetch.text and not settings.encoding:
-            return fetch.text
         body = self._supply.file_of(fetch).read_bytes() if fetch.body_path else response.body
         encoding = None if response.rendered else settings.encoding
-        return decoded(body, content_type, settings.max_bytes, encoding)
+        return decoded(body, response.headers.get("content-type", ""), settings.max_bytes, encoding, fetch.text)
 
     def _nodes(self, data: Data, visit: Visit, url: str, errors: list[CrawlerError]) -> Iterator[Node]:
         count = 0

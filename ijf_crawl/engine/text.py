@@ -26,8 +26,7 @@ class TextPool:
     def __init__(self, extractor: Extractor | None = None) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._extractor = extractor or self._in_worker
-        # One more than the cores, as a worker stands idle while the crawl hands it its next page.
-        self._threads = ThreadPoolExecutor(min(cores + 1, _MOST_WORKERS), "text")
+        self._threads = ThreadPoolExecutor(min(cores, _MOST_WORKERS), "text")
         self._workers: dict[int, subprocess.Popen[bytes]] = {}
 
     def submit(self, html: str, url: str) -> Future[dict[str, Any]]:

@@ -12,12 +12,20 @@ _BINARY_TYPE = re.compile(r"\s*(image/(?!svg)|audio/|video/|font/|application/(p
 _NO_MARKUP_TYPE = re.compile(r"[^;]*(json|javascript|csv|plain)\b", re.I)
 _BINARY_MAGIC = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+_PLAIN_UTF8 = {f"{kind};{gap}charset=utf-8" for kind in ("text/html", "application/json") for gap in ("", " ")}
 # Guesses are made as for a Canadian site. With no such hint, a short "Hélène" is taken for Czech.
 _GUESS_AS_FOR = "http://example.ca/"
 
 
-def decoded(body: bytes, content_type: str, limit: int, encoding: str | None = None) -> str | bytes:
-    """Raises `FetchError` if the body is a gzip file that is broken, or over `limit` when unpacked."""
+def decoded(
+    body: bytes, content_type: str, limit: int, encoding: str | None = None, as_utf8: str | None = None
+) -> str | bytes:
+    """Raises `FetchError` if the body is a gzip file that is broken, or over `limit` when unpacked.
+
+    `as_utf8` is the body decoded as UTF-8, if the caller has that. It is returned where it is the answer.
+    """
+    if as_utf8 and not encoding and content_type.lower() in _PLAIN_UTF8 and as_utf8[0] in "<{[":
+        return as_utf8
     if body.startswith(GZIP_MAGIC):
         unpacked = Body("gzip", limit)
         unpacked.feed(body)
@@ -29,6 +37,8 @@ def decoded(body: bytes, content_type: str, limit: int, encoding: str | None = N
         return body
     if mark is not None or not encoding:
         encoding = encoding_of(body, content_type)
+    if as_utf8 and mark is None and encoding == "utf-8":
+        return as_utf8
     try:
         return to_unicode(body[len(mark) :] if mark else body, encoding)
     except LookupError:
