@@ -14,6 +14,7 @@ from support.server import Reply
 
 from ijf_crawl import api
 from ijf_crawl.engine import crawl
+from ijf_crawl.engine.text import TextPool
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store.root import AlreadyRunning, Root
 
@@ -95,6 +96,34 @@ def test_max_requests_stores_what_it_has_and_goes_on(project, registry):
     assert len(registry.server.hits()) == 11
     assert project.sql("SELECT count(*) FROM crawls") == [(1,)]
     assert project.sql("SELECT count(*), count(DISTINCT (rid, label)) FROM page_versions") == [(14, 14)]
+
+
+def test_a_resume_extracts_only_the_text_that_it_lacks(project, registry, monkeypatch):
+    extracted, submit = [], TextPool.submit
+    monkeypatch.setattr(TextPool, "submit", lambda pool, html, url: extracted.append(url) or submit(pool, html, url))
+    assert project.crawl(no_text=False, max_requests=5).status == "stopped"
+    assert 0 < len(extracted) < 7
+    resumed = project.crawl(no_text=False)
+    assert sorted(extracted) == [f"{registry.server.url}/record/R{number}" for number in range(1, 8)]
+
+    def texts(outcome):
+        return sorted((row["rid"], row["title"], row["text"]) for row in project.stored(outcome) if row["text"])
+
+    assert len(texts(resumed)) == 7
+    assert texts(resumed) == texts(project.crawl(no_text=False))
+
+
+def test_a_resume_extracts_again_what_is_now_read_differently(project, registry):
+    page = "<html><body><p>Société Générale a déclaré ses activités.</p></body></html>".encode()
+    registry.server.routes["/record/*"] = Reply(page, headers={"Content-Type": "text/html; charset=windows-1252"})
+
+    def texts(**options):
+        outcome = project.crawl(no_text=False, max_requests=2, **options)
+        return {row["text"][:7] for row in project.stored(outcome) if row["text"]}
+
+    assert texts() == {"SociÃ©t"}
+    assert texts(encoding="utf-8") == {"Société"}
+    assert texts(encoding="utf-8", parts=api.Parts(extractor=lambda html, url: {"text": "own"})) == {"own"}
 
 
 def test_a_resume_sends_the_cookie_of_an_earlier_response(project, registry):

@@ -160,8 +160,8 @@ class Crawl:
         checkpoint.storage.delete()
 
     def _publication(self, opened: "_Opened") -> Publication:
-        header, extractor = opened.checkpoint.header, self._parts.extractor
-        return Publication(self._crawler, self._settings, header, self._archive, opened.scratch, extractor)
+        checkpoint, extractor = opened.checkpoint, self._parts.extractor
+        return Publication(self._crawler, self._settings, checkpoint.header, self._archive, opened.scratch, extractor, checkpoint)
 
     @contextmanager
     def _opened(self, name: str, fresh: bool = False, storage: CheckpointStorage | None = None) -> Iterator["_Opened"]:

@@ -84,11 +84,13 @@ class Pages:
         if not row["data_elsewhere"]:
             row["blob" if text is None else "data"] = data
         self.text_bytes += len(row["visible_text"] or "") + len(row["fields"] or "")
-        if self._text and text and is_page:
+        if not (self._text and text and is_page):
+            self.file.add(row, len(data) + len(row["visible_text"] or ""))
+        elif (found := self._text.recall(_name(row))) is not None:
+            self._add_with_text(row, found)
+        else:
             self._backlog.append((row, self._text.submit(text, row["url"])))
             self._backlog_bytes += row["bytes"]
-        else:
-            self.file.add(row, len(data) + len(row["visible_text"] or ""))
         return True
 
     def end_response(self) -> None:
@@ -98,7 +100,7 @@ class Pages:
 
     async def catch_up(self, wholly: bool = False) -> None:
         """Writes pages whose text is ready, and waits while too many are not."""
-        while self._backlog:
+        while self._text and self._backlog:
             row, extraction = self._backlog[0]
             if not extraction.done():
                 if not (wholly or len(self._backlog) > _BACKLOG_PAGES or self._backlog_bytes > _BACKLOG_BYTES):
@@ -109,10 +111,18 @@ class Pages:
             if error := extraction.exception():
                 self.problems.add("no text extracted", str(error), row["url"], row["fetch_id"], is_error=False)
             else:
-                found = extraction.result()
-                row["title"], row["text"] = found.get("title") or row["title"], found.get("text")
-                row["metadata"] = content.to_json(found["metadata"]) if found.get("metadata") else None
-            self.file.add(row, row["bytes"] + 2 * len(row["visible_text"] or ""))
+                self._text.remember(_name(row), extraction.result())
+            self._add_with_text(row, {} if error else extraction.result())
+
+    def _add_with_text(self, row: Row, found: dict[str, Any]) -> None:
+        row["title"], row["text"] = found.get("title") or row["title"], found.get("text")
+        row["metadata"] = content.to_json(found["metadata"]) if found.get("metadata") else None
+        self.file.add(row, row["bytes"] + 2 * len(row["visible_text"] or ""))
+
+
+def _name(row: Row) -> str:
+    """Tells the page that a text came from. Its visible text changes with the crawler's `encoding`."""
+    return f"{row['fetch_id']}/{row['data_hash']}/{row['visible_hash']}"
 
 
 def _utf8(text: str) -> bytes:

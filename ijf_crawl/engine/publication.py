@@ -20,6 +20,7 @@ from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import Fault
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.checkpoint import Checkpoint
 from ijf_crawl.store.parquet import ParquetFile, Row
 from ijf_crawl.store.schemas import CRAWLS, FORMAT_VERSION, utc
 
@@ -39,6 +40,7 @@ class Publication(ExitStack):
         archive: Archive,
         scratch: Path,
         extractor: Extractor | None = None,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         super().__init__()
         self.plan, self.crawl_id = Plan(**header["plan"]), header["crawl_id"]
@@ -47,7 +49,7 @@ class Publication(ExitStack):
         self._archive, self._scratch = archive, scratch
         self._parser = crawler.source.fingerprint()
         self._began = time.monotonic()
-        self._text = None if settings.no_text else TextPool(extractor)
+        self._text = None if settings.no_text else TextPool(extractor, checkpoint)
         self._pages: Pages | None = None
         self._partial: set[str] = set()
         if self._text:

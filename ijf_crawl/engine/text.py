@@ -11,6 +11,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from ijf_crawl.store.checkpoint import Checkpoint
+
 #: Takes a page and its URL, and gives any of `title`, `text` and `metadata`.
 Extractor = Callable[[str, str], dict[str, Any]]
 
@@ -23,11 +25,21 @@ _PIPE_BYTES = 1 << 19  # Most pages then go over in one write.
 class TextPool:
     """Plain subprocesses: multiprocessing would import Dagster again, and Celery's workers forbid it."""
 
-    def __init__(self, extractor: Extractor | None = None) -> None:
+    def __init__(self, extractor: Extractor | None = None, checkpoint: Checkpoint | None = None) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._extractor = extractor or self._in_worker
+        # A program's own extractor may be what it has just mended, so that one is always asked again.
+        self._checkpoint = None if extractor else checkpoint
         self._threads = ThreadPoolExecutor(min(cores, _MOST_WORKERS), "text")
         self._workers: dict[int, subprocess.Popen[bytes]] = {}
+
+    def recall(self, page: str) -> dict[str, Any] | None:
+        """What this crawl has extracted from the page before, in an earlier run or walk."""
+        return self._checkpoint.find_text(page) if self._checkpoint else None
+
+    def remember(self, page: str, found: dict[str, Any]) -> None:
+        if self._checkpoint:
+            self._checkpoint.add_text(page, found)
 
     def submit(self, html: str, url: str) -> Future[dict[str, Any]]:
         return self._threads.submit(self._extractor, html, url)

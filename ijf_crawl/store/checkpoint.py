@@ -8,6 +8,7 @@ Its `kind` is one of:
     rejected  the crawler refused the latest response in a slot
     record    a seed turned out to be one record's page, so later walks may use it again
     walk      the listings are walked afresh from here on
+    text      what was extracted from a page, which takes far longer than to parse it again
 """
 
 import zlib
@@ -41,7 +42,8 @@ class Checkpoint:
         self.rejected: set[str] = set()
         #: For a seed that is one record's page: the slot in which that page is.
         self.records: dict[str, str] = {}
-        self._places: dict[str, int] = {}
+        self._fetch_places: dict[str, int] = {}
+        self._text_places: dict[str, int] = {}
         self._lines = self._size = 0
 
     def begin(self, header: dict[str, Any]) -> None:
@@ -58,7 +60,7 @@ class Checkpoint:
                 self._index(fetch, len(raw))
                 on_fetch(fetch)
             else:
-                self._apply(line)
+                self._apply(line, len(raw))
             self._lines += 1
             self._size += len(raw)
 
@@ -69,23 +71,33 @@ class Checkpoint:
         self._size += len(raw)
 
     def note(self, line: dict[str, Any]) -> None:
-        self._size += len(self._write(line))
-        self._apply(line)
+        raw = self._write(line)
+        self._apply(line, len(raw))
+        self._size += len(raw)
 
     def find(self, slot: str) -> Fetch | None:
-        if (place := self._places.get(slot)) is None:
-            return None
-        return Fetch.from_line(orjson.loads(self.storage.read(*divmod(place, 1 << _SIZE_BITS))))
+        place = self._fetch_places.get(slot)
+        return None if place is None else Fetch.from_line(self._read(place))
+
+    def add_text(self, page: str, found: dict[str, Any]) -> None:
+        self.note({"kind": "text", "page": page, "found": found})
+
+    def find_text(self, page: str) -> dict[str, Any] | None:
+        place = self._text_places.get(page)
+        return None if place is None else self._read(place)["found"]
+
+    def _read(self, place: int) -> Any:
+        return orjson.loads(self.storage.read(*divmod(place, 1 << _SIZE_BITS)))
 
     def _index(self, fetch: Fetch, size: int) -> None:
-        self._places[fetch.slot] = self._size << _SIZE_BITS | size
+        self._fetch_places[fetch.slot] = self._size << _SIZE_BITS | size
         self.rejected.discard(fetch.slot)
         self.fetches += 1
         self.last_fetched_at = fetch.response.fetched_at
         if fetch.role != Role.PAGE:
             self.listings[fetch.walk] += 1
 
-    def _apply(self, line: dict[str, Any]) -> None:
+    def _apply(self, line: dict[str, Any], size: int) -> None:
         match line["kind"]:
             case "header":
                 require_known_format(line["format_version"], f"The checkpoint {self._name}")
@@ -96,6 +108,8 @@ class Checkpoint:
                 self.records[line["seed"]] = line["slot"]
             case "walk":
                 self.walk += 1
+            case "text":
+                self._text_places[line["page"]] = self._size << _SIZE_BITS | size
 
     def _write(self, line: dict[str, Any]) -> bytes:
         line["n"] = self._lines
