@@ -6,10 +6,10 @@ import dataclasses
 import functools
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from datetime import UTC, date, datetime, time
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from ijf_crawl.engine.content import to_json
@@ -35,18 +35,17 @@ class OwnNetworkCall(RuntimeError):
     pass
 
 
-class Node(NamedTuple):
+@dataclasses.dataclass(slots=True)
+class Node:
     section: Data
     rid: str
     rdate: datetime | None
     edges: list[tuple[Edge, Call]]
+    #: False for a signal, which has no fields and no links.
+    is_saved: bool = False
     #: As JSON.
-    fields: str | None
-    links: list[str]
-
-    @property
-    def is_saved(self) -> bool:
-        return self.rid != SKIP and self.rid != STOP
+    fields: str | None = None
+    links: Sequence[str] = ()
 
 
 class Calls:
@@ -60,12 +59,9 @@ class Calls:
         self._zone = ZoneInfo(settings.time_zone) if settings.time_zone else None
         self._total, self._fields = (hook(self._module, name) for name in ("total", "fields"))
         self._links = hook(self._module, "links") if settings.parse_errors else None
+        self.has_fields = self._fields is not None
         if offline:
             _watch_sockets()
-
-    @property
-    def has_fields(self) -> bool:
-        return self._fields is not None
 
     def scheduler(self, make: Callable[[Crawler], Scheduler]) -> Scheduler:
         return self._guarded("Scheduler", None, make, self._crawler)
@@ -97,13 +93,13 @@ class Calls:
     def node(self, section: Data, parent: Edge, url: str) -> Node:
         rid, rdate, edges = self._guarded("parse", section.label, self._parse, section, parent, url)
         if rid in (SKIP, STOP):
-            return Node(section, rid, rdate, edges, None, [])
+            return Node(section, rid, rdate, edges)
         fields = self._fields and self._guarded("fields", section.label, self._checked_fields, section)
         if self._links:
-            links = self._guarded("links", section.label, self._links, section)
+            links = [redacted(str(link)) for link in self._guarded("links", section.label, self._links, section)]
         else:
-            links = [call.url for _, call in edges] if edges else ()
-        return Node(section, rid, rdate, edges, fields, [redacted(str(link)) for link in links] if links else [])
+            links = [redacted(call.url) for _, call in edges] if edges else []
+        return Node(section, rid, rdate, edges, True, fields, links)
 
     def _guarded(self, function: str, label: str | None, run: Callable[..., T], *arguments: Any) -> T:
         token = _offline.set(True) if self._offline else None

@@ -161,7 +161,9 @@ class Crawl:
 
     def _publication(self, opened: "_Opened") -> Publication:
         checkpoint, extractor = opened.checkpoint, self._parts.extractor
-        return Publication(self._crawler, self._settings, checkpoint.header, self._archive, opened.scratch, extractor, checkpoint)
+        return Publication(
+            self._crawler, self._settings, checkpoint.header, self._archive, opened.scratch, extractor, checkpoint
+        )
 
     @contextmanager
     def _opened(self, name: str, fresh: bool = False, storage: CheckpointStorage | None = None) -> Iterator["_Opened"]:

@@ -58,19 +58,20 @@ class Reader:
             nodes = self._nodes(data, visit, response.url, errors)
             index = self._scheduler.indexer.max_idx
             try:
-                while batch := list(islice(nodes, _BATCH)):
-                    for node in batch:
+                while True:
+                    for node in (batch := list(islice(nodes, _BATCH))):
                         is_whole_body = node.section.data is data.data
-                        is_wanted = True
                         if visit.gives_results:
                             results.append(result := _result(node, is_whole_body))
-                            index += not _is_pager(node)
-                            is_wanted = _is_pager(node) or self._is_in_bounds(visit, index, result[0])
-                        if is_wanted:
-                            self._take(node, visit, fetch, is_whole_body, follow)
+                            if not _is_pager(node):
+                                index += 1
+                                if not self._is_in_bounds(visit, index, result[0]):
+                                    continue
+                        self._take(node, visit, fetch, is_whole_body, follow)
                     await self._pages.catch_up()
-                    if len(batch) == _BATCH:
-                        await asyncio.sleep(0)
+                    if len(batch) < _BATCH:
+                        break
+                    await asyncio.sleep(0)
             finally:
                 self._pages.end_response()
             for error in errors:
@@ -96,7 +97,7 @@ class Reader:
                     yield self._calls.node(section, visit.edge, url)
                 except CrawlerError as error:
                     errors.append(CrawlerError(error.kind, str(error)))  # A copy holds no frames.
-                    yield Node(section, STOP, None, [], None, [])
+                    yield Node(section, STOP, None, [])
         except CrawlerError as error:
             if not count:
                 raise
@@ -132,7 +133,7 @@ class Reader:
 
 
 def _is_pager(node: Node) -> bool:
-    return bool(node.edges) and not node.is_saved and all(edge.listing is not None for edge, _ in node.edges)
+    return not node.is_saved and bool(node.edges) and all(edge.listing is not None for edge, _ in node.edges)
 
 
 def _result(node: Node, is_whole_body: bool) -> tuple[int, Kind]:

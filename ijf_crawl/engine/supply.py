@@ -88,7 +88,7 @@ class LiveSupply(Supply):
         self._settings, self._network, self._on_fetch = settings, network, on_fetch
         self._unchanged, self._file = unchanged, file
         self._budget = settings.max_requests or float("inf")
-        self._in_flight: dict[str, asyncio.Event] = {}
+        self._in_flight: dict[str, asyncio.Event | None] = {}
         self._halted = False
         self.begin_walk()
 
@@ -101,7 +101,8 @@ class LiveSupply(Supply):
     async def get(self, visit: Visit) -> Fetch | None:
         if visit.lineage is None:
             self._network.client.trust(visit.call.url)
-        if arrival := self._in_flight.get(visit.slot):
+        if visit.slot in self._in_flight:
+            arrival = self._in_flight[visit.slot] = self._in_flight[visit.slot] or asyncio.Event()
             await arrival.wait()
         if fetch := self._stored(visit):
             if self._is_own(fetch):
@@ -113,12 +114,12 @@ class LiveSupply(Supply):
                 if visit.role is Role.LISTING:
                     self._replayed_listings.add(visit.call.key)
                 return fetch
-        arrival = self._in_flight[visit.slot] = asyncio.Event()
+        self._in_flight.setdefault(visit.slot)
         try:
             return await self.again(visit)
         finally:
-            self._in_flight.pop(visit.slot, None)
-            arrival.set()
+            if awaited := self._in_flight.pop(visit.slot, None):
+                awaited.set()
 
     async def again(self, visit: Visit) -> Fetch | None:
         """Asks the site. While it is busy, the visit goes to the back of that host's line."""
@@ -172,7 +173,7 @@ class LiveSupply(Supply):
 
     def _cost(self, visit: Visit) -> int:
         """Listings walked again are free, or a small `max_requests` could never get past them."""
-        if visit.role is Role.PAGE or not self._settings.max_requests:
+        if not self._settings.max_requests or visit.role is Role.PAGE:
             return 1
         walk, listings = self.checkpoint.walk, self.checkpoint.listings
         return int(listings[walk] >= max((listings[earlier] for earlier in range(walk)), default=0))

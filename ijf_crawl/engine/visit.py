@@ -1,6 +1,6 @@
 """An edge that the engine has accepted, with its place in the tree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -36,10 +36,10 @@ class Visit:
     is_first: bool = False
     #: It has a listing's label and lies beneath no record: a next page that its crawler did not mark.
     is_like_listing: bool = False
+    gives_results: bool = field(init=False)
 
-    @property
-    def gives_results(self) -> bool:
-        return self.role in _WITH_RESULTS
+    def __post_init__(self) -> None:
+        self.gives_results = self.role in _WITH_RESULTS
 
     def is_beneath(self, key: str) -> bool:
         link = self.lineage

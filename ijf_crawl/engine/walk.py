@@ -1,6 +1,7 @@
 """One walk of a site: seed, drain the queue, and seed again until the protocol says that it has ended."""
 
 import asyncio
+import dataclasses
 from collections import Counter, deque
 from urllib.parse import quote
 
@@ -24,6 +25,7 @@ from ijf_crawl.store.fetch import Fetch, Role
 #: How often a response that the crawler rejects is fetched again.
 REJECTED_RETRIES = 3
 _REJECTED_IN_A_ROW = 5
+_RECORD_PAGES = (Role.PAGE, Role.PROBE)
 
 
 class Walk:
@@ -144,13 +146,18 @@ class Walk:
         return 0 < (self._plan.last or 0) <= self._scheduler.indexer.max_idx
 
     def _enqueue(self, visit: Visit) -> None:
-        self._place(visit)
+        if visit.role is not Role.PAGE:
+            self._place(visit)
+        elif visit.edge.p_rid in NO_RECORD and not self._settings.parse_errors:
+            visit.is_like_listing = str(visit.edge.label) in self._listing_labels
+        self.findings.pages_asked += visit.role in _RECORD_PAGES
+        visit.slot = slot_of(visit, self._number, self._settings.server_state)
         self._frontier.add(visit)
 
     def _place(self, visit: Visit) -> None:
-        if visit.role is not Role.PAGE:
-            visit.occurrence = self._occurrences[visit.call.key]
-            self._occurrences[visit.call.key] += 1
+        """Finds which occurrence of its request a seed or a listing is, and of which query."""
+        visit.occurrence = self._occurrences[visit.call.key]
+        self._occurrences[visit.call.key] += 1
         if visit.gives_results:
             path = path_of(visit.call)
             visit.query = visit.query or (path if visit.role is Role.PROBE else query_of(visit.call))
@@ -160,10 +167,6 @@ class Walk:
             visit.is_first = series not in self._listing_series
             self._listing_series.add(series)
             self._listing_labels.add(str(visit.edge.label))
-        elif visit.role is Role.PAGE and visit.edge.p_rid in NO_RECORD and not self._settings.parse_errors:
-            visit.is_like_listing = str(visit.edge.label) in self._listing_labels
-        self.findings.pages_asked += visit.role in (Role.PAGE, Role.PROBE)
-        visit.slot = slot_of(visit, self._number, self._settings.server_state)
 
     async def _visit(self, visit: Visit) -> None:
         fetch = await self._supply.get(visit)
@@ -180,9 +183,8 @@ class Walk:
         if fetch is None:
             self._failures.unanswered(visit)
             return
-        response = fetch.response
-        is_parsed_error = self._settings.parse_errors and visit.role is Role.PAGE and not response.fault
-        if not (response.ok or is_parsed_error):
+        is_ok = fetch.response.ok
+        if not (is_ok or (self._settings.parse_errors and visit.role is Role.PAGE and not fetch.response.fault)):
             self._failures.not_ok(visit, fetch)
             return
         try:
@@ -198,12 +200,12 @@ class Walk:
         else:
             if visit.gives_results:
                 self._count(visit, fetch, reading)
-            if visit.role in (Role.PAGE, Role.PROBE):
+            if visit.role in _RECORD_PAGES:
                 self._rejected_in_a_row = 0
             if reading.broken:
                 self._supply.reject(fetch)
                 self._failures.broken_sections(visit, reading.broken)
-            elif not response.ok:
+            elif not is_ok:
                 self._failures.not_ok(visit, fetch)
 
     def _count(self, visit: Visit, fetch: Fetch, reading: Reading) -> None:
@@ -259,14 +261,10 @@ class Walk:
         """Sends the priming requests again, reading each so that a login can pick up its new token."""
         queue = deque(Visit(primer.edge, primer.call, primer.role) for primer in self._primers)
         while queue:
-            visit = queue.popleft()
-            is_marked, visit.role, visit.slot = (
-                visit.role is Role.PRIME,
-                Role.PRIME,
-                f"{visit.call.key}:again",
-            )
+            primer = queue.popleft()
+            visit = dataclasses.replace(primer, role=Role.PRIME, slot=f"{primer.call.key}:again")
             fetch = await self._supply.again(visit)
-            if fetch and fetch.response.ok and is_marked:
+            if fetch and fetch.response.ok and primer.role is Role.PRIME:
                 beneath: list[Visit] = []
                 try:
                     await self._reader.read(visit, fetch, beneath.append)

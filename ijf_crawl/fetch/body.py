@@ -67,13 +67,17 @@ _DECODERS: dict[str, type[_Zlib | _Brotli]] = {
 }
 
 
+def _decoders(codings: str) -> list[_Zlib | _Brotli]:
+    names = codings.lower().replace(",", " ").split()
+    if "zstd" in names:
+        raise FetchError(Fault.PROTOCOL, "the body is zstd-compressed, which was not asked for")
+    # As in browsers, an unknown coding (`none`, `utf-8`) means no coding.
+    return [_DECODERS[name]() for name in reversed(names) if name in _DECODERS]
+
+
 class Body:
     def __init__(self, codings: str, limit: int, spill_to: Path | None = None) -> None:
-        names = codings.lower().replace(",", " ").split()
-        if "zstd" in names:
-            raise FetchError(Fault.PROTOCOL, "the body is zstd-compressed, which was not asked for")
-        # As in browsers, an unknown coding (`none`, `utf-8`) means no coding.
-        self._decoders = [_DECODERS[name]() for name in reversed(names) if name in _DECODERS]
+        self._decoders = _decoders(codings) if codings else []
         self._limit, self._spill_to = limit, spill_to
         self._pieces: list[bytes] = []
         self._file: IO[bytes] | None = None
@@ -95,7 +99,7 @@ class Body:
             raise FetchError(Fault.PROTOCOL, f"the body cannot be decompressed: {error}") from error
 
     def finish(self) -> tuple[bytes, Path | None]:
-        if self._received and not all(decoder.is_finished() for decoder in self._decoders):
+        if self._decoders and self._received and not all(decoder.is_finished() for decoder in self._decoders):
             raise FetchError(Fault.CONNECTION, "the compressed body ends early")
         if self._file is None:
             return b"".join(self._pieces), None

@@ -38,7 +38,7 @@ class Call:
 
 def prepare(request: Request, base: str | None = None, stream: bool = False, render: Render | None = None) -> Call:
     """Raises ValueError if the request cannot be sent. A relative URL is taken from `base`."""
-    headers = {str(name).lower(): str(value) for name, value in _pairs(request.headers)}
+    headers = {str(name).lower(): str(value) for name, value in _pairs(request.headers)} if request.headers else {}
     url = _absolute(str(request.url), base).partition("#")[0]
     if request.params and (query := _form(request.params)):
         url = _absolute(url + ("&" if "?" in url else "?") + query, None)

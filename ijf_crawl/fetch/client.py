@@ -4,9 +4,11 @@ import asyncio
 import dataclasses
 import logging
 import time
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from typing import Any
 from urllib.parse import urlsplit
 
 from ijf_crawl import environment
@@ -61,8 +63,8 @@ class Client:
         """Marks a host as one at which the crawl began, so that it may be a private one."""
         self._guard.trusted.add(urlsplit(url).hostname or "")
 
-    async def fetch(self, call: Call) -> Response:
-        return await self._follow(call, not self._settings.ignore_robots, [])
+    def fetch(self, call: Call) -> Coroutine[Any, Any, Response]:
+        return self._follow(call, not self._settings.ignore_robots, [])
 
     async def close(self) -> None:
         await self._wire.close()

@@ -5,6 +5,7 @@ It uses aiohttp's connector and parser without a `ClientSession`. Most of what a
 """
 
 import asyncio
+import math
 import ssl
 import urllib.request
 from functools import lru_cache
@@ -19,6 +20,7 @@ from yarl import URL
 from ijf_crawl.errors import UsageError
 from ijf_crawl.fetch.body import Body
 from ijf_crawl.fetch.call import Call, redacted
+from ijf_crawl.fetch.deadlines import Deadlines
 from ijf_crawl.fetch.guard import AddressGuard
 from ijf_crawl.fetch.message import request_bytes, response_headers
 from ijf_crawl.fetch.response import Fault, FetchError, Response
@@ -52,7 +54,8 @@ class HttpFetcher:
         self._tls = _tls_context(settings) if settings.ca_file else None
         # Held outside aiohttp, whose own limit would count the wait against the time-out.
         self._sockets = asyncio.Semaphore(max(_OPEN_SOCKETS, settings.concurrency))
-        self._connecting = aiohttp.ClientTimeout(connect=settings.timeout)
+        self._connecting = aiohttp.ClientTimeout(connect=settings.timeout, ceil_threshold=math.inf)
+        self._deadlines, self._clock = Deadlines(), asyncio.get_running_loop().time
         self._connector = aiohttp.TCPConnector(limit=0, resolver=guard)
         self._route = lru_cache(maxsize=_OPEN_SOCKETS)(self._new_route)
 
@@ -60,18 +63,19 @@ class HttpFetcher:
         await self._sockets.acquire()
         try:
             proxy = await self._proxy(URL(call.origin, encoded=True)) if self._proxies else None
-            # A stream may take as long as it keeps coming.
-            async with asyncio.timeout(None if call.stream else self._settings.timeout):
-                return await self._exchange(call, self._route(call.origin, proxy))
+            return await self._exchange(call, self._route(call.origin, proxy))
         except (aiohttp.ClientError, HttpProcessingError, TimeoutError, ValueError) as error:
             raise FetchError(*self._explained(call, error)) from error
         finally:
             self._sockets.release()
 
     async def close(self) -> None:
+        self._deadlines.close()
         await self._connector.close()
 
     async def _exchange(self, call: Call, route: _Route) -> Response:
+        # A stream may take as long as it keeps coming.
+        due = math.inf if call.stream else self._clock() + self._settings.timeout
         try:
             connection = await self._connector.connect(route.request, [], self._connecting)
         except (aiohttp.ClientError, TimeoutError):
@@ -94,7 +98,11 @@ class HttpFetcher:
             transport.write(_request(call, route))
             if call.stream:
                 protocol.start_timeout()
-            response = await self._receive(call, protocol)
+            self._deadlines.watch(transport, due)
+            try:
+                response = await self._receive(call, protocol)
+            finally:
+                self._deadlines.unwatch(transport)
             # A server may answer before it has read the request, whose rest would then begin the next one.
             if not (call.body and protocol.is_connected() and transport.get_write_buffer_size()):
                 connection.release()
@@ -116,6 +124,8 @@ class HttpFetcher:
                 body.expect(int(headers.get("content-length", "0").partition("\n")[0]))
             while chunk := await content.readany():
                 body.feed(chunk)
+                if content.at_eof():
+                    break
             if closing and closing.done():
                 closing.result()
             response.body, response.file = body.finish()

@@ -1,5 +1,6 @@
 """Writes rows to Parquet in batches, compressing each on a thread while the crawl goes on."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -23,8 +24,9 @@ class ParquetFile:
         self._bytes = 0
         self._thread = ThreadPoolExecutor(1, "parquet")
         self._writing: Future[None] | None = None
+        self._file, self._advised = pa.OSFile(str(path), "wb"), 0
         self._writer = pq.ParquetWriter(
-            path,
+            self._file,
             schema,
             compression="zstd",
             compression_level=1,
@@ -46,7 +48,8 @@ class ParquetFile:
 
     def close(self) -> None:
         self._thread.shutdown()
-        self._writer.close()
+        with self._file:
+            self._writer.close()
 
     def _flush(self) -> None:
         if self._rows:
@@ -56,7 +59,14 @@ class ParquetFile:
                 table = pa.Table.from_pylist(well_formed(self._rows), self._schema)
             self._rows, self._bytes = [], 0
             self._wait()
-            self._writing = self._thread.submit(self._writer.write_table, table)
+            self._writing = self._thread.submit(self._write, table)
+
+    def _write(self, table: pa.Table) -> None:
+        self._writer.write_table(table)
+        if hasattr(os, "posix_fadvise"):
+            # Has the disk begin on what is written, so that publication need not wait for all of it.
+            os.posix_fadvise(self._file.fileno(), self._advised, 0, os.POSIX_FADV_DONTNEED)
+            self._advised = self._file.tell()
 
     def _wait(self) -> None:
         if self._writing:

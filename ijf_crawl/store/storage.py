@@ -1,6 +1,7 @@
 """Where the lines of a checkpoint are kept."""
 
 import os
+import threading
 from pathlib import Path
 from typing import Protocol
 
@@ -58,8 +59,10 @@ class LocalStorage:
 
     def delete(self) -> None:
         self._path.unlink(missing_ok=True)
-        self.close()
-        self._size = 0
+        if self._file is not None:
+            # The last close frees the file's blocks, which takes about a second a gigabyte.
+            threading.Thread(target=os.close, args=[self._file]).start()
+        self._file, self._size = None, 0
 
     def _open(self) -> int:
         if self._file is None:
