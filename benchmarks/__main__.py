@@ -1,4 +1,4 @@
-"""Runs the benchmarks that are named, or all but `million`."""
+"""Runs the benchmarks that are named, or all but the two longest, `resume_text` and `million`."""
 
 import os
 import platform
@@ -11,6 +11,7 @@ from benchmarks import history, kills, speed
 
 _BENCHMARKS: list[Callable[..., None]] = [
     speed.registry,
+    speed.bare,
     speed.latency,
     speed.text,
     speed.scale,
@@ -19,8 +20,10 @@ _BENCHMARKS: list[Callable[..., None]] = [
     speed.conditional,
     history.history,
     kills.kills,
+    speed.resume_text,
     speed.million,
 ]
+_ON_REQUEST = (speed.resume_text, speed.million)
 
 
 @click.command(help=__doc__)
@@ -31,7 +34,7 @@ _BENCHMARKS: list[Callable[..., None]] = [
 def main(names: tuple[str, ...], rounds: int, kill_count: int, pages: Path | None) -> None:
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     for benchmark in _BENCHMARKS:
-        if benchmark.__name__ in names or (not names and benchmark is not speed.million):
+        if benchmark.__name__ in names or (not names and benchmark not in _ON_REQUEST):
             print(f"{benchmark.__name__}: {benchmark.__doc__}", flush=True)
             if benchmark is not speed.text:
                 benchmark(kill_count if benchmark is kills.kills else rounds)

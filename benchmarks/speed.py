@@ -14,10 +14,17 @@ _STORED = "SELECT rid, label, CASE label WHEN 'row' THEN fields ->> 'name' ELSE 
 
 def registry(rounds: int) -> None:
     """The registry job, against Scrapy, Crawlee and a bare loop."""
-    times = _against(rounds, 0, ["scrapy", "crawlee", "bare"])
+    rivals = ["scrapy", "crawlee", "crawlee parsel", "crawlee disk"]
+    times = _against(rounds, 0, ["bare", *rivals])
     ours = times["ijf-crawl"].seconds
-    print(f"  {times['scrapy'].seconds / ours:.1f}x Scrapy, {times['crawlee'].seconds / ours:.1f}x Crawlee,", end=" ")
-    print(f"{ours / times['bare'].seconds:.2f}x the bare loop's time")
+    print("  " + ", ".join(f"{times[name].seconds / ours:.1f}x {name}" for name in rivals))
+    print(f"  {ours / times['bare'].seconds:.2f}x the bare loop's time")
+
+
+def bare(rounds: int) -> None:
+    """The registry job against the bare loop alone, with five times the rounds, as a short run is the noisiest."""
+    ours, loop = _against(5 * rounds, 0, ["bare"]).values()
+    print(f"  {ours.seconds / loop.seconds:.2f}x the bare loop's time")
 
 
 def latency(rounds: int) -> None:
@@ -66,13 +73,22 @@ def bulk(rounds: int) -> None:
 
 
 def resume(rounds: int) -> None:
-    """Resuming 100,000 logged responses, against fetching them."""
+    """Resuming 100,000 logged responses, against fetching them, with --no-text."""
+    _crawl_and_resume(rounds, "--no-text")
+
+
+def resume_text(_: int) -> None:
+    """The same with text, as by default; once."""
+    _crawl_and_resume(1)
+
+
+def _crawl_and_resume(rounds: int, *flags: str) -> None:
     records, resumes = 96_200, []
 
     def crawl_then_resume() -> Measure:
         with site(records) as url, folder(url) as here:
-            crawl = here.run(*crawl_command("registry", "--no-text", "--max-requests", "100000"))
-            resumes.append(here.run(*crawl_command("registry", "--no-text")))
+            crawl = here.run(*crawl_command("registry", *flags, "--max-requests", "100000"))
+            resumes.append(here.run(*crawl_command("registry", *flags)))
             require(counts(url)["bodies"] == records, "The resume fetched pages again.")
             _require_count(here, records)
             return crawl
@@ -122,7 +138,8 @@ def _held(item: dict[str, str]) -> tuple[str, ...]:
 
 
 def _rival(name: str) -> list[str]:
-    return [sys.executable, str(HERE / "rivals" / f"{name}_job.py")]
+    tool, *arguments = name.split()
+    return [sys.executable, str(HERE / "rivals" / f"{tool}_job.py"), *arguments]
 
 
 def _sized(records: int, crawler: str = "registry") -> Measure:

@@ -133,8 +133,9 @@ def test_a_copied_root_never_reads_the_original(project, registry):
     assert plain_query(copy / "warehouse.duckdb", "SELECT count(*) FROM records") == [(7,)]
 
 
-def test_incremental_builds_equal_a_build_from_nothing(project, registry, monkeypatch):
-    monkeypatch.setattr(batches, "_SLICE", 40)
+@pytest.mark.parametrize("pages_a_slice", [40, 12], ids=["a few slices", "sorted into files"])
+def test_incremental_builds_equal_a_build_from_nothing(project, registry, monkeypatch, pages_a_slice):
+    monkeypatch.setattr(batches, "_SLICE", pages_a_slice)
     project.write(registry.module(FIELDS))
     for number in range(6):
         registry.records[number].name = f"Edit {number}"

@@ -1,13 +1,17 @@
-"""The registry job in Crawlee, at its fastest: the queue in memory, and pages that it does not parse."""
+"""The registry job in Crawlee, at its fastest: the queue in memory, and pages that it does not parse.
+
+With the argument `parsel` it is the crawler that parses each page; with `disk`, the queue is Crawlee's default one.
+"""
 
 import asyncio
 import json
 import math
 import os
+import sys
 from typing import Any
 
 from crawlee import ConcurrencySettings, Request
-from crawlee.crawlers import HttpCrawler
+from crawlee.crawlers import HttpCrawler, ParselCrawler
 from crawlee.storage_clients import MemoryStorageClient
 from lxml import etree
 
@@ -31,10 +35,10 @@ async def main() -> None:
             requests.append(Request.from_url(URL + link.get("href"), user_data={"rid": link.text}))
         await context.add_requests(requests)
 
-    crawler = HttpCrawler(
+    crawler = (ParselCrawler if "parsel" in sys.argv else HttpCrawler)(
         request_handler=handle,
         concurrency_settings=ConcurrencySettings(min_concurrency=32, desired_concurrency=32, max_concurrency=32),
-        storage_client=MemoryStorageClient(),
+        storage_client=None if "disk" in sys.argv else MemoryStorageClient(),
     )
     with open("items.jsonl", "w") as items:
         await crawler.run([f"{URL}/list?page=1"])

@@ -71,6 +71,7 @@ class Walk:
             unsupported = f"{self._crawler.source} does not support {self._plan.mode.upper()} mode: {advice}"
             self.findings.end(Status.FAILED, unsupported if is_unsupported else "seed raised an exception")
         await self._pages.catch_up(wholly=True)
+        del self._frontier  # It refers back to this walk, whose memory would then wait for the collector.
         return self.findings
 
     async def _iterate(self) -> None:

@@ -4,47 +4,53 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ijf_crawl.warehouse import session
 
 _ROWS_READ = 1000
 _BYTES_HELD = 16_000_000
-# Up to this many slices, reading the crawl once for each is quicker than sorting it into a file first.
+# Up to this many slices, reading the crawl once for each is quicker than sorting it into files first.
 _FEW = 4
 
 
 def slices(connection: session.Connection, count: int, folder: Path) -> Iterator[int]:
     """At each step `stored.pages` holds the next slice, without its bodies."""
+    pa.default_memory_pool().release_unused()
     connection.execute("ALTER VIEW stored.pages RENAME TO all_pages")
     pages = f"SELECT * EXCLUDE (data, blob), (hash(rid) % {count})::INT AS slice FROM stored.all_pages"
-    file = folder / "slices"
-    if count > _FEW:
-        _sort(connection.sql(pages).to_arrow_reader(_ROWS_READ), count, file)
-        pages = f"FROM read_parquet({session.file_list([file])}, hive_partitioning = false)"
-    pa.default_memory_pool().release_unused()
-    for number in range(count):
-        connection.execute(f"CREATE OR REPLACE VIEW stored.pages AS FROM ({pages}) WHERE slice = {number}")
+    if count <= _FEW:
+        for number in range(count):
+            connection.execute(f"CREATE OR REPLACE VIEW stored.pages AS FROM ({pages}) WHERE slice = {number}")
+            yield number
+        return
+    files = [folder / f"slice.{number}" for number in range(count)]
+    _sort(connection.sql(pages).to_arrow_reader(_ROWS_READ), files)
+    for number, file in enumerate(files):
+        connection.register("slice", pa.ipc.open_stream(file.read_bytes()).read_all())
+        connection.execute("CREATE OR REPLACE VIEW stored.pages AS FROM slice")
+        file.unlink()
         yield number
-    file.unlink(missing_ok=True)
 
 
-def _sort(reader: pa.RecordBatchReader, count: int, file: Path) -> None:
+def _sort(reader: pa.RecordBatchReader, files: list[Path]) -> None:
+    """Writes Arrow streams, which can be added to with no file kept open and no index kept in memory."""
     import pyarrow.compute as pc  # Slow to import, and most crawls are small.
 
-    # Each row group holds one slice, so that reading a slice skips the others.
-    with pq.ParquetWriter(file, reader.schema, use_dictionary=False, write_statistics=["slice"]) as writer:
-        for table in _tables(reader):
-            for number in range(count):
-                writer.write_table(table.filter(pc.equal(table["slice"], number)))
+    for file in files:
+        file.write_bytes(reader.schema.serialize())
+    for batch in _joined(reader):
+        for number, file in enumerate(files):
+            with file.open("ab") as stream:
+                stream.write(batch.filter(pc.equal(batch["slice"], number)).serialize())
 
 
-def _tables(reader: pa.RecordBatchReader) -> Iterator[pa.Table]:
+def _joined(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
     held, size = [], 0
     for batch in reader:
         held.append(batch)
         size += batch.nbytes
         if size >= _BYTES_HELD:
-            yield pa.Table.from_batches(held)
+            yield pa.concat_batches(held)
             held, size = [], 0
-    yield pa.Table.from_batches(held, reader.schema)
+    if held:
+        yield pa.concat_batches(held)
