@@ -28,7 +28,6 @@ from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.locate import open_root
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.models import ModelError
 
 if TYPE_CHECKING:
     import polars
@@ -135,12 +134,8 @@ def _run(
 
 
 def _statement_rows(root: Root, crawler: Crawler, statement: str) -> pa.Table:
-    try:
-        connection = Warehouse(root).connect()
-    except ModelError as error:
-        log.warning("Running the STATEMENT without your own models. %s", error)
-        connection = Warehouse(root, user_models=False).connect()
-    with connection:
+    warn = partial(log.warning, "Running the STATEMENT without your own models. %s")
+    with Warehouse(root).connect_despite_models(warn) as connection:
         try:
             return connection.sql(statement).to_arrow_table()
         except duckdb.Error as error:

@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 import uuid
 
@@ -7,6 +8,8 @@ from support.project import Project, shared_folder
 from support.registry import Registry
 from support.s3 import s3_server
 from support.server import Server
+
+from ijf_crawl.cli.main import main
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +37,24 @@ def project(tmp_path, monkeypatch):
             monkeypatch.setenv(name, str(value))
         monkeypatch.setattr(tempfile, "tempdir", temporary)
         yield project
+
+
+@pytest.fixture
+def pipe(capfd, monkeypatch):
+    """Runs `pipe` in this process, and gives its standard output and error."""
+
+    def run(*arguments, expect=0):
+        monkeypatch.setattr(sys, "argv", ["pipe", *map(str, arguments)])
+        code = 0
+        try:
+            main()
+        except SystemExit as exit:
+            code = exit.code
+        printed = capfd.readouterr()
+        assert code == expect, printed
+        return printed
+
+    return run
 
 
 @pytest.fixture

@@ -3,13 +3,10 @@
 import json
 import re
 import shlex
-import sys
 
 import pytest
 from support.project import CHECKOUT
 from support.server import Reply
-
-from ijf_crawl.cli.main import main
 
 GUIDE = (CHECKOUT / "docs/writing-a-crawler.md").read_text(encoding="utf-8")
 DAY = ("-f", "2024-03-05", "-t", "2024-03-05")
@@ -20,22 +17,10 @@ def blocks(language):
 
 
 @pytest.fixture
-def pipe(monkeypatch, capsys):
-    """`pipe` in this process, which saves starting one for each of many short commands."""
-
-    def run(*arguments, expect=0):
-        monkeypatch.setattr(sys, "argv", ["pipe", *map(str, arguments)])
-        monkeypatch.setattr("ijf_crawl.cli.output.start_logging", lambda verbose: None)
-        try:
-            main()
-            code = 0
-        except SystemExit as ended:
-            code = ended.code
-        said = "".join(capsys.readouterr())
-        assert code == expect, said
-        return said
-
-    return run
+def pipe(pipe, monkeypatch):
+    """Gives both outputs as one text."""
+    monkeypatch.setattr("ijf_crawl.cli.output.start_logging", lambda verbose: None)
+    return lambda *arguments, **options: "".join(pipe(*arguments, **options))
 
 
 @pytest.fixture

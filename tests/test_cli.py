@@ -6,7 +6,6 @@ import json
 import os
 import pty
 import subprocess
-import sys
 
 import duckdb
 import pyarrow.parquet as pq
@@ -15,28 +14,8 @@ from support.project import BIN
 from support.registry import DAY, FIELDS
 from support.server import Reply
 
-from ijf_crawl.cli.main import main
-
 CRAWL = ("own", "reg", "crawl")
 HOSTILE = '=HYPERLINK("x") \x1b]0;title\x07 [red]<script>alert(1)</script> \'); DROP TABLE pages; --'
-
-
-@pytest.fixture
-def pipe(capfd, monkeypatch):
-    """Runs `pipe` in this process, and gives its standard output and error."""
-
-    def run(*arguments, expect=0):
-        monkeypatch.setattr(sys, "argv", ["pipe", *map(str, arguments)])
-        code = 0
-        try:
-            main()
-        except SystemExit as exit:
-            code = exit.code
-        printed = capfd.readouterr()
-        assert code == expect, printed
-        return printed
-
-    return run
 
 
 def test_a_crawl_is_seen_by_plain_duckdb_from_another_folder(project, registry, monkeypatch):

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import sys
 
 import pyarrow.parquet as pq
 import pytest
@@ -10,7 +9,6 @@ from support.fetching import Names, crawl_site, linking, paths, redirect
 from support.server import Raw, Reply
 
 from ijf_crawl import api
-from ijf_crawl.cli.main import main
 from ijf_crawl.errors import UsageError
 
 ARTICLE = """<html><head><title>Council minutes</title><meta name=description content="What was decided">
@@ -33,22 +31,11 @@ def found(project, server):
 
 
 @pytest.fixture
-def pipe(monkeypatch, capsys):
-    """`pipe` in this process, less the warehouse, which takes most of the time."""
+def pipe(pipe, monkeypatch):
+    """Less the warehouse, which takes most of the time."""
     monkeypatch.setattr("ijf_crawl.warehouse.build.Warehouse.refresh", lambda self: None)
     monkeypatch.setattr("ijf_crawl.cli.output.start_logging", lambda verbose: None)
-
-    def run(*arguments, expect=0):
-        monkeypatch.setattr(sys, "argv", ["pipe", *map(str, arguments)])
-        try:
-            code = main() or 0
-        except SystemExit as end:
-            code = end.code
-        said = capsys.readouterr()
-        assert code == expect, said.err
-        return said
-
-    return run
+    return pipe
 
 
 def test_links_are_followed_breadth_first_to_a_depth_and_a_page_limit(server, found):

@@ -1,10 +1,8 @@
 """Applies today's crawler to the responses that a crawl stored, with no network."""
 
 import json
-from collections.abc import Iterable
 from contextlib import closing
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 from ijf_crawl.engine.findings import Findings, Status
@@ -17,7 +15,7 @@ from ijf_crawl.engine.supply import Supply, seed_name
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import Checkpoint
-from ijf_crawl.store.fetch import Fetch, Role
+from ijf_crawl.store.fetch import Role
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.schemas import folder, timestamp_of
 from ijf_crawl.store.storage import LocalStorage
@@ -45,26 +43,14 @@ async def reparse(
     original = json.loads(old["settings"])
     settings = crawler.settings.overridden({name: original[name] for name in _CARRIED}).overridden(overrides)
     name = f"{folder('checkpoints', archive.db, archive.s)}/reparse_{old['archive_id']}"
-    with archive.root.claim(name) as scratch:
-        return await replay(crawler, settings, archive, scratch, old, archive.fetches(old["archive_id"]), progress)
-
-
-async def replay(
-    crawler: Crawler,
-    settings: Settings,
-    archive: Archive,
-    scratch: Path,
-    old: Row,
-    fetches: Iterable[Fetch],
-    progress: Progress,
-) -> Outcome:
     header = new_header(Plan(**json.loads(old["pinned"])))
     with (
+        archive.root.claim(name) as scratch,
         closing(LocalStorage(scratch / "log")) as storage,
         Publication(crawler, settings, header, archive, scratch) as publication,
     ):
         checkpoint = Checkpoint(storage, "of this re-parse")
-        for fetch in fetches:
+        for fetch in archive.fetches(old["archive_id"]):
             checkpoint.add(fetch)
             checkpoint.walk = max(checkpoint.walk, fetch.walk)
             if fetch.role == Role.PROBE:

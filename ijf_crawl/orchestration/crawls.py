@@ -24,8 +24,7 @@ from ijf_crawl.protocol.settings import flags
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.checks import CRAWL_CHECKS, Finding
-from ijf_crawl.warehouse.models import DEFAULT_START, STALE_HOURS, ModelError
-from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.warehouse.models import DEFAULT_START, STALE_HOURS
 
 _FRESHNESS = dg.FreshnessPolicy.time_window(timedelta(hours=STALE_HOURS))
 _CONFIG = {
@@ -167,7 +166,10 @@ def _checked(
     selected = {key.name for key in context.selected_asset_check_keys}
     checks = [check for check in CRAWL_CHECKS if check.__name__ in selected]
     try:
-        with _warehouse(context, root) as connection:
+        # The warehouse's own assets fail with a broken model.
+        with Warehouse(root).connect_despite_models(
+            lambda error: context.log.error(terminal(str(error)))
+        ) as connection:
             findings = [check(connection, outcome, crawler.field_types) for check in checks]
     except (IjfError, duckdb.Error) as error:
         # The crawl is stored, and green or red by itself.
@@ -177,11 +179,3 @@ def _checked(
         metadata.check_result(context, finding, check_name=check.__name__)
         for check, finding in zip(checks, findings, strict=True)
     ]
-
-
-def _warehouse(context: dg.AssetExecutionContext, root: Root) -> Connection:
-    try:
-        return Warehouse(root).connect()
-    except ModelError as error:
-        context.log.error(terminal(str(error)))  # The warehouse's own assets fail with it.
-        return Warehouse(root, user_models=False).connect()

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from ijf_crawl.store.schemas import TABLES
 from ijf_crawl.warehouse import crawlers, session
 from ijf_crawl.warehouse import models as sql_models
 from ijf_crawl.warehouse.batches import Batch, Batches
-from ijf_crawl.warehouse.models import INCREMENTAL, Model, quoted
+from ijf_crawl.warehouse.models import INCREMENTAL, Model, ModelError, quoted
 
 # An analyst's open connection still reads the batches of the warehouse that it opened.
 _RETIRED_BATCH_SECONDS = 86400
@@ -42,6 +43,14 @@ class Warehouse:
         connection.execute(f"ATTACH {quoted(self._twin)} AS warehouse (READ_ONLY); USE warehouse")
         connection.execute("SET TimeZone = 'UTC'")
         return connection
+
+    def connect_despite_models(self, report: Callable[[ModelError], None]) -> session.Connection:
+        """For a crawl, which a broken model of the user's must not stop. It then goes without their models."""
+        try:
+            return self.connect()
+        except ModelError as error:
+            report(error)
+            return Warehouse(self.root, user_models=False).connect()
 
     def refresh(self, force: bool = False) -> dict[str, Model]:
         """Builds again if a crawl, a crawler, a model or the root's place has changed."""
