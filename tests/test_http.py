@@ -17,7 +17,7 @@ from support.fetching import fetch, fetch_all, paths, redirect
 from support.server import Raw, Reply, in_turn
 
 from ijf_crawl.errors import UsageError
-from ijf_crawl.fetch import client, http
+from ijf_crawl.fetch import client, http, wire
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.fetch.response import Fault
 from ijf_crawl.protocol import Request
@@ -46,8 +46,8 @@ def short_backoff(monkeypatch):
     ],
 )
 def test_cookies_go_back_as_they_came(server, lines, sent):
-    wire = OK + b"".join(f"Set-Cookie: {line}\r\n".encode() for line in lines) + b"\r\n"
-    server.routes.update({"/a/set": Raw(wire), "/a/show": "ok"})
+    answer = OK + b"".join(f"Set-Cookie: {line}\r\n".encode() for line in lines) + b"\r\n"
+    server.routes.update({"/a/set": Raw(answer), "/a/show": "ok"})
     fetch_all(f"{server.url}/a/set", f"{server.url}/a/show")
     assert server.log[-1].headers["Cookie"] == (sent and sent.encode().decode("latin-1"))
 
@@ -112,17 +112,18 @@ def test_sloppy_headers_are_tolerated(server, head):
 
 
 @pytest.mark.parametrize(
-    "wire",
+    "answer",
     [
         b"SSH-2.0\r\n\r\n",
+        OK + b"Content-Encoding: gzip\0\r\n\r\n",
         OK + b"Content-Length: 2\r\nContent-Length: 3\r\n\r\nok",
         OK + b"Content-Encoding: gzip\r\n\r\n\x1f\x8b not gzip at all",
         OK + b"Transfer-Encoding: chunked\r\n\r\nzz\r\nok\r\n0\r\n\r\n",
         b"HTTP/1.1 302 Found\r\nLocation: http://[\r\n\r\n",
     ],
 )
-def test_invalid_http_is_not_given_a_status(server, wire):
-    server.routes["/"] = Raw(wire)
+def test_invalid_http_is_not_given_a_status(server, answer):
+    server.routes["/"] = Raw(answer)
     response = fetch(server.url)
     assert (response.status, response.fault) == (None, Fault.PROTOCOL)
 
@@ -269,9 +270,54 @@ def test_one_connection_serves_requests_in_turn():
     assert [(each.status, each.body) for each in responses] == [(200, b""), (204, b""), (200, b"ok"), (200, b"last")]
 
 
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("rest", [b"zz\r\n", b"2\r\nabc\r\n0\r\n\r\n", b"HTTP/1.1 500 Error\r\n\r\n"])
+def test_a_chunked_body_that_goes_wrong_midway_fails(rest, stream):
+    def break_off(connection):
+        trickling(OK + b"Transfer-Encoding: chunked\r\n\r\n1\r\nA\r\n", [])(connection)
+        time.sleep(0.05)
+        connection.sendall(rest)
+        connection.recv(1)
+
+    with scripted(break_off) as url:
+        assert fetch(url, stream=stream, ignore_robots=True).fault is Fault.PROTOCOL
+
+
+@pytest.mark.parametrize("pause", [0, 0.05], ids=["with the answer", "later"])
+@pytest.mark.parametrize("surplus", [OK + b"Content-Length: 5\r\n\r\nwrong", b"HTTP/1.1 200"], ids=["whole", "begun"])
+def test_a_response_that_nobody_asked_for_answers_no_request(surplus, pause):
+    def answer_twice(connection):
+        trickling(OK + b"Content-Length: 5\r\n\r\nfirst" + (b"" if pause else surplus), [])(connection)
+        time.sleep(pause)
+        connection.sendall(surplus if pause else b"")
+        connection.recv(4096)
+
+    with scripted(answer_twice, trickling(OK + b"Content-Length: 6\r\n\r\nsecond", [])) as url:
+        responses = fetch_all(url, url, ignore_robots=True, rps=2)
+    assert [(each.body, each.retried) for each in responses] == [(b"first", False), (b"second", False)]
+
+
+def test_an_idle_connection_is_closed(monkeypatch):
+    monkeypatch.setattr(wire, "IDLE_SECONDS", 0.05)
+    later = []
+
+    def answer_once(connection):
+        trickling(OK + b"Content-Length: 2\r\n\r\nok", [])(connection)
+        later.append(connection.recv(4096))
+
+    with scripted(answer_once, answer_once) as url:
+        assert [each.body for each in fetch_all(url, url, ignore_robots=True, rps=2)] == [b"ok", b"ok"]
+    assert later[0] == b""
+
+
+def test_headers_without_end_are_refused():
+    with scripted(trickling(OK + b"X-Many: aaaaaaaaaa\r\n" * 100_000, [3])) as url:
+        assert "headers are over" in fetch(url, ignore_robots=True).error
+
+
 def test_a_request_is_sent_whole_with_its_length(server):
     server.routes["/"] = "ok"
-    copied = {"Transfer-Encoding": "chunked", "Content-Length": "1", "Host": "site.test", "x-name": "é"}
+    copied = {"Transfer-Encoding": "chunked", "Content-Length": "1", "Host": "site.test", "x-name": "é", ":path": "/"}
     fetch_all(Request("POST", server.url), Request("POST", server.url, data=b"a" * 3_000_000, headers=copied))
     empty, large = server.hits()
     assert (empty.headers["Content-Length"], empty.headers["Host"]) == ("0", f"127.0.0.1:{server.port}")

@@ -114,16 +114,16 @@ def test_a_resume_extracts_only_the_text_that_it_lacks(project, registry, monkey
 
 
 def test_a_resume_extracts_again_what_is_now_read_differently(project, registry):
-    page = "<html><body><p>Société Générale a déclaré ses activités.</p></body></html>".encode()
+    page = '<html><head><meta name="author" content="Société"></head><body><p>It is filed.</p></body></html>'.encode()
     registry.server.routes["/record/*"] = Reply(page, headers={"Content-Type": "text/html; charset=windows-1252"})
 
-    def texts(**options):
+    def extracted(column, **options):
         outcome = project.crawl(no_text=False, max_requests=2, **options)
-        return {row["text"][:7] for row in project.stored(outcome) if row["text"]}
+        return {row[column] for row in project.stored(outcome) if row[column]}
 
-    assert texts() == {"SociÃ©t"}
-    assert texts(encoding="utf-8") == {"Société"}
-    assert texts(encoding="utf-8", parts=api.Parts(extractor=lambda html, url: {"text": "own"})) == {"own"}
+    assert extracted("metadata") == {'{"author":"SociÃ©tÃ©"}'}
+    assert extracted("metadata", encoding="utf-8") == {'{"author":"Société"}'}
+    assert extracted("text", encoding="utf-8", parts=api.Parts(extractor=lambda html, url: {"text": "own"})) == {"own"}
 
 
 def test_a_resume_sends_the_cookie_of_an_earlier_response(project, registry):

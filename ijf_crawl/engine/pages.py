@@ -33,7 +33,7 @@ class Pages:
         self._source, self._crawl_id, self._text, self._stored_data = str(source), crawl_id, text, stored_data
         self._nodes: set[int] = set()
         self._nodes_in_hand: list[int] = []
-        self._backlog: deque[tuple[Row, Future[dict[str, Any]]]] = deque()
+        self._backlog: deque[tuple[Row, str, Future[dict[str, Any]]]] = deque()
         self._backlog_bytes = 0
 
     def add(self, node: Node, visit: Visit, fetch: Fetch, is_whole_body: bool, has_fields: bool) -> bool:
@@ -86,10 +86,10 @@ class Pages:
         self.text_bytes += len(row["visible_text"] or "") + len(row["fields"] or "")
         if not (self._text and text and is_page):
             self.file.add(row, len(data) + len(row["visible_text"] or ""))
-        elif (found := self._text.recall(_name(row))) is not None:
+        elif (found := self._text.recall(name := f"{fetch.fetch_id}/{_digest(_utf8(text))}")) is not None:
             self._add_with_text(row, found)
         else:
-            self._backlog.append((row, self._text.submit(text, row["url"])))
+            self._backlog.append((row, name, self._text.submit(text, row["url"])))
             self._backlog_bytes += row["bytes"]
         return True
 
@@ -101,7 +101,7 @@ class Pages:
     async def catch_up(self, wholly: bool = False) -> None:
         """Writes pages whose text is ready, and waits while too many are not."""
         while self._text and self._backlog:
-            row, extraction = self._backlog[0]
+            row, name, extraction = self._backlog[0]
             if not extraction.done():
                 if not (wholly or len(self._backlog) > _BACKLOG_PAGES or self._backlog_bytes > _BACKLOG_BYTES):
                     return
@@ -111,18 +111,13 @@ class Pages:
             if error := extraction.exception():
                 self.problems.add("no text extracted", str(error), row["url"], row["fetch_id"], is_error=False)
             else:
-                self._text.remember(_name(row), extraction.result())
+                self._text.remember(name, extraction.result())
             self._add_with_text(row, {} if error else extraction.result())
 
     def _add_with_text(self, row: Row, found: dict[str, Any]) -> None:
         row["title"], row["text"] = found.get("title") or row["title"], found.get("text")
         row["metadata"] = content.to_json(found["metadata"]) if found.get("metadata") else None
         self.file.add(row, row["bytes"] + 2 * len(row["visible_text"] or ""))
-
-
-def _name(row: Row) -> str:
-    """Tells the page that a text came from. Its visible text changes with the crawler's `encoding`."""
-    return f"{row['fetch_id']}/{row['data_hash']}/{row['visible_hash']}"
 
 
 def _utf8(text: str) -> bytes:

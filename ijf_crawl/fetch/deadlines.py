@@ -1,37 +1,37 @@
-"""Cuts off exchanges that take too long. One timer serves them all, as one each costs a tenth of an exchange."""
+"""Many time-outs on one timer, as a timer for each exchange would cost a tenth of the exchange."""
 
 import asyncio
+from typing import Protocol
+
+
+class Expiring(Protocol):
+    def expire(self) -> None: ...
 
 
 class Deadlines:
     def __init__(self) -> None:
-        self._due: dict[asyncio.Transport, float] = {}
+        self._loop = asyncio.get_running_loop()
+        self._due: dict[Expiring, float] = {}
         self._alarm: asyncio.TimerHandle | None = None
 
-    def watch(self, transport: asyncio.Transport, due: float) -> None:
-        """`due` is on the event loop's clock."""
-        self._due[transport] = due
+    def set(self, watched: Expiring, seconds: float) -> None:
+        """Replaces any deadline that it had."""
+        self._due[watched] = due = self._loop.time() + seconds
         if self._alarm is None or due < self._alarm.when():
             self._ring_at(due)
 
-    def unwatch(self, transport: asyncio.Transport) -> None:
-        """Raises TimeoutError if the connection was cut off: a body of no stated length would pass for whole."""
-        if self._due.pop(transport, None) is None:
-            raise TimeoutError
-
-    def close(self) -> None:
-        if self._alarm:
-            self._alarm.cancel()
-        self._alarm = None
+    def lift(self, watched: Expiring) -> None:
+        self._due.pop(watched, None)
 
     def _ring_at(self, moment: float) -> None:
-        self.close()
-        self._alarm = asyncio.get_running_loop().call_at(moment, self._ring, moment)
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = self._loop.call_at(moment, self._ring, moment)
 
     def _ring(self, moment: float) -> None:
         self._alarm = None
-        for transport in [transport for transport, due in self._due.items() if due <= moment]:
-            del self._due[transport]
-            transport.abort()
+        for watched in [watched for watched, due in self._due.items() if due <= moment]:
+            self.lift(watched)
+            watched.expire()
         if self._due:
             self._ring_at(min(self._due.values()))

@@ -1,35 +1,31 @@
 """One HTTP exchange: no redirect, no retry, no cookie.
 
-It uses aiohttp's connector and parser without a `ClientSession`. Most of what a session does for each request,
-`Client` must do its own way, and it takes longer than the exchange.
+aiohttp's connector opens the connections, with their TLS and proxies. Its `ClientSession` is not used: that misses a
+malformed chunk, takes an unasked response for the next answer, and costs more than the exchange itself.
 """
 
 import asyncio
 import math
 import ssl
+import time
 import urllib.request
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import aiohttp
-from aiohttp.client_proto import ResponseHandler
-from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from ijf_crawl.errors import UsageError
-from ijf_crawl.fetch.body import Body
 from ijf_crawl.fetch.call import Call, redacted
 from ijf_crawl.fetch.deadlines import Deadlines
 from ijf_crawl.fetch.guard import AddressGuard
-from ijf_crawl.fetch.message import request_bytes, response_headers
+from ijf_crawl.fetch.message import request_bytes
 from ijf_crawl.fetch.response import Fault, FetchError, Response
+from ijf_crawl.fetch.wire import Wire
 from ijf_crawl.protocol.settings import Settings
 
 _OPEN_SOCKETS = 256
-_HEADER_BYTES = 256 * 1024
-_HEADER_LINES = 2000
-_SWITCHING_PROTOCOLS = 101
 _CERTIFICATE_EXPIRED = 10
 _OP_LEGACY_SERVER_CONNECT = 0x4  # The ssl module names it from Python 3.12.
 
@@ -37,13 +33,15 @@ _OP_LEGACY_SERVER_CONNECT = 0x4  # The ssl module names it from Python 3.12.
 class _Route(NamedTuple):
     """How one origin is reached."""
 
-    #: From this the connector finds or opens a connection. It is never sent.
+    #: From this the connector opens a connection. It is never sent.
     request: aiohttp.ClientRequest
     host: str
     #: What stands before the path in the request line.
     prefix: str
     #: The request itself goes to a proxy, and not through a tunnel.
     is_forwarded: bool
+    #: Connections that have answered, the latest last. Each closes by itself after a while.
+    idle: list[Wire]
 
 
 class HttpFetcher:
@@ -55,84 +53,46 @@ class HttpFetcher:
         # Held outside aiohttp, whose own limit would count the wait against the time-out.
         self._sockets = asyncio.Semaphore(max(_OPEN_SOCKETS, settings.concurrency))
         self._connecting = aiohttp.ClientTimeout(connect=settings.timeout, ceil_threshold=math.inf)
-        self._deadlines, self._clock = Deadlines(), asyncio.get_running_loop().time
+        self._deadlines = Deadlines()
         self._connector = aiohttp.TCPConnector(limit=0, resolver=guard)
         self._route = lru_cache(maxsize=_OPEN_SOCKETS)(self._new_route)
 
     async def fetch(self, call: Call) -> Response:
         await self._sockets.acquire()
         try:
-            proxy = await self._proxy(URL(call.origin, encoded=True)) if self._proxies else None
-            return await self._exchange(call, self._route(call.origin, proxy))
-        except (aiohttp.ClientError, HttpProcessingError, TimeoutError, ValueError) as error:
+            route = self._route(
+                call.origin, await self._proxy(URL(call.origin, encoded=True)) if self._proxies else None
+            )
+            began = time.monotonic()
+            while route.idle and not route.idle[-1].is_ready:
+                route.idle.pop()
+            wire = route.idle.pop() if route.idle else await self._connect(route)
+            try:
+                return await wire.send(_request(call, route), call, self._settings.timeout + began - time.monotonic())
+            finally:
+                if wire.is_ready:
+                    route.idle.append(wire)
+                else:
+                    wire.expire()
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             raise FetchError(*self._explained(call, error)) from error
         finally:
             self._sockets.release()
 
     async def close(self) -> None:
-        self._deadlines.close()
         await self._connector.close()
 
-    async def _exchange(self, call: Call, route: _Route) -> Response:
-        # A stream may take as long as it keeps coming.
-        due = math.inf if call.stream else self._clock() + self._settings.timeout
+    async def _connect(self, route: _Route) -> Wire:
         try:
             connection = await self._connector.connect(route.request, [], self._connecting)
         except (aiohttp.ClientError, TimeoutError):
             raise
         except OSError as error:
             raise aiohttp.ClientOSError(*error.args) from error
-        try:
-            protocol, transport = connection.protocol, connection.transport
-            if protocol is None or transport is None:
-                raise aiohttp.ServerDisconnectedError
-            protocol.set_response_params(
-                skip_payload=call.method == "HEAD",
-                read_until_eof=True,
-                auto_decompress=False,
-                read_timeout=self._settings.timeout if call.stream else None,
-                max_line_size=_HEADER_BYTES,
-                max_field_size=_HEADER_BYTES,
-                max_headers=_HEADER_LINES,
-            )
-            transport.write(_request(call, route))
-            if call.stream:
-                protocol.start_timeout()
-            self._deadlines.watch(transport, due)
-            try:
-                response = await self._receive(call, protocol)
-            finally:
-                self._deadlines.unwatch(transport)
-            # A server may answer before it has read the request, whose rest would then begin the next one.
-            if not (call.body and protocol.is_connected() and transport.get_write_buffer_size()):
-                connection.release()
-            return response
-        finally:
+        if connection.closed:
             connection.close()
-
-    async def _receive(self, call: Call, protocol: ResponseHandler) -> Response:
-        message, content = await protocol.read()
-        while 100 <= message.code < 200 and message.code != _SWITCHING_PROTOCOLS:
-            message, content = await protocol.read()
-        headers = response_headers(message.raw_headers)
-        response = Response(call.url, message.code, headers)
-        limit = self._settings.max_stream_bytes if call.stream else self._settings.max_bytes
-        body = Body(headers.get("content-encoding", ""), limit, self._spill_to)
-        closing = None if content.is_eof() else _closing_of(protocol, headers)
-        try:
-            if call.method != "HEAD":
-                body.expect(int(headers.get("content-length", "0").partition("\n")[0]))
-            while chunk := await content.readany():
-                body.feed(chunk)
-                if content.at_eof():
-                    break
-            if closing and closing.done():
-                closing.result()
-            response.body, response.file = body.finish()
-        except BaseException:
-            body.discard()
-            raise
-        return response
+            raise aiohttp.ServerDisconnectedError
+        return Wire(connection, self._settings, self._deadlines, self._spill_to)
 
     def _new_route(self, origin: str, proxy: URL | None) -> _Route:
         stand_in, site = self._settings.stand_in, URL(origin, encoded=True)
@@ -142,7 +102,7 @@ class HttpFetcher:
         request = aiohttp.ClientRequest("GET", url, loop=asyncio.get_running_loop(), proxy=proxy, ssl=self._tls or True)
         is_forwarded = proxy is not None and url.scheme == "http"
         prefix = origin if is_forwarded else url.raw_path.rstrip("/")
-        return _Route(request, site.raw_authority if stand_in else request.headers["host"], prefix, is_forwarded)
+        return _Route(request, site.raw_authority if stand_in else request.headers["host"], prefix, is_forwarded, [])
 
     def _explained(self, call: Call, error: Exception) -> tuple[Fault, str]:
         match error:
@@ -159,7 +119,7 @@ class HttpFetcher:
                 return Fault.TLS, f"{error.os_error}. For an old server, set legacy_tls"
             case aiohttp.ClientHttpProxyError():
                 return Fault.CONNECTION, f"the proxy answered {error.status}"
-            case aiohttp.ClientResponseError() | HttpProcessingError():
+            case aiohttp.ClientResponseError():
                 # aiohttp gives these a status of 400, which the server never sent.
                 return Fault.PROTOCOL, error.message.partition("\n")[0].rstrip(":")
             case aiohttp.ServerDisconnectedError():
@@ -190,15 +150,6 @@ def _request(call: Call, route: _Route) -> bytes:
     if route.is_forwarded and (login := route.request.headers.get("proxy-authorization")):
         headers["proxy-authorization"] = login
     return request_bytes(call.method, route.prefix + call.url[len(call.origin) :], headers, call.body)
-
-
-def _closing_of(protocol: ResponseHandler, headers: dict[str, str]) -> asyncio.Future[None] | None:
-    """For a body that ends only when its connection does: aiohttp would take a reset for that end."""
-    if "content-length" in headers or "transfer-encoding" in headers:
-        return None
-    if closing := protocol.closed:
-        closing.add_done_callback(lambda done: done.cancelled() or done.exception())  # Or asyncio logs it.
-    return closing
 
 
 def _is_dropped_handshake(call: Call, error: aiohttp.ClientError) -> bool:

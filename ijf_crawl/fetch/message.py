@@ -8,7 +8,7 @@ from urllib.parse import quote
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _BODILESS = ("GET", "HEAD", "OPTIONS", "TRACE")
-# A body is always sent whole, with its length, whatever a template that was copied from a browser says.
+# A template that was copied from a browser may have these, and HTTP/2's `:path` and the like. None is sent.
 _FRAMING = ("content-length", "transfer-encoding")
 
 
@@ -21,10 +21,10 @@ def request_bytes(method: str, target: str, headers: Mapping[str, str], body: by
     return head.encode() + (body or b"")
 
 
-def response_headers(raw: tuple[tuple[bytes, bytes], ...]) -> dict[str, str]:
+def response_headers(raw: list[tuple[bytes, bytes]]) -> dict[str, str]:
     headers: dict[str, str] = {}
     for raw_name, raw_value in raw:
-        name = raw_name.decode("latin-1").lower()
+        name, raw_value = raw_name.decode("latin-1").strip().lower(), raw_value.strip(b" \t")
         try:
             value = raw_value.decode()
         except UnicodeDecodeError:
@@ -41,7 +41,8 @@ def _header_lines(headers: tuple[tuple[str, str], ...]) -> str:
     for name, value in headers:
         if _CONTROL.search(value):
             raise ValueError(f"the header {name} holds a control character")
-    return "".join(f"{_token(name).title()}: {value}\r\n" for name, value in headers if name not in _FRAMING)
+    sent = ((name, value) for name, value in headers if not (name in _FRAMING or name.startswith(":")))
+    return "".join(f"{_token(name).title()}: {value}\r\n" for name, value in sent)
 
 
 @lru_cache(maxsize=64)
