@@ -9,7 +9,7 @@ import click
 
 from ijf_crawl import __version__
 from ijf_crawl.cli import asking, authoring, crawling, demo, output
-from ijf_crawl.engine.signals import OBJECTS_BETWEEN_COLLECTIONS
+from ijf_crawl.engine.signals import rare_collections
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 
 
@@ -70,10 +70,9 @@ for command in (authoring.dry_run, authoring.try_label):
     crawling.source_commands.add_command(command)
 
 
+@rare_collections()
 def main() -> None:
-    # Nearly all that imports make lives to the end, so collecting among it only costs time, most of all at exit.
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # The last collection, over all that was imported, would only delay the exit.
     chosen: dict[str, object] = {}
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal that lacks a letter must not end the run.

@@ -4,22 +4,34 @@ import asyncio
 import gc
 import signal
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from ijf_crawl.errors import IjfError, Interrupted
 
 T = TypeVar("T")
 
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Imports and crawls make many objects, and by default the collector spends a tenth of the time on them."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def run(crawl: Coroutine[Any, Any, T]) -> T:
     if asyncio._get_running_loop():  # A notebook has a loop of its own.
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(lambda: run(crawl)).result()
-    with asyncio.Runner() as runner:
+    with rare_collections(), asyncio.Runner() as runner:
         loop = runner.get_loop()
         task = loop.create_task(crawl)
 
@@ -32,9 +44,6 @@ def run(crawl: Coroutine[Any, Any, T]) -> T:
         # Dagster's own handlers raise in whichever worker is running, which would end only that one.
         is_main = threading.current_thread() is threading.main_thread()
         handlers = {each: signal.signal(each, interrupt) for each in (signal.SIGINT, signal.SIGTERM) if is_main}
-        # A crawl makes many short-lived objects, and by default the collector spends a tenth of the time on them.
-        thresholds = gc.get_threshold()
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         try:
             return loop.run_until_complete(task)
         except asyncio.CancelledError:
@@ -45,6 +54,5 @@ def run(crawl: Coroutine[Any, Any, T]) -> T:
                 "then run the same command again: it goes on from its checkpoint."
             ) from error
         finally:
-            gc.set_threshold(*thresholds)
             for each, handler in handlers.items():
                 signal.signal(each, handler)
