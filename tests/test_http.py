@@ -1,6 +1,7 @@
 """One request becomes a response as it would in a browser."""
 
 import gzip
+import select
 import socket
 import ssl
 import struct
@@ -380,6 +381,25 @@ def test_a_missing_intermediate_can_be_supplied(servers, authority):
     assert "ca_file" in fetch(server.url, ca_file=authority.file).error
     intermediate.cert_pem.write_to_path(authority.file)
     assert fetch(server.url, ca_file=authority.file).ok
+
+
+def test_https_goes_through_one_tunnel_and_the_site_never_sees_the_proxys_login(servers, authority, monkeypatch):
+    site, asked = tls_server(servers, authority.issue_cert("site.test")), []
+
+    def tunnel(connection):
+        asked.append(connection.recv(4096))
+        connection.sendall(OK + b"\r\n")
+        with socket.create_connection(("127.0.0.1", site.port)) as onward:
+            other = {connection: onward, onward: connection}
+            while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
+                other[source].sendall(data)
+
+    with scripted(tunnel) as proxy:
+        monkeypatch.setenv("https_proxy", proxy.replace("//", "//me:hunter2@"))
+        responses = fetch_all(*["https://site.test/"] * 2, ca_file=authority.file, timeout=5)
+    assert [response.body for response in responses] == [b"ok", b"ok"]
+    assert b"Proxy-Authorization: Basic" in asked[0]
+    assert [(hit.target, hit.headers["Proxy-Authorization"]) for hit in site.hits()] == [("/", None)] * 2
 
 
 def test_proxy_variables_are_honoured(servers, monkeypatch):

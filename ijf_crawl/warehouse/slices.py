@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ijf_crawl.warehouse import session
 
 _ROWS_READ = 1000
-_BYTES_HELD = 16_000_000
+_BYTES_HELD = 4_000_000
 # Up to this many slices, reading the crawl once for each is quicker than sorting it into files first.
 _FEW = 4
 
@@ -26,10 +27,13 @@ def slices(connection: session.Connection, count: int, folder: Path) -> Iterator
     files = [folder / f"slice.{number}" for number in range(count)]
     _sort(connection.sql(pages).to_arrow_reader(_ROWS_READ), files)
     for number, file in enumerate(files):
-        connection.register("slice", pa.ipc.open_stream(file.read_bytes()).read_all())
-        connection.execute("CREATE OR REPLACE VIEW stored.pages AS FROM slice")
-        file.unlink()
+        # As Parquet, because scanning Arrow would take DuckDB more memory than the slice itself.
+        pq.write_table(pa.ipc.open_stream(file.read_bytes()).read_all(), file, compression="none", use_dictionary=False)
+        pa.default_memory_pool().release_unused()
+        rows = f"FROM read_parquet({session.file_list([file])}, hive_partitioning = false)"
+        connection.execute(f"CREATE OR REPLACE VIEW stored.pages AS {rows}")
         yield number
+        file.unlink()
 
 
 def _sort(reader: pa.RecordBatchReader, files: list[Path]) -> None:
