@@ -91,8 +91,7 @@ def _load(source: Source, name: str) -> Crawler:
     if not (NAME.fullmatch(source.db) and NAME.fullmatch(source.s)):
         raise BrokenCrawler(f"{source} cannot be loaded. Name its folders in lower case, digits and _.")
     try:
-        with _importing:
-            legacy.install()
+        with _importing, legacy.installed():
             legacy.SSLManager.legacy_requested = False
             # Cached bytecode is dated to the second, and would hide an edit made within one.
             writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True

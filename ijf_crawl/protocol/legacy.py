@@ -2,6 +2,9 @@
 
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any
 
@@ -39,10 +42,43 @@ _MODULES: dict[str, dict[str, Any]] = {
 }
 
 
-def install() -> None:
+class _StandIn(ModuleType):
+    """Its type tells it from a module of a real `pipeline` package."""
+
+
+@contextmanager
+def installed() -> Iterator[None]:
+    """Afterwards a real `pipeline` package has its own names back. The others stay, for late imports."""
+    before = {name: sys.modules[name] for name in _MODULES if name in sys.modules}
+    real = {name: module for name, module in before.items() if not isinstance(module, _StandIn)}
+    not_imported = {name for name in _MODULES if name not in real and _folders(name, real) is not None}
     for name, members in _MODULES.items():
-        module = sys.modules[name] = ModuleType(name)
+        module = sys.modules[name] = _StandIn(name)
         vars(module).update(members, __path__=[])
         parent, _, child = name.rpartition(".")
         if parent:
             setattr(sys.modules[parent], child, module)
+        if real.get(parent) and name not in real and name not in not_imported:
+            # A late `import pipeline.crawl.tree` is then used through the real package's attributes.
+            vars(real[parent]).setdefault(child, module)
+    try:
+        yield
+    finally:
+        sys.modules.update(real)
+        for name in not_imported:
+            sys.modules.pop(name, None)
+
+
+def _folders(name: str, imported: dict[str, ModuleType]) -> list[str] | None:
+    """Where a real module keeps its submodules, or None if there is no such module.
+
+    `importlib.util.find_spec` would run the parent, which may be the very script that is crawling.
+    """
+    if name in imported:
+        return list(getattr(imported[name], "__path__", ()))
+    parent, _, child = name.rpartition(".")
+    if parent:
+        spec = PathFinder.find_spec(child, _folders(parent, imported) or [])
+    else:
+        spec = next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
+    return list(spec.submodule_search_locations or ()) if spec else None
