@@ -15,13 +15,14 @@ import pyarrow as pa
 
 from ijf_crawl.engine import plan as plans
 from ijf_crawl.engine import reparse as reparsing
-from ijf_crawl.engine import signals, sources
+from ijf_crawl.engine import signals
 from ijf_crawl.engine.crawl import Crawl, Parts
-from ijf_crawl.engine.loader import Crawler, describe
 from ijf_crawl.engine.outcome import Outcome
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 from ijf_crawl.fetch.browser import NoBrowser, find_chromium
+from ijf_crawl.loading import sources
+from ijf_crawl.loading.loader import Crawler, describe
 from ijf_crawl.protocol import site as any_site
 from ijf_crawl.protocol.settings import Settings
 from ijf_crawl.store.archive import Archive

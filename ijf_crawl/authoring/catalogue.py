@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from ijf_crawl import environment
-from ijf_crawl.engine.loader import Crawler, describe
-from ijf_crawl.engine.sources import discover
+from ijf_crawl.loading.loader import Crawler, describe
+from ijf_crawl.loading.sources import discover
 
 START, END = "<!-- generated: python -m ijf_crawl.authoring.catalogue -->", "<!-- end of generated part -->"
 

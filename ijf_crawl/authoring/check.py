@@ -14,10 +14,10 @@ from ijf_crawl.authoring import fixture as fixtures
 from ijf_crawl.authoring.fixture import GOLDEN, Fixture
 from ijf_crawl.authoring.replay import Replay, Run, replay, scratch_root
 from ijf_crawl.display import counted, one_line
-from ijf_crawl.engine.loader import BrokenCrawler, Crawler, describe
 from ijf_crawl.engine.plan import local_now
-from ijf_crawl.engine.sources import Source
 from ijf_crawl.errors import IjfError
+from ijf_crawl.loading.loader import BrokenCrawler, Crawler, describe
+from ijf_crawl.loading.sources import Source
 from ijf_crawl.warehouse.build import Warehouse
 
 _ARGUMENTS = {"seed": "scheduler", "sections": "data", "parse": "data p_rid p_rdate", "total": "data", "fields": "data"}

@@ -12,8 +12,8 @@ from typing import Any
 import pyarrow as pa
 
 from ijf_crawl.engine.plan import Plan, day, packed
-from ijf_crawl.engine.sources import Source
 from ijf_crawl.errors import IjfError
+from ijf_crawl.loading.sources import Source
 
 MANIFEST, GOLDEN = "fixture.json", "golden.json"
 SKELETON = Path(__file__).parent / "skeleton"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ijf_crawl import environment
 from ijf_crawl.authoring.fixture import SKELETON
-from ijf_crawl.engine.sources import NAME
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.loading.sources import NAME
 
 
 def create(db: str, s: str) -> Path:

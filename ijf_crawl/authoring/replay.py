@@ -11,7 +11,6 @@ from typing import Any
 
 from ijf_crawl.authoring.fixture import Fixture
 from ijf_crawl.engine import signals
-from ijf_crawl.engine.loader import Crawler
 from ijf_crawl.engine.outcome import Outcome, judge
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.publication import Publication, new_header
@@ -19,6 +18,7 @@ from ijf_crawl.engine.supply import Supply
 from ijf_crawl.engine.visit import Visit
 from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import Response
+from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import Checkpoint
 from ijf_crawl.store.fetch import Fetch

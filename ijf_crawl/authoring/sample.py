@@ -17,11 +17,11 @@ from ijf_crawl.authoring.fixture import Answer, Fixture
 from ijf_crawl.authoring.replay import Run, pages_of, scratch_root
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.engine.findings import Status
-from ijf_crawl.engine.loader import Crawler
 from ijf_crawl.engine.plan import local_now
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import BUSY, Fault
+from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch, Role
 

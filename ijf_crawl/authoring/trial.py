@@ -11,14 +11,14 @@ from typing import Any
 from ijf_crawl.display import one_line
 from ijf_crawl.engine import plan as plans
 from ijf_crawl.engine import signals
-from ijf_crawl.engine.calls import Calls, CrawlerError, Node
-from ijf_crawl.engine.loader import Crawler, loaded
-from ijf_crawl.engine.sources import Source
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.fetch.call import Call, prepare, redacted
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.fetch.response import FetchError, Response
+from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
+from ijf_crawl.loading.loader import Crawler, loaded
+from ijf_crawl.loading.sources import Source
 from ijf_crawl.protocol import Data, Download, Edge, Rejected, Request, Settings
 from ijf_crawl.protocol.context import CURRENT, Current
 
@@ -47,16 +47,16 @@ def trial(
             raise UsageError(f"{error}.") from error
         response = signals.run(_fetch(call, settings, Path(scratch))) if is_url else _read(Path(target), call.url)
         plan = plans.plan(crawler, from_date, to_date, hist=not (from_date or to_date))
-        calls, edge = Calls(crawler, settings, offline=False), Edge(label, request, rid, stream=stream)
+        hooks, edge = Hooks(crawler, settings, offline=False), Edge(label, request, rid, stream=stream)
         try:
-            scheduler = calls.scheduler(plan.scheduler)
+            scheduler = hooks.scheduler(plan.scheduler)
             data = Data(label, _body(response, stream, settings, Path(scratch)))
             CURRENT.set(Current(response.url, 200, response.headers, edge, int(bool(rid)), scheduler))
-            yield from _total(crawler, calls, data, rid)
-            sections, count = calls.sections(data), 0
+            yield from _total(crawler, hooks, data, rid)
+            sections, count = hooks.sections(data), 0
             for count, section in enumerate(islice(sections, limit), 1):
                 yield f"section {count}: {one_line(section.label)}"
-                yield from _shown(calls.node(section, edge, response.url))
+                yield from _shown(hooks.node(section, edge, response.url))
             rest = sum(1 for _ in sections)
             yield f"sections: {count + rest}" + (f" ({rest} not shown; see --limit)" if rest else "")
         except CrawlerError as error:
@@ -95,10 +95,10 @@ def _body(response: Response, stream: bool, settings: Settings, scratch: Path) -
     return Download(response.file or scratch / "body")
 
 
-def _total(crawler: Crawler, calls: Calls, data: Data, rid: str | None) -> Iterator[str]:
+def _total(crawler: Crawler, hooks: Hooks, data: Data, rid: str | None) -> Iterator[str]:
     if not rid and callable(getattr(crawler.module, "total", None)):
         try:
-            yield f"total: {calls.total(data)}"
+            yield f"total: {hooks.total(data)}"
         except CrawlerError as error:  # A form or a record's page has none, and the label does not tell.
             yield f"total: none, which fails a crawl if this page is a listing. {one_line(error, 600)}"
 

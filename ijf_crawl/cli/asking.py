@@ -223,8 +223,8 @@ def build(test: bool) -> None:
 @click.command("list")
 def list_sources() -> None:
     """List the crawlers, and what each rests on."""
-    from ijf_crawl.engine.loader import BrokenCrawler, describe
-    from ijf_crawl.engine.sources import discover
+    from ijf_crawl.loading.loader import BrokenCrawler, describe
+    from ijf_crawl.loading.sources import discover
 
     for name, source in discover().items():
         try:

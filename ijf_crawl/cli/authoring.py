@@ -30,7 +30,7 @@ def _name(words: tuple[str, ...]) -> str:
 def new(words: tuple[str, ...]) -> None:
     """Start a crawler, in the first folder of IJF_CRAWLERS or else in ./crawlers."""
     from ijf_crawl.authoring.new import create
-    from ijf_crawl.engine.sources import discover
+    from ijf_crawl.loading.sources import discover
 
     db, s = _name(words).split("/")
     folder = create(db, s)
@@ -56,8 +56,8 @@ def check(words: tuple[str, ...], update: bool, record: bool, name: str | None, 
     """
     from ijf_crawl.authoring import check as checking
     from ijf_crawl.authoring import sample
-    from ijf_crawl.engine.loader import describe
-    from ijf_crawl.engine.sources import discover, find
+    from ijf_crawl.loading.loader import describe
+    from ijf_crawl.loading.sources import discover, find
 
     if update + record + live > 1:
         raise UsageError("--update, --record and --live are different jobs. Choose one.")
@@ -100,7 +100,7 @@ def check(words: tuple[str, ...], update: bool, record: bool, name: str | None, 
 def try_label(chosen: dict[str, Any], /, **options: Any) -> None:
     """Show what the crawler makes of one URL or saved file under LABEL."""
     from ijf_crawl.authoring.trial import trial
-    from ijf_crawl.engine.sources import find
+    from ijf_crawl.loading.sources import find
 
     for line in trial(find(chosen["source"]), **options):
         say(line)
@@ -112,8 +112,8 @@ def try_label(chosen: dict[str, Any], /, **options: Any) -> None:
 def dry_run(chosen: dict[str, Any], /, **options: Any) -> None:
     """Print the record tree of a short crawl, and store nothing: by default a recent week, and 30 requests."""
     from ijf_crawl.authoring import sample
-    from ijf_crawl.engine.loader import describe
-    from ijf_crawl.engine.sources import find
+    from ijf_crawl.loading.loader import describe
+    from ijf_crawl.loading.sources import find
 
     with sample.crawl(describe(find(chosen["source"])), **options) as crawled:
         for line in sample.tree(crawled):

@@ -21,7 +21,8 @@ _NEXT = """Try next:
 def demo() -> None:
     """Materialize a week of a fictional registry through Dagster, offline."""
     from ijf_crawl import api
-    from ijf_crawl.engine import loader, plan, sources
+    from ijf_crawl.engine import plan
+    from ijf_crawl.loading import loader, sources
     from ijf_crawl.orchestration.launch import materialize
     from ijf_crawl.warehouse import export, questions
 

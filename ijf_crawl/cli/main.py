@@ -18,7 +18,7 @@ class _Pipe(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """Reads `DB S`, or `DB/S`, where a command's name would be."""
-        from ijf_crawl.engine.sources import discover, find
+        from ijf_crawl.loading.sources import discover, find
 
         words = [*args[0].split("/", 1), *args[1:]]
         name = "/".join(words[:2])

@@ -12,17 +12,16 @@ import pyarrow as pa
 from aiohttp.abc import AbstractResolver
 
 from ijf_crawl.engine.findings import Findings, Status
-from ijf_crawl.engine.loader import Crawler
 from ijf_crawl.engine.outcome import Outcome, Verdict, judge
 from ijf_crawl.engine.plan import Plan, packed
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.publication import Publication, new_header
 from ijf_crawl.engine.supply import LiveSupply, Supply
-from ijf_crawl.engine.text import Extractor
 from ijf_crawl.engine.unchanged import Unchanged
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.fetch.response import Fetcher
+from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import Checkpoint
@@ -31,6 +30,7 @@ from ijf_crawl.store.parquet import ParquetFile
 from ijf_crawl.store.root import AlreadyRunning, Root
 from ijf_crawl.store.schemas import FETCHES, folder, utc
 from ijf_crawl.store.storage import CheckpointStorage
+from ijf_crawl.text.pool import Extractor
 
 log = logging.getLogger(__name__)
 

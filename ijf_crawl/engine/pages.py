@@ -7,15 +7,15 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from ijf_crawl.engine import content
-from ijf_crawl.engine.calls import Node
 from ijf_crawl.engine.problems import Problems
-from ijf_crawl.engine.sources import Source
-from ijf_crawl.engine.text import TextPool
 from ijf_crawl.engine.visit import NO_RECORD, Visit
+from ijf_crawl.loading.hooks import Node
+from ijf_crawl.loading.sources import Source
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import ParquetFile, Row
 from ijf_crawl.store.schemas import PAGES, microseconds
+from ijf_crawl.text import content
+from ijf_crawl.text.pool import TextPool
 
 _BACKLOG_PAGES = 64
 _BACKLOG_BYTES = 32_000_000

@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from ijf_crawl.engine.loader import Crawler
 from ijf_crawl.errors import UsageError
+from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol.scheduler import Calendar, Indexer, Querier, Runtime, Scheduler
 from ijf_crawl.protocol.types import DMIN
 

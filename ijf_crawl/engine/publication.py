@@ -7,22 +7,22 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from ijf_crawl.engine.content import to_json
 from ijf_crawl.engine.findings import Findings, Status
-from ijf_crawl.engine.loader import Crawler, loaded
 from ijf_crawl.engine.outcome import Outcome, Verdict
 from ijf_crawl.engine.pages import Pages
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.supply import Supply
-from ijf_crawl.engine.text import Extractor, TextPool
 from ijf_crawl.engine.walk import Walk
 from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import Fault
+from ijf_crawl.loading.loader import Crawler, loaded
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import Checkpoint
 from ijf_crawl.store.parquet import ParquetFile, Row
 from ijf_crawl.store.schemas import CRAWLS, FORMAT_VERSION, utc
+from ijf_crawl.text.content import to_json
+from ijf_crawl.text.pool import Extractor, TextPool
 
 
 def new_header(plan: Plan) -> dict[str, Any]:

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ijf_crawl.engine import content
-from ijf_crawl.engine.calls import Calls, CrawlerError, Node
 from ijf_crawl.engine.findings import Findings
 from ijf_crawl.engine.pages import Pages
 from ijf_crawl.engine.plan import Plan
@@ -14,9 +12,11 @@ from ijf_crawl.engine.supply import Supply
 from ijf_crawl.engine.tally import Kind
 from ijf_crawl.engine.visit import Visit
 from ijf_crawl.fetch.decode import decoded
+from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
 from ijf_crawl.protocol import STOP, Data, Download, Scheduler, Settings
 from ijf_crawl.protocol.context import CURRENT, Current
 from ijf_crawl.store.fetch import Fetch, Role
+from ijf_crawl.text import content
 
 # Sections are parsed a batch at a time before any is saved, so that a rejected response leaves nothing.
 _BATCH = 1000
@@ -32,7 +32,7 @@ class Reading(NamedTuple):
 class Reader:
     def __init__(
         self,
-        calls: Calls,
+        calls: Hooks,
         scheduler: Scheduler,
         settings: Settings,
         plan: Plan,

@@ -6,12 +6,12 @@ from datetime import date
 from typing import Any
 
 from ijf_crawl.engine.findings import Findings, Status
-from ijf_crawl.engine.loader import Crawler
 from ijf_crawl.engine.outcome import Outcome, Verdict, judge
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.publication import Publication, new_header
 from ijf_crawl.engine.supply import Supply, seed_name
+from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import Checkpoint

@@ -5,11 +5,9 @@ import dataclasses
 from collections import Counter, deque
 from urllib.parse import quote
 
-from ijf_crawl.engine.calls import Calls, CrawlerError
 from ijf_crawl.engine.failures import Failures
 from ijf_crawl.engine.findings import Findings, Status
 from ijf_crawl.engine.frontier import Frontier
-from ijf_crawl.engine.loader import Crawler
 from ijf_crawl.engine.pages import Pages
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.queries import path_of, query_of
@@ -19,6 +17,8 @@ from ijf_crawl.engine.tally import Kind
 from ijf_crawl.engine.visit import NO_RECORD, Visit
 from ijf_crawl.fetch.call import Call, prepare
 from ijf_crawl.fetch.response import Fault, FetchError
+from ijf_crawl.loading.hooks import CrawlerError, Hooks
+from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Blocked, Edge, Rejected, Request, SessionExpired, Settings
 from ijf_crawl.store.fetch import Fetch, Role
 
@@ -35,7 +35,7 @@ class Walk:
         self.findings = Findings()
         self._crawler, self._settings, self._plan = crawler, settings, plan
         self._supply, self._pages, self._number = supply, pages, number
-        self._calls = Calls(crawler, settings, offline=not supply.is_live)
+        self._calls = Hooks(crawler, settings, offline=not supply.is_live)
         self._frontier = Frontier(self._visit, settings.concurrency, settings.breadth_first)
         self._followed: set[int] = set()
         self._occurrences: Counter[str] = Counter()

@@ -12,10 +12,10 @@ import duckdb
 from ijf_crawl import api
 from ijf_crawl.display import markdown, terminal
 from ijf_crawl.engine.crawl import ModeNotSupported
-from ijf_crawl.engine.loader import Crawler
 from ijf_crawl.engine.plan import day, days
-from ijf_crawl.engine.sources import Source
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.loading.loader import Crawler
+from ijf_crawl.loading.sources import Source
 from ijf_crawl.orchestration import heartbeat, metadata
 from ijf_crawl.orchestration.errors import as_dagster_errors
 from ijf_crawl.orchestration.resources import data_root

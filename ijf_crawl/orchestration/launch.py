@@ -5,8 +5,8 @@ from datetime import date
 
 import dagster as dg
 
-from ijf_crawl.engine.sources import find
 from ijf_crawl.errors import IjfError
+from ijf_crawl.loading.sources import find
 from ijf_crawl.orchestration.crawls import asset_key
 from ijf_crawl.orchestration.project import definitions
 from ijf_crawl.orchestration.runs import range_tags

@@ -7,9 +7,9 @@ from typing import Any
 import dagster as dg
 
 from ijf_crawl import environment
-from ijf_crawl.engine.loader import BrokenCrawler, describe
-from ijf_crawl.engine.sources import NAME, Source, discover
 from ijf_crawl.errors import IjfError, suggestion
+from ijf_crawl.loading.loader import BrokenCrawler, describe
+from ijf_crawl.loading.sources import NAME, Source, discover
 from ijf_crawl.orchestration.alerts import failure_sensor
 from ijf_crawl.orchestration.crawls import asset_key, broken_asset, crawl_asset
 from ijf_crawl.orchestration.dead_runs import dead_run_sensor

@@ -10,8 +10,8 @@ from typing import Any
 import dagster as dg
 
 from ijf_crawl import environment
-from ijf_crawl.engine.loader import Crawler
 from ijf_crawl.engine.plan import local_now
+from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.orchestration import calendar, runs
 from ijf_crawl.orchestration.crawls import asset_key, first_day
 from ijf_crawl.orchestration.resources import data_root

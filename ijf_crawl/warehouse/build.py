@@ -13,8 +13,8 @@ from typing import Any
 import duckdb
 
 from ijf_crawl import __version__
-from ijf_crawl.engine.sources import discover
 from ijf_crawl.errors import IjfError
+from ijf_crawl.loading.sources import discover
 from ijf_crawl.store.root import Root, file_lock
 from ijf_crawl.store.schemas import TABLES
 from ijf_crawl.warehouse import crawlers, session

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from ijf_crawl.engine.loader import BrokenCrawler, describe
-from ijf_crawl.engine.sources import NAME, Source
+from ijf_crawl.loading.loader import BrokenCrawler, describe
+from ijf_crawl.loading.sources import NAME, Source
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.parquet import read_rows
 from ijf_crawl.store.root import Root

@@ -22,8 +22,8 @@ from typing import Any
 import jinja2
 
 from ijf_crawl import environment
-from ijf_crawl.engine.sources import NAME
 from ijf_crawl.errors import IjfError, suggestion
+from ijf_crawl.loading.sources import NAME
 from ijf_crawl.store.schemas import TABLES
 
 log = logging.getLogger(__name__)

@@ -64,10 +64,6 @@ def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    import trafilatura.core
-
-    # It would copy and clean a caller's tree, in a twelfth of its time. Ours is fresh from its own parser.
-    setattr(trafilatura.core, "copy_clean_tree", lambda tree: tree)  # noqa: B010
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         html, url, seconds = pickle.load(sys.stdin.buffer)
         # The alarm's default action ends the process, even from inside a C library.

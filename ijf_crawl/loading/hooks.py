@@ -1,4 +1,4 @@
-"""Calls a crawler's functions, and checks and tidies what they return."""
+"""Hooks a crawler's functions, and checks and tidies what they return."""
 
 import asyncio
 import contextvars
@@ -12,10 +12,10 @@ from datetime import UTC, date, datetime, time
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
-from ijf_crawl.engine.content import to_json
-from ijf_crawl.engine.loader import Crawler, hook, raised_at
 from ijf_crawl.fetch.call import Call, prepare, redacted
+from ijf_crawl.loading.loader import Crawler, hook, raised_at
 from ijf_crawl.protocol import DMAX, DMIN, SKIP, STOP, Data, Edge, Rejected, Render, Scheduler, Settings
+from ijf_crawl.text.content import to_json
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class Node:
     links: Sequence[str] = ()
 
 
-class Calls:
+class Hooks:
     def __init__(self, crawler: Crawler, settings: Settings, offline: bool) -> None:
         self._crawler, self._module, self._settings, self._offline = (
             crawler,

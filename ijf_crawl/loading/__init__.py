@@ -1,0 +1,1 @@
+"""Finds a crawler, imports it and calls its functions."""

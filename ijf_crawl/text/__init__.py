@@ -1,0 +1,1 @@
+"""What a page says: its visible text, and the clean text that worker processes extract."""
