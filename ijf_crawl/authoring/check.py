@@ -15,6 +15,8 @@ from ijf_crawl.authoring.fixture import GOLDEN, Fixture
 from ijf_crawl.authoring.replay import Replay, Run, replay, scratch_root
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.engine.plan import local_now
+from ijf_crawl.engine.problems import Notice
+from ijf_crawl.engine.run import ModeNotSupported
 from ijf_crawl.errors import IjfError
 from ijf_crawl.loading.loader import BrokenCrawler, Crawler, describe
 from ijf_crawl.loading.sources import Source
@@ -22,7 +24,6 @@ from ijf_crawl.warehouse.build import Warehouse
 
 _ARGUMENTS = {"seed": "scheduler", "sections": "data", "parse": "data p_rid p_rdate", "total": "data", "fields": "data"}
 _DIFF_LINES = 40
-_NOT_IN_FIXTURE = "not in the archive"
 
 
 @dataclass
@@ -125,9 +126,11 @@ def _start_faults(crawler: Crawler, has_fixtures: bool) -> Iterator[str]:
         return
     if not has_fixtures:
         today = str(local_now(crawler).date())
-        run = replay(crawler, Fixture(crawler.source.folder, today, today, statement=rows))
-        if not run.is_mode_unsupported:
-            yield from (described(error) for error in run.errors if error["kind"] != _NOT_IN_FIXTURE)
+        try:
+            run = replay(crawler, Fixture(crawler.source.folder, today, today, statement=rows))
+        except ModeNotSupported:
+            return  # A crawler need not crawl by date.
+        yield from (described(error) for error in run.errors if error["kind"] != Notice.NOT_ARCHIVED)
 
 
 def first_statement_rows(crawler: Crawler) -> list[dict[str, Any]]:
@@ -143,7 +146,7 @@ def first_statement_rows(crawler: Crawler) -> list[dict[str, Any]]:
 
 
 def _replay_faults(fixture: Fixture, run: Replay) -> Iterator[str]:
-    errors = [described(error) for error in run.errors if error["kind"] != _NOT_IN_FIXTURE]
+    errors = [described(error) for error in run.errors if error["kind"] != Notice.NOT_ARCHIVED]
     yield from errors
     if run.unanswered and not fixture.stopped:
         lacking = f"it has no response for {counted(len(run.unanswered), 'request')}"

@@ -16,7 +16,7 @@ from ijf_crawl.authoring.check import described, field_faults, first_statement_r
 from ijf_crawl.authoring.fixture import Answer, Fixture
 from ijf_crawl.authoring.replay import Run, pages_of, scratch_root
 from ijf_crawl.display import counted, one_line
-from ijf_crawl.engine.findings import Status
+from ijf_crawl.engine.model import Completeness, Status
 from ijf_crawl.engine.plan import local_now
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.fetch.call import redacted
@@ -24,6 +24,7 @@ from ijf_crawl.fetch.response import BUSY, Fault
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch, Role
+from ijf_crawl.store.slot import RenewalSlot
 
 MAX_REQUESTS = 30
 MAX_RECORDED_BYTES = 2_000_000
@@ -91,7 +92,7 @@ def verdict(sample: Sample) -> tuple[bool, str]:
     ):
         headline = f"is not proven: {sample.summary}, with pages missing. Raise --max-requests"
     else:
-        proof = ", as many as the site states" if sample.outcome.completeness == "verified" else ""
+        proof = ", as many as the site states" if sample.outcome.completeness == Completeness.VERIFIED else ""
         return True, f"{name} matches its site: {sample.summary}{proof}."
     return False, "\n  ".join([f"{name} {headline}.", *(fault.replace("\n", "\n    ") for fault in faults + gone)])
 
@@ -110,7 +111,7 @@ def record(sample: Sample, folder: Path) -> None:
     outcome = sample.outcome
     if sample.faults:
         raise IjfError("\n".join([f"Nothing was recorded, as the crawl is {outcome.status}:", *sample.faults]))
-    fetches = _last_walk(sample)
+    fetches = _last_pass(sample)
     if large := next((fetch for fetch in fetches if fetch.size > MAX_RECORDED_BYTES), None):
         raise IjfError(
             f"Nothing was recorded: {large.url} has {large.size:,} bytes, over {MAX_RECORDED_BYTES:,}. "
@@ -128,12 +129,12 @@ def record(sample: Sample, folder: Path) -> None:
     Fixture(folder, *days, outcome.mode, outcome.status == Status.STOPPED, rows, answers).save()
 
 
-def _last_walk(sample: Sample) -> list[Fetch]:
+def _last_pass(sample: Sample) -> list[Fetch]:
     fetches = list(sample.archive.fetches(sample.outcome.crawl_id))
     walk = max((fetch.walk for fetch in fetches), default=0)
     # A later answer in a slot replaces one that was rejected or busy.
     kept = {f.slot: f for f in fetches if f.walk == walk or f.role in (Role.PAGE, Role.PROBE)}
-    return [fetch for fetch in kept.values() if not fetch.slot.endswith(":again")]
+    return [fetch for fetch in kept.values() if fetch.slot != str(RenewalSlot(fetch.slot.partition(":")[0]))]
 
 
 def _saved(sample: Sample, fetch: Fetch, number: int, folder: Path) -> Answer:

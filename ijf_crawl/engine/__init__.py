@@ -1,1 +1,1 @@
-"""Loads a crawler, walks its site and judges whether the result is complete."""
+"""Crawls a site through its crawler, and decides whether the result is complete."""

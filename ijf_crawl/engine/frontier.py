@@ -1,11 +1,11 @@
-"""The queue of visits, with workers for each host so that a slow one holds up no other."""
+"""The queue of tasks, with workers for each host so that a slow one holds up no other."""
 
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ijf_crawl.engine.visit import Visit
+from ijf_crawl.engine.model import Task
 from ijf_crawl.store.fetch import Role
 
 # Listings run ahead until this many pages a worker are waiting, which keeps the queue short.
@@ -16,41 +16,41 @@ _YIELD_EVERY = 50
 
 @dataclass
 class _Lane:
-    listings: deque[Visit] = field(default_factory=deque)
-    pages: deque[Visit] = field(default_factory=deque)
+    listings: deque[Task] = field(default_factory=deque)
+    pages: deque[Task] = field(default_factory=deque)
     workers: int = 0
 
 
 class Frontier:
-    def __init__(self, work: Callable[[Visit], Awaitable[None]], concurrency: int, by_depth: bool) -> None:
+    def __init__(self, work: Callable[[Task], Awaitable[None]], concurrency: int, by_depth: bool) -> None:
         self.concurrency = concurrency
         self._work, self._by_depth = work, by_depth
         self._lanes: defaultdict[str, _Lane] = defaultdict(_Lane)
-        self._held: list[Visit] = []
+        self._held: list[Task] = []
         self._workers: asyncio.TaskGroup | None = None
 
-    def add(self, visit: Visit) -> None:
+    def add(self, task: Task) -> None:
         if self._workers is None or self._by_depth:
-            self._held.append(visit)
+            self._held.append(task)
         else:
-            self._release(visit, self._workers)
+            self._release(task, self._workers)
 
     async def drain(self) -> None:
         """Returns when the queue is empty and nothing is in flight."""
         try:
             while self._held:
                 async with asyncio.TaskGroup() as self._workers:
-                    visits, self._held = self._held, []
-                    for visit in visits:
-                        self._release(visit, self._workers)
+                    tasks, self._held = self._held, []
+                    for task in tasks:
+                        self._release(task, self._workers)
         except BaseExceptionGroup as errors:
             raise errors.exceptions[0] from errors.exceptions[0].__cause__
         finally:
             self._workers = None
 
-    def _release(self, visit: Visit, workers: asyncio.TaskGroup) -> None:
-        lane = self._lanes[visit.call.origin]
-        (lane.pages if visit.role is Role.PAGE else lane.listings).append(visit)
+    def _release(self, task: Task, workers: asyncio.TaskGroup) -> None:
+        lane = self._lanes[task.call.origin]
+        (lane.pages if task.role is Role.PAGE else lane.listings).append(task)
         if lane.workers < self.concurrency:
             lane.workers += 1
             workers.create_task(self._serve(lane))

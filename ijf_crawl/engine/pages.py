@@ -4,13 +4,13 @@ import asyncio
 import hashlib
 from collections import deque
 from concurrent.futures import Future
-from pathlib import Path
 from typing import Any
 
-from ijf_crawl.engine.problems import Problems
-from ijf_crawl.engine.visit import NO_RECORD, Visit
+from ijf_crawl.engine.model import Task
+from ijf_crawl.engine.problems import Notice, Problem
+from ijf_crawl.engine.workspace import Workspace
 from ijf_crawl.loading.hooks import Node
-from ijf_crawl.loading.sources import Source
+from ijf_crawl.protocol import Settings
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import ParquetFile, Row
 from ijf_crawl.store.schemas import PAGES, microseconds
@@ -22,21 +22,26 @@ _BACKLOG_BYTES = 32_000_000
 
 
 class Pages:
-    def __init__(self, path: Path, source: Source, crawl_id: str, text: TextPool | None, stored_data: set[str]) -> None:
-        self.file = ParquetFile(path, PAGES)
+    def __init__(self, workspace: Workspace, settings: Settings, text: TextPool | None, stored_data: set[str]) -> None:
+        self.file = ParquetFile(workspace.scratch / "pages", PAGES)
         self.count = self.text_bytes = 0
-        self.problems = Problems()
+        self.warnings: list[Problem] = []
         #: Hashes, as a million ids would be most of the crawl's memory.
         self.rids: set[int] = set()
-        #: Records that a later walk has given, and that the replay of an earlier one leaves alone.
+        #: Records that a later pass has given, and that the replay of an earlier one leaves alone.
         self.settled: frozenset[int] = frozenset()
-        self._source, self._crawl_id, self._text, self._stored_data = str(source), crawl_id, text, stored_data
+        #: Records of earlier passes that lack a page.
+        self.partial: set[str] = set()
+        self._source, self._crawl_id = f"{workspace.archive.db}/{workspace.archive.s}", workspace.crawl_id
+        self._settings, self._text, self._stored_data = settings, text, stored_data
+        #: A hash of the fields of the first row, for each record and label.
+        self._first_rows: dict[int, int] = {}
         self._nodes: set[int] = set()
         self._nodes_in_hand: list[int] = []
         self._backlog: deque[tuple[Row, str, Future[dict[str, Any]]]] = deque()
         self._backlog_bytes = 0
 
-    def add(self, node: Node, visit: Visit, fetch: Fetch, is_whole_body: bool, has_fields: bool) -> bool:
+    def add(self, node: Node, task: Task, fetch: Fetch, is_whole_body: bool, has_fields: bool) -> bool:
         """False if the node is stored already."""
         response, label = fetch.response, str(node.section.label)
         data = content.stored_form(node.section.data)
@@ -50,25 +55,26 @@ class Pages:
         seen = content.visible(text) if text is not None and (keeps_text or not has_fields) else None
         visible_hash = data_hash if seen is None else _digest(_utf8(seen).translate(None, b" \t\r\n"))
         # A result is the same node on whichever page of the listing it turns up.
-        is_result, record = visit.gives_results, hash(node.rid)
-        identity = hash((record, label, visible_hash if is_result else visit.call.key))
+        is_result, record = task.gives_results, hash(node.rid)
+        identity = hash((record, label, visible_hash if is_result else task.call.key))
         if identity in self._nodes or record in self.settled:
             return False
         self._nodes_in_hand.append(identity)
         self.rids.add(record)
         self.count += 1
-        parent = visit.edge.p_rid
+        if is_result and node.fields:
+            self._compare_with_first_row(node, fetch)
         row: Row = {
             "crawl_id": self._crawl_id,
             "rid": node.rid,
             "uid": hashlib.md5(_utf8(f"{self._source}/{node.rid}"), usedforsecurity=False).hexdigest(),
-            "parent_rid": None if parent in NO_RECORD else str(parent),
+            "parent_rid": task.record,
             "rdate": node.rdate,
-            "listing_date": node.rdate if is_result else visit.listing_date,
+            "listing_date": node.rdate if is_result else task.listing_date,
             "label": label,
             "url": fetch.final_url,
-            "parent_url": visit.parent_url,
-            "depth": visit.depth,
+            "parent_url": task.parent_url,
+            "depth": task.depth,
             "status": response.status,
             "fetched_at": microseconds(response.fetched_at),
             "fetch_id": fetch.fetch_id,
@@ -93,6 +99,12 @@ class Pages:
             self._backlog_bytes += row["bytes"]
         return True
 
+    def mark_partial(self, rids: set[str]) -> None:
+        self.partial.update(rid for rid in rids if hash(rid) not in self.settled)
+
+    def close(self) -> None:
+        self.file.close()
+
     def end_response(self) -> None:
         """Equal sections of one response are separate nodes; in a later response they are repeats."""
         self._nodes.update(self._nodes_in_hand)
@@ -109,10 +121,16 @@ class Pages:
             self._backlog.popleft()
             self._backlog_bytes -= row["bytes"]
             if error := extraction.exception():
-                self.problems.add("no text extracted", str(error), row["url"], row["fetch_id"], is_error=False)
+                self.warnings.append(Problem(Notice.NO_TEXT, str(error), row["url"], row["fetch_id"], is_error=False))
             else:
                 self._text.remember(name, extraction.result())
             self._add_with_text(row, {} if error else extraction.result())
+
+    def _compare_with_first_row(self, node: Node, fetch: Fetch) -> None:
+        row = hash((node.rid, str(node.section.label), node.rdate if self._settings.dated_versions else None))
+        if self._first_rows.setdefault(row, hash(node.fields)) != hash(node.fields):
+            message = f"Several rows have the id {node.rid}. All are stored; of those that disagree, `records` has one."
+            self.warnings.append(Problem(Notice.ROWS_DIFFER, message, fetch.url, fetch.fetch_id, is_error=False))
 
     def _add_with_text(self, row: Row, found: dict[str, Any]) -> None:
         row["title"], row["text"] = found.get("title") or row["title"], found.get("text")

@@ -67,7 +67,11 @@ class Plan:
         if self.mode == "date":
             return self.start[:10] if self.from_date == self.to_date else f"{self.from_date} to {self.to_date}"
         bounds = f" {self.first}:{self.last or ''}" if self.first else ""
-        return f"import of {self.file.rpartition('#')[0]}" if self.file else self.mode.upper() + bounds
+        return f"import of {self.file_name}" if self.file else self.mode.upper() + bounds
+
+    @property
+    def file_name(self) -> str:
+        return str(self.file).rpartition("#")[0]
 
     @property
     def from_date(self) -> date:

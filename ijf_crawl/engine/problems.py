@@ -1,42 +1,46 @@
-"""What went wrong in a walk. A thousand equal failures are one line and one example."""
+"""What went wrong in a pass, for people to read. A thousand equal problems are one line and one example."""
 
-import logging
-from dataclasses import dataclass
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
 
-from ijf_crawl.store.fetch import Fetch
+from ijf_crawl.fetch.response import Fault
+from ijf_crawl.loading.hooks import CrawlerFault
+from ijf_crawl.store.parquet import Row
 
-log = logging.getLogger(__name__)
+
+class HttpStatus(NamedTuple):
+    code: int | None
+
+    def __str__(self) -> str:
+        return f"HTTP {self.code}"
 
 
-@dataclass
-class Problem:
-    kind: str
-    #: False for a warning, such as a page that is gone.
-    is_error: bool
-    count: int
-    url: str | None
+class Notice(StrEnum):
+    REJECTED = "rejected by the crawler"
+    NOT_ARCHIVED = "not in the archive"
+    PRIMING_FAILED = "priming failed"
+    NO_TEXT = "no text extracted"
+    SAME_PAGES = "two pages were the same"
+    ROWS_DIFFER = "rows with one id differ"
+
+
+ProblemKind = Fault | HttpStatus | CrawlerFault | Notice
+
+
+class Problem(NamedTuple):
+    kind: ProblemKind
     message: str
-    fetch_id: str | None
+    url: str | None = None
+    fetch_id: str | None = None
+    #: False for a warning, such as a page that is gone.
+    is_error: bool = True
 
 
-class Problems:
-    def __init__(self) -> None:
-        self._by_kind: dict[tuple[str, bool], Problem] = {}
-
-    def add(self, kind: str, message: str, url: str | None, fetch_id: str | None, is_error: bool) -> None:
-        log.debug("%s at %s: %s", kind, url, message)
-        example = Problem(kind, is_error, 0, url, message[:1000], fetch_id)
-        self._by_kind.setdefault((kind, is_error), example).count += 1
-
-    def add_failed(self, fetch: Fetch, is_error: bool) -> None:
-        self.add(failure_kind(fetch), fetch.response.error or "", fetch.url, fetch.fetch_id, is_error)
-
-    def all(self) -> list[Problem]:
-        return sorted(self._by_kind.values(), key=lambda problem: (not problem.is_error, -problem.count))
-
-    def count(self, is_error: bool) -> int:
-        return sum(problem.count for problem in self._by_kind.values() if problem.is_error == is_error)
-
-
-def failure_kind(fetch: Fetch) -> str:
-    return str(fetch.response.fault or f"HTTP {fetch.response.status}")
+def grouped(problems: Iterable[Problem]) -> list[Row]:
+    """As `crawls.problems` has them: errors before warnings, and the most frequent first."""
+    rows: dict[tuple[ProblemKind, bool], Row] = {}
+    for problem in problems:
+        example = problem._asdict() | {"kind": str(problem.kind), "message": problem.message[:1000], "count": 0}
+        rows.setdefault((problem.kind, problem.is_error), example)["count"] += 1
+    return sorted(rows.values(), key=lambda row: (not row["is_error"], -row["count"]))

@@ -1,45 +1,77 @@
-"""Tells which listings are pages of one query, for crawlers that do not name their queries."""
+"""What a request's parameters say about its query, for crawlers that do not name their queries."""
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
+from ijf_crawl.engine.model import QueryId
 from ijf_crawl.fetch.call import Call, redacted
 
+# Listings that differ only in these are one query. A difference in anything else may be a different search.
+_POSITION = re.compile(r"(current_?)?page(_?(num|number|no|index))?|current|pg|offset|skip", re.I)
+_TOKEN = re.compile(r"cursor|(next_?)?page_?token|draw|_", re.I)
+# These are only guessed to say which page is wanted.
 _PAGING_WORD = re.compile(
     r"(pag|pg|start|offset|skip|first|last|from|index|idx|row|draw|limit|size|length|begin|debut|curr|time|rand)\w*|"
     r"\w*page|num|number|count|end|pos|position|seq|max|min|since|before"
 )
-_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _PAGING_TEXT = re.compile(r"^__|cursor|token|after|next|scroll|marker|csrf|viewstate|nonce|page", re.I)
-_NUMBER = re.compile(r"\d*")
+_WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _DATE = re.compile(r"(19|20)\d\d([01]\d[0-3]\d$|[-/]\d\d?[-/]\d\d?$)")
 _DATE_IN_PATH = re.compile(r"(?:19|20)\d\d(?:[-/_]?[01]\d(?:[-/_]?[0-3]\d)?)?(?!\d)")
-_PAGE_IN_PATH = re.compile(r"(?:[-_/]?(?:page|pg|offset))?[-_/]?\d+|/(?:index\.\w+)?$", re.IGNORECASE)
+_NUMBER_IN_PATH = re.compile(r"(?:[-_/]?(page|pg|offset))?[-_/]?(\d+)|/(?:index\.\w+)?$", re.IGNORECASE)
+
+
+class Search(NamedTuple):
+    """A request as its path, without numbers, and its parameters, which include those numbers."""
+
+    path: str
+    dates_in_path: str
+    parameters: frozenset[tuple[str, str]]
+
+    @classmethod
+    def of(cls, call: Call) -> "Search":
+        path, _, query_string = call.url[len(call.origin) :].partition("?")
+        numbers = enumerate(_NUMBER_IN_PATH.findall(path))
+        in_path = [(word or f"/{place}", number) for place, (word, number) in numbers if number]
+        parameters = [*in_path, *parse_qsl(query_string), *_body_values(call)]
+        dates = "".join(f" {found}" for found in _DATE_IN_PATH.findall(path))
+        return cls(path_of(call), dates, frozenset(pair for pair in parameters if not _TOKEN.fullmatch(pair[0])))
+
+    @property
+    def query(self) -> QueryId:
+        criteria = [(name, value) for name, value in self.parameters if not _is_position(name, value)]
+        likely_criteria = [(name, value) for name, value in criteria if not _may_be_paging(name, value)]
+        return QueryId(self._text(criteria), self._text(likely_criteria) + self.dates_in_path)
+
+    def follows(self, previous: "Search", steps: set[tuple[int, int]]) -> bool:
+        """Whether the two differ in one number alone, which took one of `steps`, or was left out before."""
+        added, removed = self.parameters - previous.parameters, previous.parameters - self.parameters
+        if self.path != previous.path or len(added) != 1:
+            return False
+        ((name, value),) = added
+        return any(value == str(new) and removed <= {(name, str(old))} for old, new in steps if old != new)
+
+    def _text(self, criteria: list[tuple[str, str]]) -> str:
+        return redacted(self.path + "?" * bool(criteria) + "&".join(sorted(map("=".join, criteria))))
 
 
 def path_of(call: Call) -> str:
     """The URL without its query string and its numbers."""
-    return call.origin + _PAGE_IN_PATH.sub("", call.url.partition("?")[0][len(call.origin) :])
+    return call.origin + _NUMBER_IN_PATH.sub("", call.url.partition("?")[0][len(call.origin) :])
 
 
-def query_of(call: Call, any_number_pages: bool = False) -> str:
-    """The request without whatever only says which page is wanted."""
-    path, _, query_string = call.url[len(call.origin) :].partition("?")
-    values = [*parse_qsl(query_string), *_body_values(call)]
-    criteria = sorted(f"{name}={value}" for name, value in values if not _is_paging(name, value, any_number_pages))
-    dates = "".join(f" {found}" for found in _DATE_IN_PATH.findall(path))
-    return redacted(path_of(call) + ("?" + "&".join(criteria) if criteria else "")) + dates
+def _is_position(name: str, value: str) -> bool:
+    return value.isdecimal() and bool(_POSITION.fullmatch(name))
 
 
-def _is_paging(name: str, value: str, any_number_pages: bool) -> bool:
-    if _DATE.match(value):
+def _may_be_paging(name: str, value: str) -> bool:
+    if _DATE.match(value) and not name.startswith("/"):
         return False
     words = [word.lower() for word in _WORD.findall(name)]
     is_named_so = len(name) <= 2 or (any(map(_PAGING_WORD.fullmatch, words)) and "year" not in words)
-    is_count = _NUMBER.fullmatch(value) and (any_number_pages or is_named_so)
-    return bool(is_count or _PAGING_TEXT.search(name))
+    return (is_named_so and (value.isdecimal() or not value)) or bool(_PAGING_TEXT.search(name))
 
 
 def _body_values(call: Call) -> list[tuple[str, str]]:
@@ -47,7 +79,7 @@ def _body_values(call: Call) -> list[tuple[str, str]]:
     try:
         return _flattened("", json.loads(text))
     except ValueError:
-        return parse_qsl(text)
+        return parse_qsl(text) or [("body", text)] * bool(text)
 
 
 def _flattened(name: str, value: Any) -> list[tuple[str, str]]:

@@ -59,6 +59,10 @@ class Response:
     def ok(self) -> bool:
         return self.fault is None and self.status is not None and 200 <= self.status < 300
 
+    @property
+    def is_gone(self) -> bool:
+        return self.fault is None and self.status in GONE
+
     def content(self) -> bytes:
         return self.file.read_bytes() if self.file else self.body
 

@@ -9,12 +9,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from datetime import UTC, date, datetime, time
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from ijf_crawl.fetch.call import Call, prepare, redacted
 from ijf_crawl.loading.loader import Crawler, hook, raised_at
-from ijf_crawl.protocol import DMAX, DMIN, SKIP, STOP, Data, Edge, Rejected, Render, Scheduler, Settings
+from ijf_crawl.protocol import DMAX, DMIN, SKIP, STOP, Data, Edge, Rejected, Render, Request, Scheduler, Settings
 from ijf_crawl.text.content import to_json
 
 T = TypeVar("T")
@@ -23,10 +24,20 @@ _offline = contextvars.ContextVar("offline", default=False)
 _EPOCH = datetime(1970, 1, 1)
 
 
+class CrawlerFault(NamedTuple):
+    exception: str
+    function: str
+    #: None for `seed` and the scheduler, which read no response.
+    label: str | None
+
+    def __str__(self) -> str:
+        return f"{self.exception} in {self.function}" + ("" if self.label is None else f", label {self.label!r}")
+
+
 class CrawlerError(Exception):
     """A crawler's function raised, or returned something that the protocol does not allow."""
 
-    def __init__(self, kind: str, message: str) -> None:
+    def __init__(self, kind: CrawlerFault, message: str) -> None:
         super().__init__(message)
         self.kind = kind
 
@@ -46,6 +57,8 @@ class Node:
     #: As JSON.
     fields: str | None = None
     links: Sequence[str] = ()
+    #: The crawler raised on its section.
+    is_broken: bool = False
 
 
 class Hooks:
@@ -58,7 +71,7 @@ class Hooks:
         )
         self._zone = ZoneInfo(settings.time_zone) if settings.time_zone else None
         self._total, self._fields = (hook(self._module, name) for name in ("total", "fields"))
-        self._links = hook(self._module, "links") if settings.parse_errors else None
+        self._links = hook(self._module, "links") if settings.whole_site else None
         self.has_fields = self._fields is not None
         if offline:
             _watch_sockets()
@@ -80,6 +93,11 @@ class Hooks:
         threading.Thread(target=run, daemon=True).start()
         edges: list[tuple[Edge, Call]] | None = await asyncio.wrap_future(answer)
         return edges
+
+    def import_edge(self, file_name: str) -> tuple[Edge, Call]:
+        """Stands in for `seed` when a file is imported."""
+        request = Request("GET", f"file:///{quote(file_name)}")
+        return Edge(str(self._settings.import_label), request, stream=True), prepare(request, stream=True)
 
     def total(self, data: Data) -> int | None:
         return self._total and self._guarded("total", data.label, self._checked_total, data)
@@ -109,7 +127,7 @@ class Hooks:
             if isinstance(error, Rejected) and label is not None:
                 raise
             source = self._crawler.source
-            kind = f"{type(error).__name__} in {function}" + ("" if label is None else f", label {label!r}")
+            kind = CrawlerFault(type(error).__name__, function, label)
             raise CrawlerError(kind, redacted(f"{source}: {error}{raised_at(error, source)}")) from error
         finally:
             if token:

@@ -1,6 +1,6 @@
 """What `seed` is told about the crawl so far."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
@@ -24,12 +24,22 @@ class Calendar:
         return self.from_date.date() <= day <= self.to_date.date()
 
 
-@dataclass
 class Indexer:
-    max_idx: int = 0
-    page_size: int | None = None
-    #: Tells the engine that the crawler pages by number, so that counting starts on a page's edge.
-    asked_by_page: bool = field(default=False, repr=False)
+    def __init__(self, max_idx: int = 0, page_size: int | None = None) -> None:
+        self.max_idx, self.page_size = max_idx, page_size
+        #: These tell the engine how the crawler pages. It clears them before each call of `seed`.
+        self.asked_by_page = self.asked_by_index = False
+
+    @property
+    def max_idx(self) -> int:
+        self.asked_by_index = True
+        return self._max_idx
+
+    @max_idx.setter
+    def max_idx(self, index: int) -> None:
+        self._max_idx = index
+        #: Added to the page number where the site's pages turn out shorter or longer than `page_size`.
+        self.page_correction = 0
 
     @property
     def page_start(self) -> int:
@@ -38,7 +48,10 @@ class Indexer:
     @property
     def page_number(self) -> int:
         self.asked_by_page = True
-        return self.max_idx // self.page_size + 1 if self.page_size else 1
+        return self._max_idx // self.page_size + 1 + self.page_correction if self.page_size else 1
+
+    def advance(self, results: int) -> None:
+        self._max_idx += results
 
 
 @dataclass

@@ -65,6 +65,9 @@ class Settings:
     posts_are_reads: bool = _trait(True, "A POST changes nothing, so it may be sent again after a failure")
     conditional: bool = _trait(False, "Ask with ETag or Last-Modified, and store no unchanged body twice")
     parse_errors: bool = _trait(False, "Hand 4xx and 5xx pages beneath the seed to the crawler too")
+    whole_site: bool = _trait(False, "Links are taken as they come, so a dead one is only warned of")
+    total_counts_rows: bool = _trait(False, "The site's total counts rows, several of which may have one id")
+    dated_versions: bool = _trait(False, "Rows with one id are versions of a record, in the order of their `rdate`")
     breadth_first: bool = _trait(False, "Finish each depth before starting the next")
 
     def __post_init__(self) -> None:

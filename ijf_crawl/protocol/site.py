@@ -60,7 +60,7 @@ class Site:
         start = start.replace(self._login, "", 1)
         self._origin = "/".join(start.split("/")[:3]) + "/"
         self.SETTINGS = Settings(
-            parse_errors=True, breadth_first=True, max_gone_share=1, catch_up_days=1, host=self.host
+            whole_site=True, parse_errors=True, breadth_first=True, max_gone_share=1, catch_up_days=1, host=self.host
         )
         # One string would otherwise be read as a list of letters.
         include, exclude, skip_extensions, domains = (

@@ -6,14 +6,14 @@ Its `kind` is one of:
     header    the crawl's id, and its pinned calendar and STATEMENT rows
     fetch     a request and its response
     rejected  the crawler refused the latest response in a slot
-    record    a seed turned out to be one record's page, so later walks may use it again
-    walk      the listings are walked afresh from here on
+    record    a seed turned out to be one record's page, so later passes may use it again
+    walk      a new pass over the listings begins
     text      what was extracted from a page, which takes far longer than to parse it again
 """
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import orjson
@@ -22,6 +22,7 @@ from ijf_crawl.errors import IjfError
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.parquet import well_formed
 from ijf_crawl.store.schemas import FORMAT_VERSION, require_known_format
+from ijf_crawl.store.slot import without_pass
 from ijf_crawl.store.storage import CheckpointStorage
 
 _PREFIX = b'{"crc":"%08x",'
@@ -36,7 +37,7 @@ class Checkpoint:
         self.storage, self._name = storage, name
         self.header: dict[str, Any] = {}
         self.walk = self.fetches = 0
-        #: Requests other than pages, for each walk.
+        #: Requests other than pages, for each pass.
         self.listings: Counter[int] = Counter()
         self.last_fetched_at = 0.0
         self.rejected: set[str] = set()
@@ -74,6 +75,25 @@ class Checkpoint:
         raw = self._write(line)
         self._apply(line, len(raw))
         self._size += len(raw)
+
+    def restore(self, fetches: Iterable[Fetch]) -> None:
+        """Takes back the fetches of a published crawl."""
+        for fetch in fetches:
+            self.add(fetch)
+            self.walk = max(self.walk, fetch.walk)
+            if fetch.role == Role.PROBE:
+                self.keep_as_record(fetch.slot)
+
+    def begin_pass(self) -> None:
+        self.note({"kind": "walk"})
+
+    def reject(self, slot: str) -> None:
+        if slot not in self.rejected:
+            self.note({"kind": "rejected", "slot": slot})
+
+    def keep_as_record(self, slot: str) -> None:
+        if self.records.get(without_pass(slot)) != slot:
+            self.note({"kind": "record", "seed": without_pass(slot), "slot": slot})
 
     def find(self, slot: str) -> Fetch | None:
         place = self._fetch_places.get(slot)

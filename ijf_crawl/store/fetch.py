@@ -48,6 +48,11 @@ class Fetch:
     text: str | None = None
 
     @property
+    def number(self) -> int:
+        """Its place in the log of its crawl."""
+        return int(str(self.fetch_id).rpartition("/")[2])
+
+    @property
     def final_url(self) -> str:
         return self.url if self.response.url == self.url else redacted(self.response.url)
 

@@ -113,6 +113,7 @@ CRAWLS = pa.schema(
         "field_types": _TEXT,
         "pinned": _TEXT,
         "format_version": _COUNT,
+        "completeness_reason": _TEXT,
     }
 )
 

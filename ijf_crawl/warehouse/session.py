@@ -1,6 +1,7 @@
 """DuckDB connections, and the `stored` schema through which models read the data root."""
 
 import glob
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -31,9 +32,22 @@ def file_list(files: list[Path]) -> str:
 
 
 def stored_files(table: str, files: str) -> str:
+    """A column that an earlier release did not write is NULL in its files."""
     columns = ", ".join(f'"{name}"' for name in TABLES[table].names)
     partitions = "hive_partitioning = true, hive_types = {'db': VARCHAR, 's': VARCHAR}"
-    return f"SELECT db, s, {columns} FROM read_parquet({files}, {partitions})"
+    return f"SELECT db, s, {columns} FROM read_parquet({files}, {partitions}, schema = {_declared_columns(table)})"
+
+
+@cache
+def _declared_columns(table: str) -> str:
+    with connect() as connection:
+        empty = connection.from_arrow(TABLES[table].empty_table())
+        typed = [(quoted(name), quoted(kind)) for name, kind in zip(empty.columns, empty.types, strict=True)]
+    return (
+        "MAP {"
+        + ", ".join(f"{name}: {{name: {name}, type: {kind}, default_value: NULL}}" for name, kind in typed)
+        + "}"
+    )
 
 
 def define_empty(connection: Connection, table: str) -> None:

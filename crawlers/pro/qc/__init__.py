@@ -20,6 +20,7 @@ FILE_NAME = re.compile(r"(hebdo|mensuel)_(\d{8})_(\d{8})\.json")
 SETTINGS = Settings(
     time_zone="America/Toronto",
     lag_days=8,
+    dated_versions=True,
     lookback_days=2,
     evidence="tested on saved real responses (the catalogue and three releases, both abridged)",
 )

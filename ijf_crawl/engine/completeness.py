@@ -1,0 +1,250 @@
+"""The verdict on a crawl: one pure function of what its passes recorded. Nothing else decides any part of it.
+
+A crawl is **complete** when
+  - its listings ended by themselves, and every request was answered,
+  - no listing failed, and failed and gone pages are within their tolerated shares,
+  - each total that the site stated held still and was reached, and
+  - each listing without a total held still.
+
+A complete crawl is **verified** when every query that it asked stated a total, and distinct records, with the rows
+that the crawler left out on purpose, add up to exactly that. Otherwise it is **assumed**. Pages that only a guess
+makes into one query may complete a crawl, but never verify it.
+
+A verified crawl **proves an absence** when it asked for a whole window, and one pass stored every record listed.
+"""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ijf_crawl.display import counted, one_line
+from ijf_crawl.engine.evidence import Count, Evidence
+from ijf_crawl.engine.model import Completeness, Halt, ListingRead, Loss, Status
+from ijf_crawl.engine.plan import Plan
+from ijf_crawl.engine.problems import HttpStatus, Notice, Problem
+from ijf_crawl.fetch.response import Fault
+from ijf_crawl.protocol import Settings
+
+# A whole site has some private pages, which are only warned of. Most of them refused is another matter.
+_MANY_REFUSALS = 5
+_NAME_THEM = "name each query with Edge(query=...)"
+
+
+class Origin(Enum):
+    """Where the responses come from. A replay cannot see a listing shift or a cursor skip, so it needs telling."""
+
+    LIVE = auto()
+    #: A fixture, or a crawl that was complete.
+    SOUND_RECORDING = auto()
+    #: A crawl that was stopped, or that had errors, which a mended crawler may not have.
+    UNFINISHED_RECORDING = auto()
+    #: A crawl that was incomplete although nothing failed.
+    DOUBTFUL_RECORDING = auto()
+    EXPIRED_CHECKPOINT = auto()
+
+
+class Policy(NamedTuple):
+    settings: Settings
+    origin: Origin = Origin.LIVE
+    #: A crawler with a STATEMENT may leave out on purpose what it has stored before.
+    has_statement: bool = False
+
+
+class Verdict(NamedTuple):
+    status: Status
+    #: Why the crawl is not complete.
+    reason: str | None = None
+    #: Another pass over the listings may mend it.
+    relist: bool = False
+    completeness: Completeness | None = None
+    #: Why a complete crawl is verified, or only assumed.
+    completeness_reason: str | None = None
+    proves_absence: bool = False
+    is_blocked: bool = False
+    expected_records: int | None = None
+    warnings: tuple[Problem, ...] = ()
+
+
+def decide(passes: Sequence[Evidence], plan: Plan, policy: Policy) -> Verdict:
+    """Judges the last of `passes`. The earlier ones show whether a shifting listing has settled."""
+    evidence = passes[-1]
+    counts = _counts(passes, policy)
+    totals = [count.totals[-1] for count in counts if count.totals and not plan.first]
+    shortfall = next(_shortfalls(counts, plan, policy), None)
+    obstacle = _unfinished(evidence, policy) or _too_many_failures(evidence, shortfall, policy.settings)
+    obstacle = obstacle or _unreliable_listing(passes, counts, shortfall, policy)
+    verdict = obstacle or _complete(evidence, counts, plan, policy)
+    return verdict._replace(
+        is_blocked=any(failure.problem.kind is Fault.BLOCKED for failure in evidence.failures),
+        expected_records=sum(totals) if totals else None,
+        warnings=tuple(_warnings(counts)),
+    )
+
+
+def _unfinished(evidence: Evidence, policy: Policy) -> Verdict | None:
+    if policy.origin is Origin.EXPIRED_CHECKPOINT:
+        return Verdict(Status.INCOMPLETE, "it was interrupted, and its checkpoint expired")
+    for failure in evidence.failures:
+        if failure.problem.kind is Fault.BLOCKED:
+            status = Status.FAILED if failure.loss is Loss.LISTING else Status.INCOMPLETE
+            return Verdict(status, "the site blocked the crawl")
+    for failure in evidence.lost(Loss.LISTING):
+        is_disallowed = failure.problem.kind is Fault.DISALLOWED
+        return Verdict(Status.FAILED, "robots.txt disallows a seed" if is_disallowed else "a listing failed")
+    for halt in evidence.halts:
+        return Verdict(Status.INCOMPLETE if halt.cause is Halt.NOTHING_NEW else Status.FAILED, halt.reason)
+    if evidence.unanswered and policy.origin is Origin.LIVE:
+        return Verdict(Status.STOPPED, f"it reached its limit of {policy.settings.max_requests} requests")
+    if evidence.unanswered:
+        return Verdict(Status.INCOMPLETE, f"the archive lacks {counted(len(evidence.unanswered), 'request')}")
+    return None
+
+
+def _too_many_failures(evidence: Evidence, shortfall: str | None, settings: Settings) -> Verdict | None:
+    asked, gone = max(evidence.pages_asked, 1), len(evidence.lost(Loss.GONE_PAGE))
+    failed = len(evidence.lost(Loss.PAGE)) + len(evidence.lost(Loss.RESULTS))
+    refused = sum(failure.problem.kind == HttpStatus(403) for failure in evidence.failures)
+    if failed > settings.max_failed_share * asked or evidence.lost(Loss.RESULTS):
+        reason = f"{counted(failed, 'page')} failed" + (f", and {shortfall}" if shortfall else "")
+    elif gone > settings.max_gone_share * asked:
+        share = f"{gone:,} of {asked:,} pages beneath records are gone or disallowed"
+        reason = f"{share}, and max_gone_share is {settings.max_gone_share:g}"
+    elif refused >= _MANY_REFUSALS and refused > asked / 2:
+        reason = f"the site refused {refused:,} of {asked:,} pages, which looks like a block"
+    else:
+        return None
+    return Verdict(Status.INCOMPLETE, reason)
+
+
+def _unreliable_listing(
+    passes: Sequence[Evidence], counts: list[Count], shortfall: str | None, policy: Policy
+) -> Verdict | None:
+    for lost in passes[-1].lost_cursors:
+        return Verdict(Status.INCOMPLETE, lost.reason, relist=True)
+    unproven = [count for count in counts if not _is_exact(count)]
+    for count in unproven:
+        if (page := count.duplicate_page) and page.is_repeat and not _reaches_total(count, policy):
+            return Verdict(Status.INCOMPLETE, f"the crawler is not paging: {page.url} gave a full page twice")
+        if count.has_gone_page_before_full:
+            return Verdict(Status.INCOMPLETE, f"a page in the middle of {one_line(count.name)} is gone")
+    if shortfall:
+        # One page that has as many rows as its total will say the same again.
+        has_all_rows = any(count.pages == 1 and count.totals == [count.rows] for count in unproven)
+        return Verdict(Status.INCOMPLETE, shortfall, relist=not has_all_rows)
+    if policy.origin is Origin.DOUBTFUL_RECORDING and (unproven or not counts):
+        return Verdict(Status.INCOMPLETE, "its listing was in doubt when it was fetched, and no total clears that")
+    for count in unproven:
+        if (count.pages_overlap or count.has_empty_page_before_full) and not _has_settled(count, passes, policy):
+            sign = "a page repeated results of an earlier one" if count.pages_overlap else "a middle page was empty"
+            return Verdict(Status.INCOMPLETE, f"the listing keeps shifting: {sign}", relist=True)
+    return None
+
+
+def _complete(evidence: Evidence, counts: list[Count], plan: Plan, policy: Policy) -> Verdict:
+    if doubt := next(_doubts(evidence, counts, plan), None):
+        return Verdict(Status.COMPLETE, completeness=Completeness.ASSUMED, completeness_reason=doubt)
+    stated = counted(sum(count.totals[0] for count in counts), "result")
+    queries = f" for {len(counts):,} queries" if len(counts) > 1 else ""
+    has_all = all(len(count.records) == count.totals[0] and not count.is_from_several_passes for count in counts)
+    has_failures = any(failure.loss is not Loss.NOTHING for failure in evidence.failures)
+    return Verdict(
+        Status.COMPLETE,
+        completeness=Completeness.VERIFIED,
+        completeness_reason=f"the site states {stated}{queries}, and as many distinct ones were seen",
+        proves_absence=plan.is_whole_window and has_all and not has_failures and not policy.has_statement,
+    )
+
+
+def _doubts(evidence: Evidence, counts: list[Count], plan: Plan) -> Iterator[str]:
+    """Reasons why a complete crawl is only assumed."""
+    if plan.first:
+        yield "only a range of indexes was asked for"
+    if not any(count.totals for count in counts):
+        yield "the site states no total"
+    for count in counts:
+        name = one_line(count.name)
+        if not count.totals:
+            yield f"the site stated no total for {name}"
+        elif count.is_guessed:
+            yield f"its listings reach the total only if they are pages of one query; to verify that, {_NAME_THEM}"
+        elif not _is_exact(count):
+            yield f"the total for {name} is reached only by counting sections that may not be distinct results"
+    for label, outcomes in evidence.forms_led_on.items():
+        if len(outcomes) > 1:
+            yield f"one response labelled {label!r} led to further requests, and another to none"
+
+
+def _shortfalls(counts: list[Count], plan: Plan, policy: Policy) -> Iterator[str]:
+    for count in counts:
+        if plan.first or not count.totals or _reaches_total(count, policy):
+            continue
+        total, where = count.totals[0], f" for {one_line(count.name)}" if len(counts) > 1 else ""
+        if len(count.totals) > 1:
+            moved = f"the site's total{where} went from {total:,} to {count.totals[1]:,} during the crawl"
+            yield f"{moved} (if these are separate queries, {_NAME_THEM})"
+            continue
+        seen = len(count.records) + count.dropped + count.unclear
+        advice = f" in {total:,} rows (if the total counts rows, and ids repeat, set Settings(total_counts_rows=True))"
+        yield f"the site lists {counted(total, 'result')}{where}, {seen:,} were seen{advice * (count.rows == total)}"
+
+
+def _warnings(counts: list[Count]) -> Iterator[Problem]:
+    for count in counts:
+        if count.duplicate_page and not count.totals:
+            message = "The site may ignore which page is asked for, and then later results are missing."
+            yield Problem(Notice.SAME_PAGES, message, count.duplicate_page.url, is_error=False)
+
+
+def _is_exact(count: Count) -> bool:
+    """The one total is the number of records, or of records and the rows that were left out on purpose."""
+    return count.totals in ([len(count.records)], [len(count.records) + count.dropped])
+
+
+def _reaches_total(count: Count, policy: Policy) -> bool:
+    """The one total is possible, as a section that was not saved may be a row that the site counts, or not."""
+    records = count.rows if policy.settings.total_counts_rows else len(count.records)
+    return len(count.totals) == 1 and count.saved <= count.totals[0] <= records + count.dropped + count.unclear
+
+
+def _has_settled(count: Count, passes: Sequence[Evidence], policy: Policy) -> bool:
+    """The last pass found no record that the earlier ones had not."""
+    known = (earlier.records for evidence in passes[:-1] for earlier in _counts_of_pass(evidence, policy))
+    return policy.origin is Origin.SOUND_RECORDING or count.records <= set[int]().union(*known)
+
+
+def _counts(passes: Sequence[Evidence], policy: Policy) -> list[Count]:
+    """A count for each query of the last pass, other than those that were split into narrower ones."""
+    counts = [count for count in _counts_of_pass(passes[-1], policy) if not count.was_split]
+    if len(passes) == 1 or policy.origin not in (Origin.LIVE, Origin.SOUND_RECORDING):
+        return counts
+    previous = {count.name: count for count in _counts(passes[:-1], policy)}
+    return [_merge_previous_pass(count, previous.get(count.name)) for count in counts]
+
+
+def _counts_of_pass(evidence: Evidence, policy: Policy) -> Iterator[Count]:
+    ids_repeat = policy.settings.total_counts_rows
+    groups: defaultdict[str, list[ListingRead]] = defaultdict(list)
+    for listing in evidence.listings:
+        groups[listing.query.guess or listing.query.name].append(listing)
+    for guess, listings in groups.items():
+        queries: defaultdict[str, list[ListingRead]] = defaultdict(list)
+        for listing in listings:
+            queries[listing.query.name].append(listing)
+        apart = [evidence.count(name, pages, ids_repeat) for name, pages in queries.items()]
+        with_total = [count for count in apart if count.totals]
+        if len(apart) == 1 or (with_total and all(_reaches_total(count, policy) for count in with_total)):
+            yield from apart
+        else:
+            yield dataclasses.replace(evidence.count(guess, listings, ids_repeat), is_guessed=True)
+
+
+def _merge_previous_pass(count: Count, previous: Count | None) -> Count:
+    """Where ties sort differently on each request, no one pass sees every record, but several together may."""
+    if not previous or len(count.totals) != 1 or previous.totals != count.totals or _is_exact(count):
+        return count
+    records = count.records | previous.records
+    if count.dropped or count.unclear or len(records) > count.totals[0]:
+        return count
+    return dataclasses.replace(count, records=records, is_from_several_passes=True)

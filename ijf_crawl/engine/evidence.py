@@ -1,0 +1,140 @@
+"""The facts that one pass records, and the counts that follow from them. Nothing here judges."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from ijf_crawl.engine.model import CursorLost, Event, Failed, Halt, Halted, ListingRead, Loss, ResultKind, Unanswered
+from ijf_crawl.engine.problems import Problem
+from ijf_crawl.store.fetch import Role
+
+
+@dataclass
+class Count:
+    """What the pages of one query add up to."""
+
+    name: str
+    #: The pages were taken for one query by a guess.
+    is_guessed: bool = False
+    #: Each total that the site stated, in turn.
+    totals: list[int] = field(default_factory=list)
+    #: Distinct records, whether a row was saved as one or led to one.
+    records: set[int] = field(default_factory=set)
+    saved: int = 0
+    #: Distinct rows that the crawler left out on purpose.
+    dropped: int = 0
+    #: Distinct sections that may or may not be rows, and skipped rows that led to no record.
+    unclear: int = 0
+    #: Rows that gave a record, on all the distinct pages, however many share an id.
+    rows: int = 0
+    pages: int = 0
+    #: The query has nothing of its own and leads to narrower ones, as a range over the site's cap does.
+    was_split: bool = False
+    pages_overlap: bool = False
+    has_empty_page_before_full: bool = False
+    has_gone_page_before_full: bool = False
+    #: The last listing that was full, and the same as an earlier page.
+    duplicate_page: ListingRead | None = None
+    is_from_several_passes: bool = False
+
+
+@dataclass
+class Evidence:
+    listings: list[ListingRead] = field(default_factory=list)
+    failures: list[Failed] = field(default_factory=list)
+    unanswered: list[Unanswered] = field(default_factory=list)
+    lost_cursors: list[CursorLost] = field(default_factory=list)
+    halts: list[Halted] = field(default_factory=list)
+    #: Problems that are not the failure of a request.
+    notices: list[Problem] = field(default_factory=list)
+    #: By the key of each skipped row, the records that were saved beneath it.
+    records_beneath: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    #: For each label of a form or a login: whether a response led on to further requests, did not, or both.
+    forms_led_on: defaultdict[str, set[bool]] = field(default_factory=lambda: defaultdict(set))
+    pages_asked: int = 0
+    #: When the oldest listing was fetched.
+    listed_at: float | None = None
+    #: There is no use in calling `seed` again.
+    has_ended_early: bool = False
+
+    def record(self, event: Event) -> None:
+        match event:
+            case ListingRead():
+                self.listings.append(event)
+            case Failed():
+                self.failures.append(event)
+                self.has_ended_early |= event.loss is Loss.LISTING
+            case Unanswered():
+                self.unanswered.append(event)
+                self.has_ended_early |= event.role is not Role.PAGE
+            case CursorLost():
+                self.lost_cursors.append(event)
+                self.has_ended_early = True
+            case Halted():
+                self.halts.append(event)
+                self.has_ended_early |= event.cause is Halt.NOTHING_NEW
+
+    def lost(self, loss: Loss) -> list[Failed]:
+        return [failure for failure in self.failures if failure.loss is loss]
+
+    def problems(self) -> list[Problem]:
+        return [*(failure.problem for failure in self.failures), *self.notices]
+
+    def partial_records(self, with_gone_pages: bool) -> set[str]:
+        failures = (failure for failure in self.failures if with_gone_pages or failure.problem.is_error)
+        events: list[Failed | Unanswered | CursorLost] = [*failures, *self.unanswered, *self.lost_cursors]
+        return {event.record for event in events if event.record}
+
+    def count(self, name: str, listings: list[ListingRead], ids_repeat: bool) -> Count:
+        """With `ids_repeat`, each row of a page counts, although another on that page has its id."""
+        count, record_of = Count(name), self._records_of_skipped_rows(listings)
+        saved, unclear, dropped, pages = set[int](), set[int](), Counter[int](), set[int]()
+        had_empty_page = had_gone_page = False
+        for listing in listings:
+            rows = [
+                record_of.get(key, key) for key, kind in listing.results if kind is ResultKind.SAVED or key in record_of
+            ]
+            records, content = _numbered(rows) if ids_repeat else set(rows), hash(listing.results)
+            # Past the end, some sites state a total of 0.
+            is_past_end = listing.total == 0 and bool(pages) and not rows
+            if listing.total is not None and count.totals[-1:] != [listing.total] and not is_past_end:
+                count.totals.append(listing.total)
+            if listing.is_full and (content in pages or (rows and records <= count.records)):
+                count.duplicate_page = listing
+            had_empty_page |= listing.is_page and not listing.results and len(count.records) > 1
+            had_gone_page |= listing.is_gone
+            if content in pages or not listing.results:
+                continue
+            pages.add(content)
+            if listing.is_page and not listing.is_repeat and not records <= count.records:
+                count.pages_overlap |= not records.isdisjoint(count.records)
+                count.has_empty_page_before_full |= had_empty_page and len(rows) > 1
+                count.has_gone_page_before_full |= had_gone_page and len(rows) > 1
+            count.records |= records
+            count.rows += len(rows)
+            saved.update(_keys(listing, ResultKind.SAVED))
+            dropped.update(_keys(listing, ResultKind.DROPPED))
+            unclear.update(_keys(listing, ResultKind.UNCLEAR), _keys(listing, ResultKind.SKIPPED) - record_of.keys())
+        # A dropped section that stands on several pages is a heading or a footer.
+        count.dropped = sum(times == 1 for times in dropped.values())
+        count.saved, count.unclear, count.pages = len(count.records if ids_repeat else saved), len(unclear), len(pages)
+        is_empty = not (count.totals or count.records or count.dropped or count.unclear)
+        count.was_split = is_empty and all(listing.leads_to_other_queries for listing in listings)
+        return count
+
+    def _records_of_skipped_rows(self, listings: list[ListingRead]) -> dict[int, int]:
+        """A link may carry a position or a token, so a skipped row is known by the record that it led to."""
+        record_of: dict[int, int] = {}
+        taken: set[int] = set()
+        for key, _ in (result for listing in listings for result in listing.results):
+            if key not in record_of and (records := self.records_beneath.get(key)):
+                record_of[key] = min(records - taken or records)
+                taken |= records
+        return record_of
+
+
+def _keys(listing: ListingRead, wanted: ResultKind) -> set[int]:
+    return {key for key, kind in listing.results if kind is wanted}
+
+
+def _numbered(rows: list[int]) -> set[int]:
+    return {hash((row, number)) for row, times in Counter(rows).items() for number in range(times)}

@@ -1,0 +1,155 @@
+"""The engine's vocabulary: the task of making one request, and the events that a pass records."""
+
+from datetime import datetime
+from enum import Enum, StrEnum, auto
+from typing import Any, NamedTuple
+
+from ijf_crawl.engine.problems import Problem
+from ijf_crawl.fetch.call import Call
+from ijf_crawl.protocol import SKIP, Edge
+from ijf_crawl.store.fetch import Role
+
+#: What stands as `p_rid` on an edge that lies beneath no record.
+NO_RECORD = (None, "", SKIP)
+
+
+class Status(StrEnum):
+    COMPLETE = "complete"
+    STOPPED = "stopped"
+    INCOMPLETE = "incomplete"
+    FAILED = "failed"
+
+
+class Completeness(StrEnum):
+    VERIFIED = "verified"
+    ASSUMED = "assumed"
+
+
+class QueryId(NamedTuple):
+    """Listings with one id are known to be pages of one query."""
+
+    name: str
+    #: Queries that share this might be one. None for a query that the crawler declared.
+    guess: str | None = None
+
+
+class Task(NamedTuple):
+    """An edge that the engine has accepted, with its place in the tree."""
+
+    edge: Edge
+    call: Call
+    role: Role
+    depth: int = 0
+    parent_url: str | None = None
+    #: The request above this one, as `(key, its own lineage)`. None for a seed.
+    lineage: tuple[str, Any] | None = None
+    #: The date of the result that it lies beneath.
+    listing_date: datetime | None = None
+    #: The key of the skipped row above it, as long as no record has been saved in between.
+    skipped_row: int | None = None
+    query: QueryId = QueryId("")
+    #: How many times this pass has made the same request before.
+    occurrence: int = 0
+    #: How many listings in a row above it brought no new result.
+    barren_listings: int = 0
+    #: It has a listing's label and lies beneath no record, so it may be a next page that was not marked as one.
+    is_unmarked_listing: bool = False
+    #: The engine asks for this page only to learn whether the short page before it was the last.
+    is_tentative: bool = False
+
+    @property
+    def gives_results(self) -> bool:
+        return self.role is Role.LISTING or self.role is Role.PROBE
+
+    @property
+    def record(self) -> str | None:
+        return None if self.edge.p_rid in NO_RECORD else str(self.edge.p_rid)
+
+    def is_beneath_itself(self) -> bool:
+        link = self.lineage
+        while link and link[0] != self.call.key:
+            link = link[1]
+        return link is not None
+
+
+class ResultKind(Enum):
+    SAVED = auto()
+    #: It is not saved itself, but it leads to pages.
+    SKIPPED = auto()
+    #: The crawler left it out on purpose.
+    DROPPED = auto()
+    #: It may or may not be a row: the crawler raised on it, or dropped it from a page that has nothing else.
+    UNCLEAR = auto()
+    #: A row of headings, or a whole page that says "no results".
+    NOT_A_RESULT = auto()
+    #: It only leads to other listings.
+    LINK = auto()
+
+
+#: The key tells a result from others: it is the hash of its rid, else of its edges, else of its content.
+Result = tuple[int, ResultKind]
+
+
+class ListingRead(NamedTuple):
+    query: QueryId
+    total: int | None
+    results: tuple[Result, ...]
+    url: str = ""
+    #: False for a probe or a whole file, which is no page of a list.
+    is_page: bool = True
+    #: This pass had made the same request before.
+    is_repeat: bool = False
+    #: It has as many results as the crawler's PAGE_SIZE, or more.
+    is_full: bool = False
+    leads_to_other_queries: bool = False
+    #: It answered 404 or 410, which was taken for the end of the pages.
+    is_gone: bool = False
+
+
+class Loss(Enum):
+    """What a crawl lacks when a request gives nothing usable."""
+
+    #: A listing, or a form or login on the way to one. The pass cannot go on.
+    LISTING = auto()
+    #: An unknown number of results: an unmarked next page, or the rest of a listing that broke partway.
+    RESULTS = auto()
+    PAGE = auto()
+    #: A page beneath a record that is gone, or that robots.txt disallows.
+    GONE_PAGE = auto()
+    #: A gone page that the crawler expects, or a tentative page.
+    NOTHING = auto()
+
+
+class Failed(NamedTuple):
+    loss: Loss
+    problem: Problem
+    record: str | None = None
+
+
+class Unanswered(NamedTuple):
+    """The crawl may send no more requests, or the archive lacks this one."""
+
+    role: Role
+    record: str | None = None
+
+
+class CursorLost(NamedTuple):
+    """A cursor that the server holds may have moved past a page that never arrived."""
+
+    reason: str
+    record: str | None = None
+
+
+class Halt(Enum):
+    SEED_RAISED = auto()
+    MODE_UNSUPPORTED = auto()
+    NOTHING_NEW = auto()
+    SESSION_LOST = auto()
+
+
+class Halted(NamedTuple):
+    cause: Halt
+    reason: str
+
+
+Event = ListingRead | Failed | Unanswered | CursorLost | Halted
