@@ -5,6 +5,7 @@ import select
 import socket
 import ssl
 import struct
+import tempfile
 import threading
 import time
 import zlib
@@ -14,16 +15,17 @@ from datetime import UTC, datetime
 import brotli
 import pytest
 import trustme
-from support.fetching import fetch, fetch_all, paths, redirect
+from support.fetching import assert_spaced, fetch, fetch_all, paths, redirect
 from support.server import Raw, Reply, in_turn
 
 from ijf_crawl.errors import UsageError
-from ijf_crawl.fetch import client, http, wire
+from ijf_crawl.fetch import client, http
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.fetch.response import Fault
 from ijf_crawl.protocol import Request
 
 OK = b"HTTP/1.1 200 OK\r\n"
+BUNDLE_VARIABLES = ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"]
 TEXT = b"<urlset>" + b"row " * 500 + b"</urlset>"
 
 
@@ -46,11 +48,12 @@ def short_backoff(monkeypatch):
         (["s=\x01", "t=1"], "t=1"),
     ],
 )
-def test_cookies_go_back_as_they_came(server, lines, sent):
+def test_cookies_go_back_as_they_came(server, caplog, lines, sent):
     answer = OK + b"".join(f"Set-Cookie: {line}\r\n".encode() for line in lines) + b"\r\n"
     server.routes.update({"/a/set": Raw(answer), "/a/show": "ok"})
     fetch_all(f"{server.url}/a/set", f"{server.url}/a/show")
     assert server.log[-1].headers["Cookie"] == (sent and sent.encode().decode("latin-1"))
+    assert not caplog.records
 
 
 def test_cookies_keep_to_their_domain_and_are_set_on_redirects(server):
@@ -69,6 +72,7 @@ def test_cookies_keep_to_their_domain_and_are_set_on_redirects(server):
         (b"/f%7e%zz?a=[1]|+", "/f%7e%zz?a=[1]|+"),
         (b"/f \xc3\xa9#part", "/f%20%C3%A9"),
         (b"/f\xe9", "/f%E9"),
+        (b"/f?", "/f?"),
         (b"\\a\\..\\f", "/f"),
     ],
 )
@@ -255,18 +259,24 @@ def test_a_page_has_one_time_for_all_of_it_and_a_stream_for_each_silence(head, s
     assert (response.fault, response.body) == (fault, b"" if fault else b"x" * 20)
 
 
-def test_one_connection_serves_requests_in_turn():
-    def answer_each(connection):
-        for answer in (
-            OK + b"Content-Length: 9\r\n\r\n",
-            b"HTTP/1.1 204 No Content\r\n\r\n",
-            OK + b"Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n",
-            OK + b"Content-Length: 4\r\n\r\nlast",
-        ):
-            connection.recv(4096)
-            connection.sendall(answer)
+def answering(answer):
+    """Answers, and leaves it to the client to close the connection."""
 
-    with scripted(answer_each) as url:
+    def script(connection):
+        trickling(answer, [])(connection)
+        connection.recv(4096)
+
+    return script
+
+
+def test_a_response_ends_without_the_server_closing_the_connection():
+    answers = (
+        OK + b"Content-Length: 9\r\n\r\n",
+        b"HTTP/1.1 204 No Content\r\n\r\n",
+        OK + b"Transfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n",
+        OK + b"Content-Length: 4\r\n\r\nlast",
+    )
+    with scripted(*map(answering, answers)) as url:
         responses = fetch_all(Request("HEAD", url), url, url, url, ignore_robots=True, timeout=2)
     assert [(each.status, each.body) for each in responses] == [(200, b""), (204, b""), (200, b"ok"), (200, b"last")]
 
@@ -280,8 +290,9 @@ def test_a_chunked_body_that_goes_wrong_midway_fails(rest, stream):
         connection.sendall(rest)
         connection.recv(1)
 
-    with scripted(break_off) as url:
-        assert fetch(url, stream=stream, ignore_robots=True).fault is Fault.PROTOCOL
+    with scripted(*[break_off] * 3) as url:
+        response = fetch(url, stream=stream, ignore_robots=True, timeout=0.4)
+    assert (response.fault, response.body) == (Fault.TIMEOUT, b"")
 
 
 @pytest.mark.parametrize("pause", [0, 0.05], ids=["with the answer", "later"])
@@ -298,8 +309,48 @@ def test_a_response_that_nobody_asked_for_answers_no_request(surplus, pause):
     assert [(each.body, each.retried) for each in responses] == [(b"first", False), (b"second", False)]
 
 
-def test_an_idle_connection_is_closed(monkeypatch):
-    monkeypatch.setattr(wire, "IDLE_SECONDS", 0.05)
+def test_an_unsolicited_response_cannot_overtake_the_next_request():
+    def answer_again_when_asked(connection):
+        trickling(OK + b"Content-Length: 5\r\n\r\nfirst", [])(connection)
+        trickling(OK + b"Content-Length: 5\r\n\r\nwrong", [])(connection)
+
+    with scripted(answer_again_when_asked, answering(OK + b"Content-Length: 6\r\n\r\nsecond")) as url:
+        assert [each.body for each in fetch_all(url, url, ignore_robots=True)] == [b"first", b"second"]
+
+
+def test_an_early_answer_belongs_to_the_request_that_was_being_sent():
+    def refuse_early(connection):
+        trickling(b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n", [])(connection)
+        time.sleep(0.3)
+        connection.sendall(OK + b"Content-Length: 5\r\n\r\nwrong")
+
+    with scripted(refuse_early, answering(OK + b"Content-Length: 6\r\n\r\nsecond")) as url:
+        responses = fetch_all(Request("POST", url, data=bytes(20_000_000)), url, ignore_robots=True, timeout=5)
+    assert [(each.status, each.body, each.retried) for each in responses] == [
+        (413, b"", False),
+        (200, b"second", False),
+    ]
+
+
+def test_a_dropped_request_is_sent_again_only_in_its_turn_and_says_so(server):
+    server.routes.update({"/get": in_turn(Raw(), Raw(), "ok"), "/put": Raw()})
+    began = time.monotonic()
+    got, put = fetch_all(
+        f"{server.url}/get", Request("PUT", f"{server.url}/put"), rps=5, ignore_robots=True, posts_are_reads=False
+    )
+    assert (got.body, got.retried, put.fault) == (b"ok", True, Fault.CONNECTION)
+    assert paths(server) == ["/get"] * 3 + ["/put"]
+    assert_spaced(server.hits(), 0.2, began)
+
+
+def test_a_failed_download_leaves_no_file(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    server.routes["/"] = Raw(OK + b"Content-Length: 9000001\r\n\r\n" + bytes(9_000_000))
+    assert fetch(server.url, stream=True).fault is Fault.CONNECTION
+    assert not [path for path in tmp_path.glob("tmp*") if path.is_file()]
+
+
+def test_a_connection_is_closed_after_its_response():
     later = []
 
     def answer_once(connection):
@@ -313,7 +364,7 @@ def test_an_idle_connection_is_closed(monkeypatch):
 
 def test_headers_without_end_are_refused():
     with scripted(trickling(OK + b"X-Many: aaaaaaaaaa\r\n" * 100_000, [3])) as url:
-        assert "headers are over" in fetch(url, ignore_robots=True).error
+        assert "Too many headers" in fetch(url, ignore_robots=True).error
 
 
 def test_a_request_is_sent_whole_with_its_length(server):
@@ -383,7 +434,55 @@ def test_a_missing_intermediate_can_be_supplied(servers, authority):
     assert fetch(server.url, ca_file=authority.file).ok
 
 
-def test_https_goes_through_one_tunnel_and_the_site_never_sees_the_proxys_login(servers, authority, monkeypatch):
+@pytest.mark.parametrize("name", BUNDLE_VARIABLES)
+def test_a_bundle_of_authorities_is_read_from_the_environment(servers, authority, monkeypatch, name):
+    server = tls_server(servers, authority.issue_cert("127.0.0.1"))
+    for each in BUNDLE_VARIABLES:
+        monkeypatch.setenv(each, "")
+    assert fetch(server.url).fault is Fault.TLS
+    for later in BUNDLE_VARIABLES[BUNDLE_VARIABLES.index(name) :]:
+        monkeypatch.setenv(later, "missing.pem")
+    with pytest.raises(UsageError, match=f"{name} missing.pem is not a readable PEM file"):
+        fetch(server.url)
+    monkeypatch.setenv(name, authority.file)
+    assert fetch(server.url).ok
+
+
+def test_netrc_is_not_read(project, server, monkeypatch):
+    (project.folder / "netrc").write_text("default login me password hunter2")
+    monkeypatch.setenv("NETRC", str(project.folder / "netrc"))
+    server.routes["/"] = "ok"
+    assert fetch(server.url).ok
+    assert server.log[-1].headers["Authorization"] is None
+
+
+@pytest.mark.parametrize(
+    ("name", "entry", "host", "is_direct"),
+    [
+        ("NO_PROXY", "127.0.0.0/8", "127.0.0.1", True),
+        ("no_proxy", "10.0.0.0/8", "127.0.0.1", False),
+        ("no_proxy", "127.0.0.1:{port}", "127.0.0.1", True),
+        ("no_proxy", "127.0.0.0/8", "www.site.test", False),
+        ("NO_PROXY", "*.Site.test", "www.site.test", True),
+        ("no_proxy", "*.site.test", "website.test", False),
+        ("no_proxy", ".site.test", "www.site.test", True),
+        ("no_proxy", "site.test", "www.site.test", True),
+        ("no_proxy", "site.test", "website.test", False),
+        ("no_proxy", "site.test:{port}", "site.test", True),
+        ("no_proxy", "site.test:1", "site.test", False),
+        ("no_proxy", "*", "site.test", True),
+    ],
+)
+def test_no_proxy(servers, monkeypatch, name, entry, host, is_direct):
+    proxy, site = servers("127.0.0.2"), servers()
+    url = f"http://{host}:{site.port}/"
+    proxy.routes[url], site.routes["/"] = "proxied", "direct"
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv(name, "other.test, ::1/128, " + entry.format(port=site.port))
+    assert fetch(url, names={host: "127.0.0.1"}).body == (b"direct" if is_direct else b"proxied")
+
+
+def test_https_goes_through_a_tunnel_and_the_site_never_sees_the_proxys_login(servers, authority, monkeypatch):
     site, asked = tls_server(servers, authority.issue_cert("site.test")), []
 
     def tunnel(connection):
@@ -394,7 +493,7 @@ def test_https_goes_through_one_tunnel_and_the_site_never_sees_the_proxys_login(
             while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
                 other[source].sendall(data)
 
-    with scripted(tunnel) as proxy:
+    with scripted(*[tunnel] * 3) as proxy:
         monkeypatch.setenv("https_proxy", proxy.replace("//", "//me:hunter2@"))
         responses = fetch_all(*["https://site.test/"] * 2, ca_file=authority.file, timeout=5)
     assert [response.body for response in responses] == [b"ok", b"ok"]

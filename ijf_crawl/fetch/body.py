@@ -5,7 +5,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import brotli
 
@@ -13,6 +13,7 @@ from ijf_crawl.fetch.response import Fault, FetchError
 
 GZIP_MAGIC = b"\x1f\x8b"
 IN_MEMORY_BYTES = 8_000_000
+_CODINGS = ("gzip", "x-gzip", "deflate", "br")
 # Output is asked for in pieces, so that a compression bomb meets the size limit before it fills memory.
 _PIECE = 1 << 20
 
@@ -22,20 +23,14 @@ class _Zlib:
 
     def __init__(self) -> None:
         self._stream: Any = None
-        self._head = b""
 
     def feed(self, chunk: bytes) -> Iterator[bytes]:
         while chunk:
             if self._stream is None or self._stream.eof:
-                chunk, self._head = self._head + chunk, b""
-                if len(chunk) < 2:
-                    self._head = chunk
-                    return
-                if self._stream and not chunk.startswith(GZIP_MAGIC):
+                is_gzip = chunk[0] == GZIP_MAGIC[0]
+                if self._stream and not is_gzip:
                     return  # Browsers ignore padding after the end.
-                has_header = chunk.startswith(GZIP_MAGIC) or (
-                    chunk[0] & 0x0F == 8 and int.from_bytes(chunk[:2]) % 31 == 0
-                )
+                has_header = is_gzip or chunk[0] & 0x0F == zlib.DEFLATED
                 self._stream = zlib.decompressobj(47 if has_header else -15)
             yield self._stream.decompress(chunk, _PIECE)
             chunk = self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
@@ -59,25 +54,17 @@ class _Brotli:
         return bool(self._stream.is_finished())
 
 
-_DECODERS: dict[str, type[_Zlib | _Brotli]] = {
-    "gzip": _Zlib,
-    "x-gzip": _Zlib,
-    "deflate": _Zlib,
-    "br": _Brotli,
-}
-
-
 def _decoders(codings: str) -> list[_Zlib | _Brotli]:
     names = codings.lower().replace(",", " ").split()
     if "zstd" in names:
         raise FetchError(Fault.PROTOCOL, "the body is zstd-compressed, which was not asked for")
     # As in browsers, an unknown coding (`none`, `utf-8`) means no coding.
-    return [_DECODERS[name]() for name in reversed(names) if name in _DECODERS]
+    return [_Brotli() if name == "br" else _Zlib() for name in reversed(names) if name in _CODINGS]
 
 
 class Body:
     def __init__(self, codings: str, limit: int, spill_to: Path | None = None) -> None:
-        self._decoders = _decoders(codings) if codings else []
+        self._decoders = _decoders(codings)
         self._limit, self._spill_to = limit, spill_to
         self._pieces: list[bytes] = []
         self._file: IO[bytes] | None = None
@@ -106,8 +93,11 @@ class Body:
         self._file.close()
         return b"", Path(self._file.name)
 
-    def discard(self) -> None:
-        if self._file:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if error_type and self._file:
             os.unlink(self._file.name)
             self._file.close()
 

@@ -1,4 +1,4 @@
-"""A crawler's `Request`, encoded for the wire and given its identity."""
+"""A crawler's `Request`, encoded for sending and given its identity."""
 
 import base64
 import hashlib

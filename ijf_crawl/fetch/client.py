@@ -45,10 +45,10 @@ class _Origin:
 
 
 class Client:
-    def __init__(self, settings: Settings, wire: Fetcher, guard: AddressGuard) -> None:
+    def __init__(self, settings: Settings, fetcher: Fetcher, guard: AddressGuard) -> None:
         self.cookies = Cookies()
         self.user_agent = environment.USER_AGENT.text()
-        self._settings, self._wire, self._guard = settings, wire, guard
+        self._settings, self._fetcher, self._guard = settings, fetcher, guard
         self._origins: dict[str, _Origin] = {}
         self._paces: dict[str, Pace] = {}
         self._headers = {
@@ -67,7 +67,7 @@ class Client:
         return self._follow(call, not self._settings.ignore_robots, [])
 
     async def close(self) -> None:
-        await self._wire.close()
+        await self._fetcher.close()
 
     def halt(self) -> None:
         """Turns away the requests that are still waiting for their turn."""
@@ -117,7 +117,7 @@ class Client:
             if self.cookies.any_set and (cookie := self.cookies.header(call.url, headers.get("cookie", ""))):
                 headers["cookie"] = cookie
             try:
-                response = await self._wire.fetch(
+                response = await self._fetcher.fetch(
                     Call(call.method, call.url, call.origin, headers, call.body, call.key, call.stream)
                 )
                 break
@@ -148,7 +148,7 @@ class Client:
             origin.is_in_doubt = True
             try:
                 await origin.pace.turn()
-                witness = await self._wire.fetch(dataclasses.replace(_robots_call(call), headers=self._headers))
+                witness = await self._fetcher.fetch(dataclasses.replace(_robots_call(call), headers=self._headers))
                 is_down |= witness.status in BUSY
             except FetchError:
                 is_down = True

@@ -1,47 +1,34 @@
-"""One HTTP exchange: no redirect, no retry, no cookie.
-
-aiohttp's connector opens the connections, with their TLS and proxies. Its `ClientSession` is not used: that misses a
-malformed chunk, takes an unasked response for the next answer, and costs more than the exchange itself.
-"""
+"""Sends one request with aiohttp. Redirects, retries and cookies are left to `Client`."""
 
 import asyncio
-import math
+import os
+import re
 import ssl
-import time
 import urllib.request
-from functools import lru_cache
+from contextlib import suppress
+from fnmatch import fnmatch
+from ipaddress import ip_address, ip_network
 from pathlib import Path
-from typing import NamedTuple
+from urllib.parse import quote
 
 import aiohttp
 from yarl import URL
 
 from ijf_crawl.errors import UsageError
+from ijf_crawl.fetch.body import Body
 from ijf_crawl.fetch.call import Call, redacted
-from ijf_crawl.fetch.deadlines import Deadlines
 from ijf_crawl.fetch.guard import AddressGuard
-from ijf_crawl.fetch.message import request_bytes
 from ijf_crawl.fetch.response import Fault, FetchError, Response
-from ijf_crawl.fetch.wire import Wire
 from ijf_crawl.protocol.settings import Settings
 
 _OPEN_SOCKETS = 256
 _CERTIFICATE_EXPIRED = 10
 _OP_LEGACY_SERVER_CONNECT = 0x4  # The ssl module names it from Python 3.12.
-
-
-class _Route(NamedTuple):
-    """How one origin is reached."""
-
-    #: From this the connector opens a connection. It is never sent.
-    request: aiohttp.ClientRequest
-    host: str
-    #: What stands before the path in the request line.
-    prefix: str
-    #: The request itself goes to a proxy, and not through a tunnel.
-    is_forwarded: bool
-    #: Connections that have answered, the latest last. Each closes by itself after a while.
-    idle: list[Wire]
+_BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE")
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]")
+# A request that was copied from a browser may have these headers, which would change how the body is sent.
+_NOT_SENT = re.compile(":.*|content-length|transfer-encoding|expect")
 
 
 class HttpFetcher:
@@ -50,88 +37,77 @@ class HttpFetcher:
         self._proxies = {} if settings.stand_in else urllib.request.getproxies()
         # Loading the trusted certificates takes a while, and plain HTTP never needs them.
         self._tls = _tls_context(settings) if settings.ca_file else None
-        # Held outside aiohttp, whose own limit would count the wait against the time-out.
+        # aiohttp's own limit would count the wait for a socket against the time-out.
         self._sockets = asyncio.Semaphore(max(_OPEN_SOCKETS, settings.concurrency))
-        self._connecting = aiohttp.ClientTimeout(connect=settings.timeout, ceil_threshold=math.inf)
-        self._deadlines = Deadlines()
-        self._connector = aiohttp.TCPConnector(limit=0, resolver=guard)
-        self._route = lru_cache(maxsize=_OPEN_SOCKETS)(self._new_route)
+        self._session = aiohttp.ClientSession(
+            # On a reused connection, aiohttp takes an unsolicited response for the answer to the next request.
+            connector=aiohttp.TCPConnector(limit=0, resolver=guard, force_close=True),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),  # Its read time-out stops at a malformed chunk, so we keep the time.
+            auto_decompress=False,  # It takes gzip that is cut short for a whole body.
+            skip_auto_headers=["Content-Type"],
+            middlewares=[_without_resending],
+            max_field_size=65_536,
+            max_headers=1000,
+        )
 
     async def fetch(self, call: Call) -> Response:
-        await self._sockets.acquire()
         try:
-            route = self._route(
-                call.origin, await self._proxy(URL(call.origin, encoded=True)) if self._proxies else None
-            )
-            began = time.monotonic()
-            while route.idle and not route.idle[-1].is_ready:
-                route.idle.pop()
-            wire = route.idle.pop() if route.idle else await self._connect(route)
-            try:
-                return await wire.send(_request(call, route), call, self._settings.timeout + began - time.monotonic())
-            finally:
-                if wire.is_ready:
-                    route.idle.append(wire)
-                else:
-                    wire.expire()
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            raise FetchError(*self._explained(call, error)) from error
-        finally:
-            self._sockets.release()
+            async with (
+                self._sockets,
+                asyncio.timeout(self._settings.timeout) as deadline,
+                await self._send(call) as answer,
+            ):
+                return await self._receive(call, answer, deadline)
+        except TimeoutError as error:
+            raise FetchError(Fault.TIMEOUT, f"no whole answer in {self._settings.timeout:g} s") from error
+        except aiohttp.ClientError as error:
+            raise _explained(error) from error
+        except ValueError as error:
+            raise FetchError(Fault.PROTOCOL, redacted(f"the request cannot be sent: {error}")) from error
 
     async def close(self) -> None:
-        await self._connector.close()
+        await self._session.close()
 
-    async def _connect(self, route: _Route) -> Wire:
-        try:
-            connection = await self._connector.connect(route.request, [], self._connecting)
-        except (aiohttp.ClientError, TimeoutError):
-            raise
-        except OSError as error:
-            raise aiohttp.ClientOSError(*error.args) from error
-        if connection.closed:
-            connection.close()
-            raise aiohttp.ServerDisconnectedError
-        return Wire(connection, self._settings, self._deadlines, self._spill_to)
-
-    def _new_route(self, origin: str, proxy: URL | None) -> _Route:
-        stand_in, site = self._settings.stand_in, URL(origin, encoded=True)
-        url = URL(stand_in, encoded=True) if stand_in else site
+    async def _send(self, call: Call) -> aiohttp.ClientResponse:
+        base = URL(self._settings.stand_in or call.origin, encoded=True)
+        # The query is passed as part of the path, or yarl would drop a final "?".
+        url = base.with_path(base.raw_path.rstrip("/") + call.url.removeprefix(call.origin), encoded=True)
         if self._tls is None and url.scheme == "https":
             self._tls = _tls_context(self._settings)
-        request = aiohttp.ClientRequest("GET", url, loop=asyncio.get_running_loop(), proxy=proxy, ssl=self._tls or True)
-        is_forwarded = proxy is not None and url.scheme == "http"
-        prefix = origin if is_forwarded else url.raw_path.rstrip("/")
-        return _Route(request, site.raw_authority if stand_in else request.headers["host"], prefix, is_forwarded, [])
+        return await self._session.request(
+            call.method,
+            url,
+            headers=_request_headers(call),
+            data=call.body,
+            allow_redirects=False,
+            proxy=await self._proxy(url) if self._proxies else None,
+            ssl=self._tls or True,
+        )
 
-    def _explained(self, call: Call, error: Exception) -> tuple[Fault, str]:
-        match error:
-            case TimeoutError():
-                return Fault.TIMEOUT, f"no whole answer in {self._settings.timeout:g} s"
-            case aiohttp.ClientConnectorCertificateError(certificate_error=cause):
-                if getattr(cause, "verify_code", None) == _CERTIFICATE_EXPIRED:
-                    return Fault.TLS, f"{cause}. Check this machine's clock, then ask the site's operator to renew it"
-                return (
-                    Fault.TLS,
-                    f"{cause}. If you trust its issuer, or an intermediate is missing, name that in ca_file",
-                )
-            case aiohttp.ClientSSLError():
-                return Fault.TLS, f"{error.os_error}. For an old server, set legacy_tls"
-            case aiohttp.ClientHttpProxyError():
-                return Fault.CONNECTION, f"the proxy answered {error.status}"
-            case aiohttp.ClientResponseError():
-                # aiohttp gives these a status of 400, which the server never sent.
-                return Fault.PROTOCOL, error.message.partition("\n")[0].rstrip(":")
-            case aiohttp.ServerDisconnectedError():
-                return Fault.CONNECTION, "the server closed the connection"
-            case aiohttp.ClientError():
-                advice = ". If this is an old TLS server, set legacy_tls" if _is_dropped_handshake(call, error) else ""
-                return Fault.CONNECTION, redacted(f"{type(error).__name__}: {error}") + advice
-        return Fault.PROTOCOL, redacted(f"the request cannot be sent: {error}")
+    async def _receive(self, call: Call, answer: aiohttp.ClientResponse, deadline: asyncio.Timeout) -> Response:
+        response = Response(call.url, answer.status, _response_headers(answer))
+        limit = self._settings.max_stream_bytes if call.stream else self._settings.max_bytes
+        # aiohttp takes a reset for the end of a body of no stated length. Only this future tells them apart.
+        is_open_ended = not response.headers.keys() & {"content-length", "transfer-encoding"}
+        protocol = answer.connection.protocol if is_open_ended and answer.connection else None
+        if closed := None if protocol is None else protocol.closed:
+            closed.add_done_callback(asyncio.Future.exception)  # asyncio logs an exception that nobody has read.
+        with Body(response.headers.get("content-encoding", ""), limit, self._spill_to) as body:
+            if call.method != "HEAD":
+                body.expect(answer.content_length or 0)
+            async for chunk in answer.content.iter_any():
+                body.feed(chunk)
+                if call.stream:
+                    deadline.reschedule(asyncio.get_running_loop().time() + self._settings.timeout)
+            if closed and closed.done():
+                closed.result()
+            response.body, response.file = body.finish()
+        return response
 
     async def _proxy(self, url: URL) -> URL | None:
         proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
-        if proxy and not urllib.request.proxy_bypass(url.raw_authority):
+        if proxy and not _bypasses_proxy(url, self._proxies.get("no", "")):
             address = URL(proxy if "://" in proxy else f"http://{proxy}")
             if address.scheme not in ("http", "https"):
                 raise UsageError(f"The proxy is a {address.scheme} one. Set the proxy variables to an HTTP proxy.")
@@ -144,29 +120,89 @@ class HttpFetcher:
         return address
 
 
-def _request(call: Call, route: _Route) -> bytes:
-    headers = {"host": route.host, **call.headers}
-    # The connector has taken this from the proxy's URL.
-    if route.is_forwarded and (login := route.request.headers.get("proxy-authorization")):
-        headers["proxy-authorization"] = login
-    return request_bytes(call.method, route.prefix + call.url[len(call.origin) :], headers, call.body)
+async def _without_resending(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """On these errors aiohttp would send the request again, unseen by the rate limit and `Response.retried`."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _explained(error) from error
 
 
-def _is_dropped_handshake(call: Call, error: aiohttp.ClientError) -> bool:
-    is_reset = isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, ConnectionResetError)
-    return is_reset and call.url.startswith("https:")
+def _explained(error: aiohttp.ClientError) -> FetchError:
+    match error:
+        case aiohttp.ClientConnectorCertificateError(certificate_error=cause):
+            advice = "If you trust its issuer, or an intermediate is missing, name that in ca_file"
+            if getattr(cause, "verify_code", None) == _CERTIFICATE_EXPIRED:
+                advice = "Check this machine's clock, then ask the site's operator to renew it"
+            return FetchError(Fault.TLS, f"{cause}. {advice}")
+        case aiohttp.ClientSSLError():
+            return FetchError(Fault.TLS, f"{error.os_error}. For an old server, set legacy_tls")
+        case aiohttp.ClientConnectorError(os_error=ConnectionResetError()):
+            return FetchError(Fault.CONNECTION, f"{error}. If this is an old TLS server, set legacy_tls")
+        case aiohttp.ClientHttpProxyError():
+            return FetchError(Fault.CONNECTION, f"the proxy answered {error.status}")
+        case aiohttp.ClientResponseError():
+            # aiohttp gives these a status of 400, which the server never sent.
+            return FetchError(Fault.PROTOCOL, error.message.partition("\n")[0].rstrip(":"))
+        case aiohttp.ServerDisconnectedError():
+            return FetchError(Fault.CONNECTION, "the server closed the connection")
+        case aiohttp.ClientPayloadError():
+            return FetchError(Fault.CONNECTION, "the connection closed before the body ended")
+    return FetchError(Fault.CONNECTION, redacted(f"{type(error).__name__}: {error}"))
+
+
+def _request_headers(call: Call) -> dict[str, str]:
+    # Some servers answer "Connection: close" with a body of no stated length, in which a cut would not show.
+    headers = {"host": call.origin.partition("://")[2], "connection": "keep-alive", **call.headers}
+    sent = {name.title(): value for name, value in headers.items() if not _NOT_SENT.fullmatch(name)}
+    for name in sent:
+        if not _HEADER_NAME.fullmatch(name):
+            raise ValueError(f"{name!r} cannot be the name of a header")
+    return sent
+
+
+def _response_headers(answer: aiohttp.ClientResponse) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in answer.raw_headers:
+        name, raw_value = raw_name.decode("latin-1").strip().lower(), raw_value.strip(b" \t")
+        if name == "set-cookie" and _CONTROL_BYTE.search(raw_value):
+            continue  # Browsers drop such a cookie and keep the page.
+        try:
+            value = raw_value.decode()
+        except UnicodeDecodeError:
+            value = quote(raw_value, bytes(range(33, 127))) if name == "location" else raw_value.decode("latin-1")
+        headers[name] = f"{headers[name]}\n{value}" if name in headers else value
+    return headers
+
+
+def _bypasses_proxy(url: URL, no_proxy: str) -> bool:
+    """urllib matches hosts, domains and ports, but neither networks nor wildcards."""
+    host, authority = url.raw_host or "", f"{url.host_subcomponent}:{url.port}"
+    for entry in no_proxy.lower().replace(",", " ").split():
+        with suppress(ValueError):  # The host or the entry is a name.
+            if ip_address(host) in ip_network(entry, strict=False):
+                return True
+        if fnmatch(host, entry) or fnmatch(authority, entry):
+            return True
+    return bool(urllib.request.proxy_bypass(authority))
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext:
-    context = ssl.create_default_context()
+    source = next(filter(os.environ.get, _BUNDLE_VARIABLES), "")
+    path = os.environ.get(source)
+    try:
+        file, folder = (None, path) if path and os.path.isdir(path) else (path, None)
+        context = ssl.create_default_context(cafile=file, capath=folder)
+        if source == "SSL_CERT_FILE":
+            context.load_default_certs()  # OpenSSL reads its folder of certificates as well as this file.
+        if settings.ca_file:
+            source, path = "ca_file", settings.ca_file
+            context.load_verify_locations(path)
+    except OSError as error:
+        raise UsageError(f"{source} {path} is not a readable PEM file: {error}. Correct or unset it.") from error
     # Python 3.13 turns on checks of form that browsers do not make, and old certificates fail.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # So that ca_file may hold an intermediate alone.
-    if settings.ca_file:
-        try:
-            context.load_verify_locations(settings.ca_file)
-        except OSError as error:
-            raise UsageError(f"ca_file {settings.ca_file} is not a readable PEM file: {error}") from error
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # This lets ca_file hold an intermediate alone.
     if settings.legacy_tls:
         context.options |= _OP_LEGACY_SERVER_CONNECT
         context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED

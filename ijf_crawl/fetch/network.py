@@ -19,11 +19,11 @@ class Network:
         self,
         settings: Settings,
         spill_to: Path,
-        wire: Fetcher | None = None,
+        fetcher: Fetcher | None = None,
         resolver: AbstractResolver | None = None,
     ) -> None:
         guard = AddressGuard(settings.allow_private, resolver)
-        self.client = Client(settings, wire or HttpFetcher(settings, guard, spill_to), guard)
+        self.client = Client(settings, fetcher or HttpFetcher(settings, guard, spill_to), guard)
         self._browser = BrowserFetcher(settings, self.client)
 
     async def fetch(self, call: Call) -> Response:
