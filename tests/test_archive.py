@@ -4,6 +4,7 @@ import hashlib
 import json
 
 import pytest
+from support.fetching import redirect
 from support.registry import FIELDS
 from support.server import Reply
 from warcio.archiveiterator import ArchiveIterator
@@ -115,3 +116,41 @@ def test_an_unchanged_page_is_neither_downloaded_nor_stored_again(project, regis
         assert project.sql("SELECT count(data), count(*) FROM pages") == [(14, 14)]
         assert project.sql("SELECT rid FROM record_changes WHERE change <> 'added'") == [("R2",)]
         assert all(outcome.is_complete for outcome in reparse())
+
+
+VALIDATORS = [{"ETag": '"1"'}, {"Last-Modified": "Tue, 05 Mar 2024 00:00:00 GMT"}]
+
+
+def never_modified(text, validator):
+    """A page that answers any conditional request with 304."""
+
+    def route(hit):
+        is_conditional = hit.headers["If-None-Match"] or hit.headers["If-Modified-Since"]
+        return Reply(b"", 304) if is_conditional else Reply(f"<h1>{text}</h1>", headers=validator)
+
+    return route
+
+
+def fetch_of_r2(project, outcome):
+    return next(row for row in project.stored(outcome, "fetches") if row["url"].endswith("/record/R2"))
+
+
+@pytest.mark.parametrize("validator", VALIDATORS, ids=["ETag", "Last-Modified"])
+def test_validators_go_only_to_the_url_that_gave_them(project, registry, validator):
+    project.write(registry.module(conditional=True))
+    own, routes = never_modified("Own", validator), registry.server.routes
+    routes["/moved"] = never_modified("Moved", validator)
+    for route, body in [(own, b"<h1>Own</h1>"), (redirect("/moved"), b"<h1>Moved</h1>"), (own, b"<h1>Own</h1>")]:
+        routes["/record/R2"] = route
+        fetch = fetch_of_r2(project, project.crawl())
+        assert (fetch["status"], fetch["body"], fetch["same_as"]) == (200, body, None)
+
+
+def test_a_304_after_a_redirect_is_not_filled_with_the_stored_body(project, registry):
+    project.write(registry.module(conditional=True))
+    registry.server.routes["/record/R2"] = never_modified("Own", VALIDATORS[0])
+    project.crawl()
+    registry.server.routes.update({"/record/R2": redirect("/moved"), "/moved": Reply(b"", 304)})
+    outcome = project.crawl()
+    fetch = fetch_of_r2(project, outcome)
+    assert (fetch["status"], fetch["body"], fetch["same_as"], outcome.is_complete) == (304, b"", None, False)

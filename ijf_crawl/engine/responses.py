@@ -176,7 +176,7 @@ class LiveSource(ReplaySource):
         body = call.body and redacted(call.body.decode(errors="replace"))[:_REQUEST_BODY_KEPT]
         request = (str(task.edge.label), call.method, redacted(call.url), body or None)
         fetch = Fetch(str(slot), self._pass, task.role, *request, response)
-        if earlier and response.status == 304:
+        if earlier and earlier.is_confirmed_by(response):
             earlier.fill(fetch, self._archive)
         elif response.file:
             await asyncio.to_thread(self._store_large, fetch, response.file)

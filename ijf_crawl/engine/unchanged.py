@@ -7,6 +7,7 @@ import orjson
 
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.fetch.call import Call
+from ijf_crawl.fetch.response import Response
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch
 
@@ -21,6 +22,10 @@ class Earlier(NamedTuple):
 
     def conditional(self, call: Call) -> Call:
         return dataclasses.replace(call, headers={**call.headers, self.header: self.value})
+
+    def is_confirmed_by(self, response: Response) -> bool:
+        """A 304 that follows a redirect is about another URL than the one whose body is stored."""
+        return response.status == 304 and not response.redirects
 
     def fill(self, fetch: Fetch, archive: Archive) -> None:
         """Makes a 304 into the page that it stands for."""
@@ -48,9 +53,12 @@ class Unchanged:
         return self._earlier.get(call.key) if call.method == "GET" and not call.render else None
 
     def _read(self, archive: Archive, crawl_id: str, archive_id: str) -> None:
-        for row in archive.rows("fetches", archive_id, ["slot", "fetch_id", "same_as", "status", "headers"]):
+        columns = ["slot", "fetch_id", "same_as", "status", "headers", "redirects"]
+        for row in archive.rows("fetches", archive_id, columns):
             key, headers = row["slot"].partition(":")[0], orjson.loads(row["headers"])
             self._earlier.pop(key, None)
+            if row["redirects"]:
+                continue  # The validators belong to the URL at the end of the redirects.
             for validator, header in (("last-modified", "if-modified-since"), ("etag", "if-none-match")):
                 if row["status"] in (200, 304) and (value := headers.get(validator, "").partition("\n")[0]):
                     self._earlier[key] = Earlier(row["same_as"] or row["fetch_id"], header, value)

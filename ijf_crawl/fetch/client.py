@@ -32,6 +32,8 @@ _DOWN_REQUESTS = 20
 _REDIRECTS = (301, 302, 303, 307, 308)
 # All that follows a redirect to another origin: any other header may be a credential.
 _HARMLESS_HEADERS = ("accept", "accept-language", "content-type", "user-agent")
+# These describe one URL's body, so they follow no redirect.
+_VALIDATORS = ("if-none-match", "if-modified-since")
 
 
 @dataclass
@@ -192,7 +194,8 @@ def _redirected(call: Call, response: Response) -> Call:
         target = prepare(Request("GET", location), base=call.url)
     except ValueError as error:
         raise FetchError(Fault.PROTOCOL, f"bad redirect: {error}") from error
-    method, body, headers = call.method, call.body, dict(call.headers)
+    method, body = call.method, call.body
+    headers = {name: value for name, value in call.headers.items() if name not in _VALIDATORS}
     if (response.status == 303 and method != "HEAD") or (response.status in (301, 302) and method == "POST"):
         method, body = "GET", None
         headers.pop("content-type", None)
