@@ -44,8 +44,11 @@ def with_stored(crawlers: dict[str, Facts], root: Root, crawl_files: list[str]) 
     for (db, s), path in latest.items():
         facts = crawlers.get(f"{db}/{s}")
         if (facts is None or facts["load_error"]) and NAME.fullmatch(db) and NAME.fullmatch(s):
-            row = next(read_rows(root.home / path, ["field_types"]))
-            merged[f"{db}/{s}"] = (facts or _unknown(db, s)) | {"fields": json.loads(row["field_types"])}
+            row = next(read_rows(root.home / path, ["field_types", "settings"]))
+            merged[f"{db}/{s}"] = (facts or _unknown(db, s)) | {
+                "fields": json.loads(row["field_types"]),
+                "dated_versions": json.loads(row["settings"]).get("dated_versions", False),
+            }
     return list(merged.values())
 
 
@@ -64,5 +67,6 @@ def _facts(source: Source) -> Facts:
         "time_zone": crawler.settings.zone_name,
         "lag_days": crawler.settings.lag_days,
         "is_daily": crawler.settings.daily,
+        "dated_versions": crawler.settings.dated_versions,
         "fields": [list(pair) for pair in crawler.field_types.items()],
     }

@@ -62,7 +62,10 @@ class Model:
 def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[str, Model]:
     """Every model, each after those that it refers to."""
     bundled = environment.bundled("dbt_like_sql")
-    models = {file.stem: _read(file.stem, file) for file in sorted(bundled.glob("*.sql"))}
+    crawlers = list(crawlers)
+    dated = sorted(quoted(f"{crawler['db']}/{crawler['s']}") for crawler in crawlers if crawler.get("dated_versions"))
+    conditions = {"has_dated_versions": f"list_contains([{', '.join(dated)}], db || '/' || s)"}
+    models = {file.stem: _read(file.stem, file, conditions) for file in sorted(bundled.glob("*.sql"))}
     for crawler in crawlers:
         for template in sorted((bundled / "each_source").glob("*.sql")):
             name = template.stem.replace("db_s", f"{crawler['db']}_{crawler['s']}")
@@ -90,7 +93,7 @@ def _template(text: str) -> jinja2.Template:
     return _JINJA.from_string(text)
 
 
-def _read(name: str, file: Path, crawler: dict[str, Any] | None = None) -> Model:
+def _read(name: str, file: Path, variables: dict[str, Any] | None = None) -> Model:
     model = Model(name, file)
 
     def ref(other: str) -> str:
@@ -104,7 +107,7 @@ def _read(name: str, file: Path, crawler: dict[str, Any] | None = None) -> Model
         return f"stored.{table}"
 
     try:
-        text = _template(file.read_text(encoding="utf-8-sig")).render(ref=ref, source=source, **crawler or {})
+        text = _template(file.read_text(encoding="utf-8-sig")).render(ref=ref, source=source, **variables or {})
     except (jinja2.TemplateError, UnicodeDecodeError, TypeError) as error:
         raise ModelError(file, error) from error
     model.sql = text.strip().removesuffix(";")
