@@ -86,7 +86,7 @@ def test_a_middle_page_that_is_wrongly_empty_is_asked_for_again(project, registr
     assert (outcome.status, outcome.records) == ("complete", 7)
 
 
-def test_ties_that_reorder_are_gathered_over_several_walks_and_prove_no_absence(project, registry):
+def test_ties_that_reorder_are_gathered_over_several_passes_and_prove_no_absence(project, registry):
     dice = random.Random(3)
 
     def shuffled(hit):

@@ -140,7 +140,7 @@ def test_a_resume_sends_the_cookie_of_an_earlier_response(project, registry):
 
 @pytest.mark.parametrize("declared", [True, False])
 @pytest.mark.parametrize("mishap", ["session lost", "cursor moved on"])
-def test_a_cursor_held_by_the_server_is_walked_again(project, registry, declared, mishap):
+def test_a_cursor_held_by_the_server_is_read_again_in_a_new_pass(project, registry, declared, mishap):
     places, _ = cursor_site(registry)
     project.write(registry.module(CURSOR, total=False, server_state=declared))
     assert project.crawl(max_requests=3).status == "stopped"
@@ -168,7 +168,7 @@ def test_a_cursors_page_lost_on_the_wire_is_not_skipped(project, registry, lost)
     assert project.rids(project.crawl(), "row") == registry.ids
 
 
-def test_a_small_budget_gets_through_listings_that_are_walked_again(project, registry):
+def test_a_small_budget_gets_through_listings_that_are_fetched_again(project, registry):
     cursor_site(registry)
     project.write(registry.module(CURSOR, server_state=True))
     assert any(project.crawl(max_requests=2).is_complete for _ in range(6))

@@ -131,9 +131,9 @@ def record(sample: Sample, folder: Path) -> None:
 
 def _last_pass(sample: Sample) -> list[Fetch]:
     fetches = list(sample.archive.fetches(sample.outcome.crawl_id))
-    walk = max((fetch.walk for fetch in fetches), default=0)
+    last = max((fetch.walk for fetch in fetches), default=0)
     # A later answer in a slot replaces one that was rejected or busy.
-    kept = {f.slot: f for f in fetches if f.walk == walk or f.role in (Role.PAGE, Role.PROBE)}
+    kept = {f.slot: f for f in fetches if f.walk == last or f.role in (Role.PAGE, Role.PROBE)}
     return [fetch for fetch in kept.values() if fetch.slot != str(RenewalSlot(fetch.slot.partition(":")[0]))]
 
 

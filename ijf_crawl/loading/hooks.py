@@ -1,4 +1,4 @@
-"""Hooks a crawler's functions, and checks and tidies what they return."""
+"""Calls a crawler's functions, and checks and tidies what they return."""
 
 import asyncio
 import contextvars

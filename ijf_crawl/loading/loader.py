@@ -1,4 +1,4 @@
-"""Imports a crawler afresh, so that its globals belong to one walk of one crawl."""
+"""Imports a crawler afresh, so that its globals belong to one pass of one crawl."""
 
 import dataclasses
 import importlib

@@ -61,7 +61,7 @@ class Settings:
     render: Render = _trait(Render(), "What to wait for when `render_js` is on")  # noqa: RUF009
     legacy_tls: bool = _trait(False, "Accept old TLS versions and ciphers. Certificates are still checked")
     expect_404: bool = _trait(False, "A 404 or 410 is an ordinary answer, even to the first listing")
-    server_state: bool = _trait(False, "The server holds the cursor: a resume walks the listings again")
+    server_state: bool = _trait(False, "The server holds the cursor, so a resumed crawl lists again from the start")
     posts_are_reads: bool = _trait(True, "A POST changes nothing, so it may be sent again after a failure")
     conditional: bool = _trait(False, "Ask with ETag or Last-Modified, and store no unchanged body twice")
     parse_errors: bool = _trait(False, "Hand 4xx and 5xx pages beneath the seed to the crawler too")

@@ -28,7 +28,7 @@ class Role(StrEnum):
 class Fetch:
     #: Which request this answers, and which occurrence of it. It begins with the request's key.
     slot: str
-    #: Which walk of the listings it was fetched in, from 0.
+    #: Which pass over the listings it was fetched in, from 0. It is named as the stored column is.
     walk: int
     role: str
     label: str

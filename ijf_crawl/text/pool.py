@@ -34,7 +34,7 @@ class TextPool:
         self._workers: dict[int, subprocess.Popen[bytes]] = {}
 
     def recall(self, page: str) -> dict[str, Any] | None:
-        """What this crawl has extracted from the page before, in an earlier run or walk."""
+        """What this crawl has extracted from the page before, in an earlier run or pass."""
         return self._checkpoint.find_text(page) if self._checkpoint else None
 
     def remember(self, page: str, found: dict[str, Any]) -> None:

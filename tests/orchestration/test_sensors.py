@@ -67,7 +67,7 @@ def test_yesterday_is_the_source_s_own(dagster, project, registry):
         assert window(dagster.tick(f"own__{name}__daily")) in {(day, day) for day in (before, ago(1, zone))}
 
 
-def test_the_sweep_walks_back_a_slice_a_day_and_starts_over(dagster, project, registry, monkeypatch):
+def test_the_sweep_moves_back_a_slice_a_day_and_starts_over(dagster, project, registry, monkeypatch):
     project.write(registry.module(f"EARLIEST_DATE = '{ago(9)}'", time_zone=NOON, sweep_days=3))
     monkeypatch.setattr(calendar, "due", lambda *_: [])
     now, swept = sensors.local_now, []
