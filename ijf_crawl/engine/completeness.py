@@ -75,7 +75,7 @@ def decide(passes: Sequence[Evidence], plan: Plan, policy: Policy) -> Verdict:
     shortfall = next(_shortfalls(counts, plan, policy), None)
     obstacle = _unfinished(evidence, policy) or _too_many_failures(evidence, shortfall, policy.settings)
     obstacle = obstacle or _unreliable_listing(passes, counts, shortfall, policy)
-    verdict = obstacle or _complete(evidence, counts, plan, policy)
+    verdict = obstacle or _complete(passes, counts, plan, policy)
     return verdict._replace(
         is_blocked=any(failure.problem.kind is Fault.BLOCKED for failure in evidence.failures),
         expected_records=sum(totals) if totals else None,
@@ -142,13 +142,13 @@ def _unreliable_listing(
     return None
 
 
-def _complete(evidence: Evidence, counts: list[Count], plan: Plan, policy: Policy) -> Verdict:
-    if doubt := next(_doubts(evidence, counts, plan), None):
+def _complete(passes: Sequence[Evidence], counts: list[Count], plan: Plan, policy: Policy) -> Verdict:
+    if doubt := next(_doubts(passes, counts, plan), None):
         return Verdict(Status.COMPLETE, completeness=Completeness.ASSUMED, completeness_reason=doubt)
     stated = counted(sum(count.totals[0] for count in counts), "result")
     queries = f" for {len(counts):,} queries" if len(counts) > 1 else ""
     has_all = all(len(count.records) == count.totals[0] and not count.is_from_several_passes for count in counts)
-    has_failures = any(failure.loss is not Loss.NOTHING for failure in evidence.failures)
+    has_failures = any(failure.loss is not Loss.NOTHING for failure in passes[-1].failures)
     return Verdict(
         Status.COMPLETE,
         completeness=Completeness.VERIFIED,
@@ -157,7 +157,7 @@ def _complete(evidence: Evidence, counts: list[Count], plan: Plan, policy: Polic
     )
 
 
-def _doubts(evidence: Evidence, counts: list[Count], plan: Plan) -> Iterator[str]:
+def _doubts(passes: Sequence[Evidence], counts: list[Count], plan: Plan) -> Iterator[str]:
     """Reasons why a complete crawl is only assumed."""
     if plan.first:
         yield "only a range of indexes was asked for"
@@ -171,7 +171,11 @@ def _doubts(evidence: Evidence, counts: list[Count], plan: Plan) -> Iterator[str
             yield f"its listings reach the total only if they are pages of one query; to verify that, {_NAME_THEM}"
         elif not _is_exact(count):
             yield f"the total for {name} is reached only by counting sections that may not be distinct results"
-    for label, outcomes in evidence.forms_led_on.items():
+    asked = {listing.query for listing in passes[-1].listings}
+    for listing in (listing for evidence in passes[:-1] for listing in evidence.listings):
+        if listing.total and not listing.query.guess and listing.query not in asked:
+            yield f"an earlier pass found results for {one_line(listing.query.name)}, and the last did not ask for it"
+    for label, outcomes in passes[-1].forms_led_on.items():
         if len(outcomes) > 1:
             yield f"one response labelled {label!r} led to further requests, and another to none"
 
@@ -242,6 +246,9 @@ def _counts_of_pass(evidence: Evidence, policy: Policy) -> Iterator[Count]:
 
 def _merge_previous_pass(count: Count, previous: Count | None) -> Count:
     """Where ties sort differently on each request, no one pass sees every record, but several together may."""
+    if previous and previous.totals and not count.totals:
+        # An outage during the last pass does not cancel what the site stated before it.
+        count = dataclasses.replace(count, totals=previous.totals[-1:], is_from_several_passes=True)
     if not previous or len(count.totals) != 1 or previous.totals != count.totals or _is_exact(count):
         return count
     records = count.records | previous.records

@@ -73,6 +73,10 @@ class Evidence:
                 self.halts.append(event)
                 self.has_ended_early |= event.cause is Halt.NOTHING_NEW
 
+    @property
+    def is_going_round(self) -> bool:
+        return any(halt.cause is Halt.NOTHING_NEW for halt in self.halts)
+
     def lost(self, loss: Loss) -> list[Failed]:
         return [failure for failure in self.failures if failure.loss is loss]
 
@@ -124,11 +128,13 @@ class Evidence:
     def _records_of_skipped_rows(self, listings: list[ListingRead]) -> dict[int, int]:
         """A link may carry a position or a token, so a skipped row is known by the record that it led to."""
         record_of: dict[int, int] = {}
-        taken: set[int] = set()
+        # A row may lead to several records. They all count as one of them, whichever row leads to them again.
+        counted_as: dict[int, int] = {}
         for key, _ in (result for listing in listings for result in listing.results):
             if key not in record_of and (records := self.records_beneath.get(key)):
-                record_of[key] = min(records - taken or records)
-                taken |= records
+                new = records - counted_as.keys()
+                record_of[key] = min(new) if new else counted_as[min(records)]
+                counted_as |= dict.fromkeys(new, record_of[key])
         return record_of
 
 

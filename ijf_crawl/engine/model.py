@@ -78,7 +78,7 @@ class ResultKind(Enum):
     SKIPPED = auto()
     #: The crawler left it out on purpose.
     DROPPED = auto()
-    #: It may or may not be a row: the crawler raised on it, or dropped it from a page that has nothing else.
+    #: It may or may not be a row: the crawler raised on it, or dropped it from a page that has nothing else new.
     UNCLEAR = auto()
     #: A row of headings, or a whole page that says "no results".
     NOT_A_RESULT = auto()

@@ -14,7 +14,8 @@ from ijf_crawl.loading.hooks import Hooks
 from ijf_crawl.protocol import Edge, Settings
 from ijf_crawl.store.fetch import Role
 
-_ROWS = (ResultKind.SAVED, ResultKind.SKIPPED, ResultKind.DROPPED)
+_KEPT = (ResultKind.SAVED, ResultKind.SKIPPED)
+_ROWS = (*_KEPT, ResultKind.DROPPED)
 
 
 class Pagination:
@@ -24,7 +25,7 @@ class Pagination:
         self._indexer, self._declared_size = self.scheduler.indexer, self.scheduler.indexer.page_size
         self._occurrences: Counter[str] = Counter()
         self._listing_labels: set[str] = set()
-        self._results: defaultdict[QueryId, set[int]] = defaultdict(set)
+        self._results: defaultdict[QueryId, dict[int, ResultKind]] = defaultdict(dict)
         self._results_by_scope: defaultdict[object, set[int]] = defaultdict(set)
         self._rows: Counter[QueryId] = Counter()
         self._guesses: set[str | None] = set()
@@ -32,6 +33,7 @@ class Pagination:
         self._seeds: list[Task] = []
         self._positions: list[int] = []
         self._barren_steps: set[object] = set()
+        self._barren_unmarked_listings = 0
         self._is_by_page = self._has_new_results = self._may_have_more_pages = self._has_short_pages = False
 
     async def next_seeds(self) -> list[Task] | None:
@@ -43,7 +45,7 @@ class Pagination:
             return None
         seeds = await self._call_seed()
         if seeds and _requests(seeds) == previous and self._is_by_page and self._may_have_more_pages:
-            # A short page leaves the page number as it is, and without a total only the next can show it was the last.
+            # A short page leaves the page number as it is, and short of a total only the next shows it was the last.
             self._indexer.page_correction += 1
             seeds = await self._call_seed()
             if seeds and _requests(seeds) != previous:
@@ -69,8 +71,10 @@ class Pagination:
         """Finds which occurrence of its request a task is, unless it is a page."""
         label = str(task.edge.label)
         if task.role is Role.PAGE:
-            is_unmarked = label in self._listing_labels and not (task.record or self._settings.whole_site)
-            return task._replace(is_unmarked_listing=True) if is_unmarked else task
+            if label in self._listing_labels and not (task.record or self._settings.whole_site):
+                return task._replace(is_unmarked_listing=True)
+            self._barren_unmarked_listings = 0
+            return task
         if task.role is Role.LISTING:
             self._listing_labels.add(label)
         self._occurrences[task.call.key] += 1
@@ -98,13 +102,14 @@ class Pagination:
         links = self._with_queries_of_links(task, reading.listings) if reading.listings else []
         if not (task.gives_results or task.is_unmarked_listing):
             return links
-        results = reading.results
-        new = [kind for key, kind in results if key not in self._results[task.query]]
-        self._results[task.query].update(key for key, _ in results)
-        had_reached_total = self._rows[task.query] >= self._totals.get(task.query, float("inf"))
-        if task.gives_results:
+        new = self._add_results(task.query, reading.results)
+        results = [(key, self._results[task.query][key]) for key, _ in reading.results]
+        had_reached_total = self._has_reached_total(task.query)
+        if task.is_unmarked_listing:
+            self._watch_unmarked_listing(new, reading.has_edges)
+        else:
+            self._rows[task.query] += sum(kind in _KEPT for kind in new)
             self._advance(task, results, reading.total)
-            self._rows[task.query] += sum(kind in (ResultKind.SAVED, ResultKind.SKIPPED) for kind in new)
             is_page = task.role is Role.LISTING and not task.call.stream
             # A repeated request is a sign of trouble only by a size that the crawler declares.
             size = self._declared_size if task.occurrence else self._indexer.page_size
@@ -118,8 +123,7 @@ class Pagination:
             links = [link for link in links if link.call.key != task.call.key]
             links = [link for link in links if not (had_reached_total and link.query == task.query)]
         barren = task.barren_listings + 1 if is_barren else 0
-        is_going_round = any(halt.cause is Halt.NOTHING_NEW for halt in self._evidence.halts)
-        if is_going_round or (links and self.has_stalled(barren)) or self._is_past_last_index():
+        if self._evidence.is_going_round or (links and self.has_stalled(barren)) or self._is_past_last_index():
             links = [link for link in links if link.role is Role.PRIME]
         return [link._replace(barren_listings=barren) for link in links]
 
@@ -127,6 +131,27 @@ class Pagination:
     def expected_records(self) -> int | None:
         totals = {query.guess or query.name: total for query, total in self._totals.items()}
         return sum(totals.values()) if totals and self._plan.is_whole_window else None
+
+    def _add_results(self, query: QueryId, results: list[Result]) -> list[ResultKind]:
+        """Gives the kinds of the results that are new to the query."""
+        new = {key: kind for key, kind in results if key not in self._results[query]}
+        dropped = [key for key, kind in new.items() if kind is ResultKind.DROPPED]
+        if len(dropped) == 1 and not any(kind in _KEPT for _, kind in results):
+            new[dropped[0]] = ResultKind.UNCLEAR  # It may only say "no results".
+        self._results[query] |= new
+        return list(new.values())
+
+    def _watch_unmarked_listing(self, new: list[ResultKind], leads_on: bool) -> None:
+        """An unmarked next link is itself a skipped row, so skipped rows count only once a page of theirs is placed."""
+        # A single dropped row may only say "no results".
+        if ResultKind.SAVED in new or new.count(ResultKind.DROPPED) > 1:
+            self._barren_unmarked_listings = 0
+        elif leads_on:
+            self._barren_unmarked_listings += 1
+            self.has_stalled(self._barren_unmarked_listings)
+
+    def _has_reached_total(self, query: QueryId) -> bool:
+        return query in self._totals and self._rows[query] >= self._totals[query]
 
     def _advance(self, task: Task, results: list[Result], total: int | None) -> None:
         indexer, scope = self._indexer, self._scope(task)
@@ -142,7 +167,8 @@ class Pagination:
             if self._is_by_page and len(self._seeds) == 1 and task.lineage is None and task.role is Role.LISTING:
                 # A page that is longer than PAGE_SIZE must not carry the number past the next page.
                 indexer.page_correction -= max(indexer.page_number - next_page, 0)
-                self._may_have_more_pages = task.query not in self._totals and any(kind in _ROWS for kind in new)
+                has_new_rows = any(kind in _ROWS for kind in new)
+                self._may_have_more_pages = has_new_rows and not self._has_reached_total(task.query)
                 self._has_short_pages |= task.is_tentative and self._may_have_more_pages
 
     def _scope(self, task: Task) -> set[int]:
@@ -180,12 +206,14 @@ class Pagination:
         return [seed._replace(query=_own_query(seed)) for seed in seeds]
 
     def _with_queries_of_links(self, task: Task, links: list[Task]) -> list[Task]:
-        """An unnamed link of the listing's own label is its next page, unless such links lead different ways."""
+        """An unnamed link of the listing's own label is its next page, unless such links branch or change a date."""
         links = [link._replace(query=_own_query(link)) for link in links]
         unnamed = {link.call.key: link for link in links if link.edge.label == task.edge.label and not link.edge.query}
         if not task.gives_results:
             return links
-        if len({link.query for key, link in unnamed.items() if key not in self._occurrences}) <= 1:
+        unread = [link for key, link in unnamed.items() if key not in self._occurrences]
+        leads_to_other_days = any(Search.of(link.call).changes_a_date_of(Search.of(task.call)) for link in unread)
+        if len({link.query for link in unread}) <= 1 and not leads_to_other_days:
             return [link._replace(query=task.query) if link.call.key in unnamed else link for link in links]
         guess = task.query.guess or task.query.name
         return [

@@ -53,6 +53,10 @@ class Search(NamedTuple):
         ((name, value),) = added
         return any(value == str(new) and removed <= {(name, str(old))} for old, new in steps if old != new)
 
+    def changes_a_date_of(self, previous: "Search") -> bool:
+        dates = {name for name, value in previous.parameters if _is_date(name, value)}
+        return any(name in dates for name, _ in self.parameters - previous.parameters)
+
     def _text(self, criteria: list[tuple[str, str]]) -> str:
         return redacted(self.path + "?" * bool(criteria) + "&".join(sorted(map("=".join, criteria))))
 
@@ -66,8 +70,12 @@ def _is_position(name: str, value: str) -> bool:
     return value.isdecimal() and bool(_POSITION.fullmatch(name))
 
 
+def _is_date(name: str, value: str) -> bool:
+    return bool(_DATE.match(value)) and not name.startswith("/")
+
+
 def _may_be_paging(name: str, value: str) -> bool:
-    if _DATE.match(value) and not name.startswith("/"):
+    if _is_date(name, value):
         return False
     words = [word.lower() for word in _WORD.findall(name)]
     is_named_so = len(name) <= 2 or (any(map(_PAGING_WORD.fullmatch, words)) and "year" not in words)

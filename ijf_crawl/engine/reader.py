@@ -65,8 +65,6 @@ class Reader:
                         await asyncio.sleep(0)
             finally:
                 self.pages.end_response()
-            if len(reading.results) == 1 and reading.results[0][1] is ResultKind.DROPPED:
-                reading.results = [(reading.results[0][0], ResultKind.UNCLEAR)]  # It may only say "no results".
             return reading
 
     def _body(self, task: Task, fetch: Fetch) -> str | bytes | Download:
@@ -109,6 +107,8 @@ class Reader:
             is_new = self.pages.add(node, task, fetch, is_whole_body, self.hooks.has_fields)
             if not is_new and task.occurrence and task.gives_results:
                 return  # This is the last page again, and its links differ only by their tokens, if at all.
+        if task.is_unmarked_listing and self.evidence.is_going_round:
+            return
         reading.has_edges |= bool(node.edges)
         listing_date = node.rdate if task.gives_results else task.listing_date
         for edge, call in node.edges:
