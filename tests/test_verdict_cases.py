@@ -242,6 +242,13 @@ def test_an_unnamed_query_that_answers_404_is_red(server, crawl):
     assert crawl(seeds("get('/list?ministry=1')", "get('/list?ministry=2')")).status == "failed"
 
 
+@pytest.mark.parametrize("parameter", ["current", "id", "start"])
+def test_a_404_that_is_only_guessed_to_be_past_the_end_is_not_verified(server, crawl, parameter):
+    server.routes["/list"] = by(parameter, {"1": page(ids(2), 2), "0": Reply("", 404)})
+    outcome = crawl(seeds(f"get('/list?{parameter}=1')", f"get('/list?{parameter}=0')"))
+    assert (outcome.completeness == "verified", outcome.proves_absence) == (False, False)
+
+
 @pytest.mark.parametrize("marks", ["query='{}'", ""], ids=["named", "unnamed"])
 @pytest.mark.parametrize("down", "12")
 def test_a_query_that_gets_a_maintenance_answer_is_not_verified(server, crawl, marks, down):
@@ -466,11 +473,10 @@ def test_endless_next_links_that_reach_no_total_end_unverified(server, crawl, ro
 
 @past_the_end
 @pytest.mark.parametrize("total", [None, 2])
-def test_endless_next_links_that_are_not_marked_end(request, server, crawl, rows, total):
-    if "tokens" in request.node.name:
-        request.applymarker(pytest.mark.xfail(strict=True, reason="The loop watches only marked listings for circles."))
+def test_endless_next_links_that_are_not_marked_end(server, crawl, rows, total):
     endless(server, total, rows, listing=None)
-    assert crawl(max_barren=5).records == 2
+    # With several workers, how many links are followed before the end depends on their timing.
+    assert crawl(max_barren=5, concurrency=1).records == 2
 
 
 @pytest.mark.parametrize("total", [None, 2])

@@ -129,10 +129,11 @@ class Pass:
             evidence.forms_led_on[str(task.edge.label)].add(reading.has_edges)
         elif task.role is not Role.LISTING:
             self._expired_in_a_row = 0
+        if task.gives_results or task.is_unmarked_listing:
+            self._watch_for_circles(reading)
         if task.gives_results:
             evidence.listed_at = min(evidence.listed_at or fetched_at, fetched_at)
             self._responses.progress.expected = self._pagination.expected_records
-            self._watch_for_circles(reading)
             if task.role is Role.PROBE and reading.results == [(hash(task.record), ResultKind.SAVED)]:
                 self._responses.keep(fetch)
             elif lost := self._cursors.check(task, fetch, reading, self._pagination.scheduler.total is not None):

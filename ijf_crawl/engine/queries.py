@@ -67,7 +67,8 @@ def path_of(call: Call) -> str:
 
 
 def _is_position(name: str, value: str) -> bool:
-    return value.isdecimal() and bool(_POSITION.fullmatch(name))
+    is_switched_off = (name.lower(), value) == ("current", "0")
+    return value.isdecimal() and bool(_POSITION.fullmatch(name)) and not is_switched_off
 
 
 def _is_date(name: str, value: str) -> bool:

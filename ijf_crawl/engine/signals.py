@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import uvloop
+
 from ijf_crawl.errors import IjfError, Interrupted
 
 T = TypeVar("T")
@@ -31,7 +33,8 @@ def run(crawl: Coroutine[Any, Any, T]) -> T:
     if asyncio._get_running_loop():  # A notebook has a loop of its own.
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(lambda: run(crawl)).result()
-    with rare_collections(), asyncio.Runner() as runner:
+    # Each request opens a connection, which uvloop does in less time than asyncio's own loop.
+    with rare_collections(), asyncio.Runner(loop_factory=uvloop.new_event_loop) as runner:
         loop = runner.get_loop()
         task = loop.create_task(crawl)
 

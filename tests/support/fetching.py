@@ -8,6 +8,7 @@ from pathlib import Path
 from aiohttp.abc import AbstractResolver
 
 from ijf_crawl import api
+from ijf_crawl.engine import signals
 from ijf_crawl.fetch.call import prepare
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.protocol import Request, Settings
@@ -45,7 +46,7 @@ def fetch_all(*requests, names=None, render=None, together=False, stream=False, 
         finally:
             await network.close()
 
-    return asyncio.run(run())
+    return signals.run(run())
 
 
 def fetch(request, **options):
