@@ -87,7 +87,8 @@ class Pagination:
 
     def is_past_the_end(self, task: Task) -> bool:
         """Whether a 404 to this listing may only mean that the page before it was the last."""
-        is_later_page = task.query in self._results or (task.query.guess and task.query.guess in self._guesses)
+        is_known = task.query in self._results or (task.query.guess and task.query.guess in self._guesses)
+        is_later_page = is_known and not Search.of(task.call).asks_for_the_start
         return task.lineage is None and task.role is Role.LISTING and bool(self._settings.expect_404 or is_later_page)
 
     def pass_over(self, task: Task) -> None:

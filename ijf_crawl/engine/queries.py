@@ -45,6 +45,10 @@ class Search(NamedTuple):
         likely_criteria = [(name, value) for name, value in criteria if not _may_be_paging(name, value)]
         return QueryId(self._text(criteria), self._text(likely_criteria) + self.dates_in_path)
 
+    @property
+    def asks_for_the_start(self) -> bool:
+        return any(value == "0" and _is_position(name, value) for name, value in self.parameters)
+
     def follows(self, previous: "Search", steps: set[tuple[int, int]]) -> bool:
         """Whether the two differ in one number alone, which took one of `steps`, or was left out before."""
         added, removed = self.parameters - previous.parameters, previous.parameters - self.parameters
@@ -67,8 +71,7 @@ def path_of(call: Call) -> str:
 
 
 def _is_position(name: str, value: str) -> bool:
-    is_switched_off = (name.lower(), value) == ("current", "0")
-    return value.isdecimal() and bool(_POSITION.fullmatch(name)) and not is_switched_off
+    return value.isdecimal() and bool(_POSITION.fullmatch(name))
 
 
 def _is_date(name: str, value: str) -> bool:
