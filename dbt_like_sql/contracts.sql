@@ -3,11 +3,7 @@
 -- materialized: view
 -- not_null: rid, kind, source_url
 WITH procurements AS (
-    SELECT db, s, rid, rdate, fields, source_url FROM {{ ref('records') }} WHERE db = 'pro' AND s <> 'qc'
-    UNION ALL
-    -- SEAO's files are frozen week by week, so the latest release is not always the one crawled last.
-    SELECT db, s, rid, rdate, fields, source_url FROM {{ ref('record_versions') }} WHERE db = 'pro' AND s = 'qc'
-    QUALIFY row_number() OVER (PARTITION BY rid ORDER BY is_whole DESC, rdate DESC, fetched_at DESC, parsed_at DESC) = 1
+    FROM {{ ref('records') }} WHERE db = 'pro'
 ),
 
 entries AS (
@@ -26,5 +22,6 @@ SELECT
     entry ->> 'currency' AS currency,
     coalesce(TRY_CAST(entry ->> 'awarded' AS DATE), rdate::DATE) AS date,
     coalesce(entry ->> 'status', fields ->> 'status') AS status,
-    coalesce(fields ->> 'url', source_url) AS source_url
+    coalesce(fields ->> 'url', source_url) AS source_url,
+    removed_at
 FROM entries

@@ -5,10 +5,15 @@ WITH filed AS (
     SELECT
         version.db, version.s, rid,
         arg_max(
-            CASE WHEN from_date = to_date THEN from_date ELSE coalesce(listing_date, rdate)::DATE END, seen_at
+            CASE
+                WHEN from_date = to_date AND NOT is_snapshot THEN from_date
+                ELSE coalesce(listing_date, rdate)::DATE
+            END,
+            version.listed_at
         ) AS day
-    FROM {{ ref('record_versions') }} AS version
+    FROM {{ ref('record_history') }} AS version
     JOIN {{ ref('crawls') }} USING (crawl_id)
+    JOIN {{ ref('crawl_listings') }} USING (crawl_id)
     GROUP BY ALL
 )
 

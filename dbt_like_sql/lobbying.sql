@@ -11,6 +11,7 @@ SELECT
     fields ->> '$.subjects[*]' AS subjects,
     fields ->> '$.institutions[*]' AS institutions,
     coalesce(TRY_CAST(fields ->> 'communicated' AS DATE), rdate::DATE) AS date,
-    source_url
+    source_url,
+    removed_at
 FROM {{ ref('records') }}
 WHERE db = 'lob'

@@ -1,70 +1,48 @@
 -- A row for each event in a record's life: added, changed, missing, removed or restored.
 -- materialized: view
--- unique: db, s, rid, crawl_id, change
+-- unique: event_id
 -- check: change IN ('added', 'changed', 'missing', 'removed', 'restored')
-WITH pairs AS (
+WITH first_sightings AS (
     SELECT
-        db, s, rid, crawl_id, seen_at, source_url, fields,
-        CASE WHEN fields IS NULL THEN text END AS compared_text,
-        lag(crawl_id) OVER history AS previous_crawl_id,
-        lag(fields) OVER history AS old_fields,
-        lag(compared_text) OVER history AS old_text,
-        lag(visible_hash) OVER history <> visible_hash AS looks_different,
-        lag(parser) OVER history <> parser AS parser_changed
-    FROM {{ ref('record_versions') }}
-    WHERE is_whole
-    WINDOW history AS (PARTITION BY db, s, rid ORDER BY fetched_at, parsed_at)
+        db, s, rid, uid,
+        arg_min(
+            {'crawl_id': crawl_id, 'at': first_seen, 'source_url': source_url, 'fetch_id': parts[-1].fetch_id},
+            (shown_at, parsed_at, pass_number)
+        ) AS first
+    FROM {{ ref('record_history') }}
+    GROUP BY db, s, rid, uid
 ),
 
-compared AS (
+events AS (
     SELECT
-        *,
-        CASE
-            WHEN fields IS NOT NULL OR old_fields IS NOT NULL THEN [
-                {'field': name, 'old': old_fields ->> name, 'new': fields ->> name}
-                FOR name IN list_sort(
-                    -- A field that only one of two parsers reads has not changed at the source.
-                    CASE
-                        WHEN parser_changed THEN list_intersect(json_keys(old_fields), json_keys(fields))
-                        ELSE list_distinct(list_concat(json_keys(old_fields), json_keys(fields)))
-                    END
-                )
-                IF (old_fields ->> name) IS DISTINCT FROM (fields ->> name)
-            ]
-            ELSE [{'field': 'text', 'old': old_text, 'new': compared_text}]
-        END AS differences
-    FROM pairs
-    WHERE CASE
-        WHEN fields IS NULL AND old_fields IS NULL THEN looks_different
-        ELSE previous_crawl_id IS NOT NULL AND fields::VARCHAR IS DISTINCT FROM old_fields::VARCHAR
-            AND (looks_different OR NOT parser_changed)
-    END
-)
+        db, s, rid, uid, 'added' AS change, first.crawl_id, first.at AS changed_at, first.source_url, first.fetch_id
+    FROM first_sightings
 
-SELECT
-    db, s, rid, 'added' AS change,
-    arg_min(crawl_id, (fetched_at, parsed_at)) AS crawl_id,
-    min(fetched_at) AS changed_at,
-    arg_min(source_url, (fetched_at, parsed_at)) AS source_url
-FROM {{ ref('record_versions') }}
-GROUP BY db, s, rid
+    UNION ALL BY NAME
+    SELECT *, 'changed' AS change FROM {{ ref('record_edits') }}
 
-UNION ALL BY NAME
-SELECT
-    db, s, rid, 'changed' AS change, crawl_id, seen_at AS changed_at, source_url,
-    previous_crawl_id, differences, parser_changed
-FROM compared
-WHERE len(differences) > 0
-
-UNION ALL BY NAME
-SELECT
-    db, s, rid, event.change, event.crawl_id, event.changed_at, source_url, last_crawl_id AS previous_crawl_id
-FROM (
-    SELECT *, unnest([
-        {'change': CASE nth WHEN 1 THEN 'missing' ELSE 'removed' END, 'crawl_id': crawl_id, 'changed_at': listed_at},
-        {'change': 'restored', 'crawl_id': CASE nth WHEN 1 THEN next_crawl_id END, 'changed_at': next_seen_at}
-    ]) AS event
+    UNION ALL BY NAME
+    SELECT
+        db, s, rid, uid, source_url, last_crawl_id AS previous_crawl_id, last_fetch_id AS previous_fetch_id,
+        unnest([
+            {
+                'change': CASE nth WHEN 1 THEN 'missing' ELSE 'removed' END, 'crawl_id': crawl_id,
+                'archive_id': archive_id, 'pass_number': pass_number, 'changed_at': listed_at, 'fetch_id': fetch_id
+            },
+            {
+                'change': 'restored', 'crawl_id': CASE nth WHEN 1 THEN next_crawl_id END,
+                'archive_id': next_archive_id, 'pass_number': next_pass_number, 'changed_at': next_seen_at,
+                'fetch_id': next_fetch_id
+            }
+        ], recursive := true)
     FROM {{ ref('record_absences') }}
     WHERE nth <= 2
 )
-WHERE event.crawl_id IS NOT NULL
+
+SELECT
+    db, s, rid, change, crawl_id, changed_at, source_url, previous_crawl_id, differences, parser_changed,
+    -- It names the archived crawl, so that a re-parse leaves it as it is.
+    md5(concat_ws('/', uid, change, archive_id, pass_number)) AS event_id,
+    fetch_id, previous_fetch_id
+FROM events
+WHERE crawl_id IS NOT NULL

@@ -1,54 +1,8 @@
--- A row for each record as each crawl saw it, with the fields of its pages merged, deeper pages winning.
--- Rows of a listing that share an id and disagree are not blended: the last of them stands.
--- materialized: per_record
+-- A row for each record as each crawl last saw it, with the fields of its pages merged.
+-- materialized: view
 -- unique: crawl_id, rid
-WITH merged AS (
-    SELECT
-        db, s, crawl_id, rid,
-        any_value(uid) AS uid,
-        arg_max(rdate, (depth, rdate)) AS rdate,
-        min(listing_date) AS listing_date,
-        arg_max(url, (depth, url)) AS source_url,
-        min(fetched_at) AS fetched_at,
-        max(fetched_at) AS seen_at,
-        count(*) AS pages,
-        list_sort(
-            list({'depth': depth, 'rdate': coalesce(rdate, '-infinity'), 'label': label, 'fields': fields::VARCHAR})
-            FILTER (fields IS NOT NULL)
-        ) AS layers,
-        list_sort(list((depth, label, coalesce(visible_text, text, title)))) AS texts,
-        md5(list_sort(list(visible_hash))::VARCHAR) AS visible_hash
-    FROM {{ source('pages') }}
-    GROUP BY db, s, crawl_id, rid
-),
-
-agreeing AS (
-    SELECT * REPLACE (
-        CASE WHEN layers[2].depth = 0 THEN list_filter(layers, lambda layer, place: layer.depth > 0 OR [
-            later FOR later IN layers[place + 1:]
-            IF later.depth = 0 AND later.label = layer.label
-                AND (later.rdate = layer.rdate OR NOT {{ has_dated_versions }})
-                AND NOT list_has_all(
-                    map_entries(json_merge_patch(layer.fields, later.fields)::MAP(VARCHAR, JSON)),
-                    map_entries(layer.fields::JSON::MAP(VARCHAR, JSON))
-                )
-        ] = []) ELSE layers END AS layers
-    )
-    FROM merged
-),
-
-flattened AS (
-    SELECT
-        * EXCLUDE (layers, texts),
-        list_reduce([layer.fields::JSON FOR layer IN layers], lambda upper, deeper: json_merge_patch(upper, deeper))
-            AS fields,
-        array_to_string([page[3] FOR page IN texts], chr(10)) AS text
-    FROM agreeing
-),
-
-partial AS (
-    SELECT crawl_id, unnest(partial_rids) AS rid FROM {{ ref('crawls') }}
-)
-
-SELECT flattened.*, partial.rid IS NULL AS is_whole
-FROM flattened LEFT JOIN partial USING (crawl_id, rid)
+SELECT
+    db, s, crawl_id, rid, uid, rdate, listing_date, source_url, fetched_at, seen_at, pages, visible_hash, fields, text,
+    NOT has_failed_page AS is_whole
+FROM {{ ref('record_sightings') }}
+WHERE NOT is_earlier

@@ -1,15 +1,10 @@
--- A row for each record, in its latest whole version. A record that the site has removed stays here.
+-- A row for each record, in its latest whole version. A record that the site has removed stays, with `removed_at`.
 -- materialized: view
 -- unique: uid
 -- not_null: rid, first_seen, last_seen
 -- check: first_seen <= last_seen
-SELECT
-    db, s, rid,
-    any_value(uid) AS uid,
-{%- for column in ['rdate', 'fields', 'source_url', 'crawl_id', 'is_whole'] %}
-    arg_max_null({{ column }}, (is_whole, fetched_at, parsed_at)) AS {{ column }},
-{%- endfor %}
-    min(fetched_at) AS first_seen,
-    max(seen_at) AS last_seen
-FROM {{ ref('record_versions') }}
-GROUP BY db, s, rid
+WITH removed AS (
+    SELECT db, s, rid, listed_at AS removed_at FROM {{ ref('record_absences') }} WHERE nth = 2 AND next_crawl_id IS NULL
+)
+
+SELECT * EXCLUDE (pass_number) FROM {{ ref('current_versions') }} LEFT JOIN removed USING (db, s, rid)

@@ -10,7 +10,15 @@ WITH of_crawls AS (
         arg_max(
             {'crawl_id': crawl_id, 'status': status, 'blocked': blocked, 'errors': errors, 'reason': reason},
             (listed_at, finished_at)
-        ) AS last
+        ) AS last,
+        arg_max(
+            {
+                'proves_absence': proves_absence,
+                'reason': coalesce(no_absence_reason, 'its last complete crawl could not show that it had every record')
+            },
+            -- A crawl of whole days says more of the source than an import or a range of indexes.
+            (is_whole_window OR proves_absence, listed_at, finished_at)
+        ) FILTER (status = 'complete') AS last_complete
     FROM {{ ref('standing_crawls') }}
     GROUP BY db, s
 ),
@@ -49,7 +57,10 @@ SELECT
     coalesce(records, 0) AS records,
     coalesce(of_days.gaps, 0) AS gaps,
     coalesce(last.errors, 0) AS errors,
-    coalesce(load_error, last.reason) AS reason
+    coalesce(load_error, last.reason) AS reason,
+    coalesce(last_complete.proves_absence, false) AS detects_removals,
+    CASE WHEN NOT detects_removals THEN coalesce(last_complete.reason, 'no crawl of it is complete yet') END
+        AS detects_removals_reason
 FROM {{ source('crawlers') }}
 LEFT JOIN of_crawls USING (db, s)
 LEFT JOIN of_records USING (db, s)

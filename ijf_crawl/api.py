@@ -29,6 +29,7 @@ from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.locate import open_root
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse.past import StoredHistory
 
 if TYPE_CHECKING:
     import polars
@@ -49,6 +50,7 @@ def crawl(
     first: int | None = None,
     last: int | None = None,
     file: str | Path | None = None,
+    as_of: date | str | None = None,
     data: Location = None,
     parts: Parts | None = None,
     build: bool = True,
@@ -57,7 +59,7 @@ def crawl(
     """Crawls `<db>/<s>`, or imports `file` through it. A crawl that is not complete returns too."""
     crawler = describe(sources.find(source))
     path = Path(file) if file else None
-    plan = plans.plan(crawler, from_date, to_date, hist, first, last, path)
+    plan = plans.plan(crawler, from_date, to_date, hist, first, last, path, as_of)
     return _run(crawler, crawler.settings.overridden(settings), plan, data, parts, build, path)
 
 
@@ -103,7 +105,8 @@ def reparse(
     if not crawls:
         raise IjfError(f"{root.uri} holds no crawl of {source} for those days. Crawl them first.")
     progress = progress or Progress()
-    outcomes = [signals.run(reparsing.reparse(crawler, settings, archive, old, progress)) for old in crawls]
+    past = StoredHistory(archive)
+    outcomes = [signals.run(reparsing.reparse(crawler, settings, archive, old, progress, past)) for old in crawls]
     if build:
         Warehouse(root).refresh()
     return outcomes
@@ -128,7 +131,8 @@ def _run(
 ) -> Outcome:
     root = open_root(data)
     statement = partial(_statement_rows, root, crawler)
-    outcome = signals.run(Crawl(crawler, settings, root, parts or Parts()).run(plan, statement, file))
+    past = StoredHistory(Archive(root, crawler.source.db, crawler.source.s))
+    outcome = signals.run(Crawl(crawler, settings, root, parts or Parts(), past).run(plan, statement, file))
     if build:
         Warehouse(root).refresh()
     return outcome

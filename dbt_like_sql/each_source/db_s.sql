@@ -21,6 +21,8 @@ SELECT
             THEN ('{{ name }}', fields ->> '{{ name }}')
         END,
 {%- endfor %}
-    ]::STRUCT(key VARCHAR, value VARCHAR)[], lambda misfit: misfit IS NOT NULL)) AS misfits
+    ]::STRUCT(key VARCHAR, value VARCHAR)[], lambda misfit: misfit IS NOT NULL)) AS misfits,
+    -- A crawler's own field keeps its name.
+    record.removed_at AS {{ 'record_' if 'removed_at' in dict(fields) }}removed_at
 FROM {{ ref('records') }} AS record
 WHERE db = '{{ db }}' AND s = '{{ s }}'

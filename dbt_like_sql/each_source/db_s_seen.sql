@@ -1,5 +1,5 @@
 -- A row for each record of {{ db }}/{{ s }} that is stored whole, for a crawler's STATEMENT.
 -- materialized: view
-SELECT DISTINCT rid
-FROM {{ ref('record_versions') }}
+SELECT rid
+FROM {{ ref('records') }}
 WHERE db = '{{ db }}' AND s = '{{ s }}' AND is_whole

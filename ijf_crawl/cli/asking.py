@@ -107,6 +107,8 @@ def print_change(row: dict[str, Any]) -> None:
     say(f"{row['changed_at']:%Y-%m-%d %H:%M}  {row['change']:<8}  {record}  {one_line(row['source_url'], 2000)}")
     for difference in row["differences"] or ():
         say(f"    {one_line(difference['field'])}: " + " -> ".join(excerpts(difference["old"], difference["new"])))
+    before = f", before it {row['previous_fetch_id']}" if row["previous_fetch_id"] else ""
+    say(f"    event {row['event_id']}, fetch {row['fetch_id']}{before}")
 
 
 @click.command()
@@ -122,7 +124,8 @@ def search(words: tuple[str, ...], source: str | None, limit: int | None, kind: 
         raise UsageError("There is nothing to search for. Give one word or more.")
     with warehouse() as connection:
         for row in _readable(hits(connection, wanted, source), kind, limit, "Nothing found."):
-            say(f"{row['db']}/{row['s']} {one_line(row['rid'])}  fetched {row['fetched_at']:%Y-%m-%d %H:%M} UTC")
+            removed = f"  REMOVED {row['removed_at']:%Y-%m-%d}" if row["removed_at"] else ""
+            say(f"{row['db']}/{row['s']} {one_line(row['rid'])}  fetched {row['fetched_at']:%F %R} UTC{removed}")
             say(f"    {one_line(row['url'], 2000)}\n    {one_line(row['snippet'])}")
 
 

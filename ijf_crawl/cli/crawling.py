@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ijf_crawl.store.root import Root
 
 _SITE_FORMATS = ["jsonl", "json", "parquet", "text"]
+_WAVE_SETTINGS = ["max_removed_share", "accept_removals"]
 
 
 def setting_options(only: Collection[str] = ()) -> Callable[[Any], Any]:
@@ -62,7 +63,8 @@ def crawl(chosen: dict[str, Any], /, indexes: str | None, first: int | None, **o
 
 @source_commands.command("import")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@setting_options(only=["fresh", "no_text"])
+@click.option("--as-of", metavar="DATE", help="When the file was published. [default: now]")
+@setting_options(only=["fresh", "no_text", *_WAVE_SETTINGS])
 @click.pass_obj
 def import_file(chosen: dict[str, Any], /, **options: Any) -> None:
     """Read a file that a person downloaded, into the same tables."""
@@ -71,7 +73,7 @@ def import_file(chosen: dict[str, Any], /, **options: Any) -> None:
 
 @source_commands.command()
 @date_options
-@setting_options(only=["no_text"])
+@setting_options(only=["no_text", *_WAVE_SETTINGS])
 @click.pass_obj
 def reparse(chosen: dict[str, Any], /, **options: Any) -> None:
     """Parse stored responses again, with no network; with no dates, all of them."""

@@ -3,14 +3,16 @@
 A crawl is **complete** when
   - its listings ended by themselves, and every request was answered,
   - no listing failed, and failed and gone pages are within their tolerated shares,
-  - each total that the site stated held still and was reached, and
-  - each listing without a total held still.
+  - each total that the site stated held still and was reached,
+  - each listing without a total held still, and
+  - it is no **wave**: it would not make many known records missing at once, unless their removal is accepted.
 
 A complete crawl is **verified** when every query that it asked stated a total, and distinct records, with the rows
 that the crawler left out on purpose, add up to exactly that. Otherwise it is **assumed**. Pages that only a guess
 makes into one query may complete a crawl, but never verify it.
 
-A verified crawl **proves an absence** when it asked for a whole window, and one pass stored every record listed.
+A complete crawl **proves an absence** when it asked for a whole window and is verified, or read a whole snapshot,
+and one pass stored every record listed with no error. A page that is gone beneath a record does not matter to that.
 """
 
 import dataclasses
@@ -25,10 +27,13 @@ from ijf_crawl.engine.model import Completeness, Halt, ListingRead, Loss, Status
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.problems import HttpStatus, Notice, Problem
 from ijf_crawl.fetch.response import Fault
+from ijf_crawl.history.past import Losses
 from ijf_crawl.protocol import Settings
 
 # A whole site has some private pages, which are only warned of. Most of them refused is another matter.
 _MANY_REFUSALS = 5
+# A wave takes over half of the known records and at least the first number, or over max_removed_share and the second.
+_LEAST_OF_MOST, _LEAST_OF_SHARE = 3, 50
 _NAME_THEM = "name each query with Edge(query=...)"
 
 
@@ -52,6 +57,15 @@ class Policy(NamedTuple):
     has_statement: bool = False
 
 
+class Comparison(NamedTuple):
+    """How the crawl's records compare with those that were stored before it."""
+
+    with_history: tuple[Losses, ...] = ()
+    #: For a re-parse.
+    with_original: Losses | None = None
+    is_history_unreadable: bool = False
+
+
 class Verdict(NamedTuple):
     status: Status
     #: Why the crawl is not complete.
@@ -61,13 +75,18 @@ class Verdict(NamedTuple):
     completeness: Completeness | None = None
     #: Why a complete crawl is verified, or only assumed.
     completeness_reason: str | None = None
+    #: It is complete and asked for every record of its window, so a record that it lacks is worth noticing.
+    lists_everything: bool = False
     proves_absence: bool = False
+    #: Why a complete crawl proves no absence.
+    no_absence_reason: str | None = None
+    is_wave: bool = False
     is_blocked: bool = False
     expected_records: int | None = None
     warnings: tuple[Problem, ...] = ()
 
 
-def decide(passes: Sequence[Evidence], plan: Plan, policy: Policy) -> Verdict:
+def decide(passes: Sequence[Evidence], plan: Plan, policy: Policy, comparison: Comparison = Comparison()) -> Verdict:  # noqa: B008
     """Judges the last of `passes`. The earlier ones show whether a shifting listing has settled."""
     evidence = passes[-1]
     counts = _counts(passes, policy)
@@ -75,11 +94,11 @@ def decide(passes: Sequence[Evidence], plan: Plan, policy: Policy) -> Verdict:
     shortfall = next(_shortfalls(counts, plan, policy), None)
     obstacle = _unfinished(evidence, policy) or _too_many_failures(evidence, shortfall, policy.settings)
     obstacle = obstacle or _unreliable_listing(passes, counts, shortfall, policy)
-    verdict = obstacle or _complete(passes, counts, plan, policy)
+    verdict = obstacle or _after_losses(_complete(passes, counts, plan, policy), comparison, policy.settings)
     return verdict._replace(
         is_blocked=any(failure.problem.kind is Fault.BLOCKED for failure in evidence.failures),
         expected_records=sum(totals) if totals else None,
-        warnings=tuple(_warnings(counts)),
+        warnings=(*verdict.warnings, *_warnings(counts)),
     )
 
 
@@ -143,18 +162,73 @@ def _unreliable_listing(
 
 
 def _complete(passes: Sequence[Evidence], counts: list[Count], plan: Plan, policy: Policy) -> Verdict:
-    if doubt := next(_doubts(passes, counts, plan), None):
-        return Verdict(Status.COMPLETE, completeness=Completeness.ASSUMED, completeness_reason=doubt)
-    stated = counted(sum(count.totals[0] for count in counts), "result")
+    doubt = next(_doubts(passes, counts, plan), None)
+    stated = counted(sum(count.totals[0] for count in counts if count.totals), "result")
     queries = f" for {len(counts):,} queries" if len(counts) > 1 else ""
-    has_all = all(len(count.records) == count.totals[0] and not count.is_from_several_passes for count in counts)
-    has_failures = any(failure.loss is not Loss.NOTHING for failure in passes[-1].failures)
+    narrowing = _narrowing(plan, policy)
+    gap = narrowing or next(_gaps(passes[-1], counts, doubt, policy.settings), None)
     return Verdict(
         Status.COMPLETE,
-        completeness=Completeness.VERIFIED,
-        completeness_reason=f"the site states {stated}{queries}, and as many distinct ones were seen",
-        proves_absence=plan.is_whole_window and has_all and not has_failures and not policy.has_statement,
+        completeness=Completeness.ASSUMED if doubt else Completeness.VERIFIED,
+        completeness_reason=doubt or f"the site states {stated}{queries}, and as many distinct ones were seen",
+        lists_everything=not narrowing,
+        proves_absence=not gap,
+        no_absence_reason=gap,
     )
+
+
+def _narrowing(plan: Plan, policy: Policy) -> str | None:
+    """Why the crawl did not even ask for every record of its window."""
+    if plan.first:
+        return "only a range of indexes was asked for"
+    if plan.file and not policy.settings.snapshot:
+        return "an imported file may hold only some records, unless the crawler sets Settings(snapshot=True)"
+    return "a crawler with a STATEMENT may leave out what it has stored before" if policy.has_statement else None
+
+
+def _gaps(evidence: Evidence, counts: list[Count], doubt: str | None, settings: Settings) -> Iterator[str]:
+    """Reasons why a record that the crawl lacks may still be listed."""
+    if doubt and (not settings.snapshot or any(count.totals for count in counts)):
+        yield doubt
+    if any(failure.problem.is_error for failure in evidence.failures):
+        yield "some pages or rows failed"
+    if any(len(outcomes) > 1 for outcomes in evidence.forms_led_on.values()):
+        yield "a form led to no results"
+    for count in counts:
+        if count.is_from_several_passes:
+            yield "no one pass saw every record"
+        elif count.totals != [len(count.records)] and (count.totals or count.dropped or count.unclear):
+            yield "the crawler left some rows out"
+        elif not count.totals and (count.duplicate_page or count.pages_overlap or count.has_empty_page_before_full):
+            yield "the pages of a listing without a total did not fit together"
+    if settings.snapshot and any(each.loss is Loss.NOTHING and not each.record for each in evidence.failures):
+        yield "a request for further results failed"
+
+
+def _after_losses(verdict: Verdict, comparison: Comparison, settings: Settings) -> Verdict:
+    """Holds back a complete crawl that is a wave. If it proves no absence anyway, the loss is only warned of."""
+    if comparison.is_history_unreadable and verdict.proves_absence:
+        reason = "the earlier crawls could not be read, so a wave would have gone unnoticed"
+        return verdict._replace(proves_absence=False, no_absence_reason=reason)
+    if settings.accept_removals:
+        return verdict
+    if (losses := comparison.with_original) and _is_sudden(losses, settings):
+        reason = f"a wave: the re-parse lacks {losses.lost:,} of the {losses.known:,} records that the crawl has"
+        return Verdict(Status.INCOMPLETE, reason, is_wave=True)
+    for losses in comparison.with_history:
+        if _is_sudden(losses, settings):
+            kind = f" labelled {losses.label!r}" if losses.label else ""
+            loss = f"{losses.lost:,} of the {losses.known:,} known records{kind} are no longer listed"
+            if verdict.proves_absence:
+                return Verdict(Status.INCOMPLETE, f"a wave: {loss}", is_wave=True)
+            message = f"{loss}. None is marked as missing. Check the site and the crawler."
+            return verdict._replace(warnings=(Problem(Notice.SUDDEN_LOSS, message, is_error=False),))
+    return verdict
+
+
+def _is_sudden(losses: Losses, settings: Settings) -> bool:
+    is_most = losses.lost > losses.known / 2 and losses.lost >= _LEAST_OF_MOST
+    return is_most or (losses.lost > settings.max_removed_share * losses.known and losses.lost >= _LEAST_OF_SHARE)
 
 
 def _doubts(passes: Sequence[Evidence], counts: list[Count], plan: Plan) -> Iterator[str]:

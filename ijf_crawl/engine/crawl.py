@@ -23,11 +23,12 @@ from ijf_crawl.engine.workspace import Workspace, resumable
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.fetch.response import Fetcher
+from ijf_crawl.history.past import Past
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.root import AlreadyRunning, Root
-from ijf_crawl.store.schemas import folder
+from ijf_crawl.store.schemas import folder, timestamp_of
 from ijf_crawl.store.storage import CheckpointStorage
 from ijf_crawl.text.pool import Extractor
 
@@ -52,8 +53,10 @@ class Parts:
 
 
 class Crawl:
-    def __init__(self, crawler: Crawler, settings: Settings, root: Root, parts: Parts) -> None:
-        self._crawler, self._settings, self._parts = crawler, settings, parts
+    def __init__(
+        self, crawler: Crawler, settings: Settings, root: Root, parts: Parts, past: Past | None = None
+    ) -> None:
+        self._crawler, self._settings, self._parts, self._past = crawler, settings, parts, past
         self._archive = Archive(root, crawler.source.db, crawler.source.s)
         self._folder = folder("checkpoints", crawler.source.db, crawler.source.s)
 
@@ -70,13 +73,29 @@ class Crawl:
                 return Outcome(archive.db, archive.s, str(workspace.plan), published[0])
             else:
                 log.info("Resuming with %s responses from the checkpoint", f"{checkpoint.fetches:,}")
-            is_stale = time.time() - checkpoint.last_fetched_at > STALE_SECONDS
-            if checkpoint.listings[checkpoint.walk] and (is_stale or self._settings.server_state):
-                checkpoint.begin_pass()
+                self._prepare_resume(workspace, name)
             outcome = await self._run_live(workspace, file)
             if outcome.is_complete:
                 checkpoint.storage.delete()
             return outcome
+
+    def _prepare_resume(self, workspace: Workspace, name: str) -> None:
+        """Lists afresh unless the stored listings can be trusted to fit the pages that are still to come."""
+        checkpoint, plan, archive = workspace.checkpoint, workspace.plan, self._archive
+        others = [row for row in archive.crawls() if row["archive_id"] == row["crawl_id"] != workspace.crawl_id]
+        started_at = checkpoint.header["started_at"]
+        since = [row for row in others if timestamp_of(row["finished_at"]) > started_at]
+        workspace.reuse.note_other_crawls(archive, since)
+        last_writes = [timestamp_of(row["finished_at"]) for row in since]
+        last_writes += [at for other, at in archive.root.checkpoints(self._folder).items() if other != name]
+        # An old row above a new page would be a version that the site never showed, and be compared with true ones.
+        has_history = max(last_writes, default=0) > started_at or any(
+            self._settings.snapshot or (row["from_date"] <= plan.to_date and plan.from_date <= row["to_date"])
+            for row in others
+        )
+        is_stale = time.time() - checkpoint.last_fetched_at > STALE_SECONDS
+        if checkpoint.listings[checkpoint.walk] and (is_stale or has_history or self._settings.server_state):
+            checkpoint.begin_pass()
 
     async def _run_live(self, workspace: Workspace, file: Path | None) -> Outcome:
         settings, parts = self._settings, self._parts
@@ -86,7 +105,13 @@ class Crawl:
             network = Network(settings, workspace.scratch, parts.fetcher, parts.resolver)
             stack.push_async_callback(network.close)
             live = LiveSource(workspace, settings, parts.progress, network, file)
-            return await Run(self._crawler, self._settings, workspace, live, Origin.LIVE, parts.extractor).finish()
+            return await self._finish(workspace, live, Origin.LIVE)
+
+    async def _finish(self, workspace: Workspace, responses: ReplaySource, origin: Origin) -> Outcome:
+        extractor = self._parts.extractor
+        return await Run(
+            self._crawler, self._settings, workspace, responses, origin, extractor, past=self._past
+        ).finish()
 
     async def _archive_expired(self) -> None:
         """Stores what abandoned crawls of this source had fetched, and removes their checkpoints."""
@@ -105,4 +130,4 @@ class Crawl:
         fetches, origin = workspace.checkpoint.fetches, Origin.EXPIRED_CHECKPOINT
         if fetches and all(row["requests"] < fetches for row in self._archive.crawls(only=workspace.crawl_id)):
             replay = ReplaySource(workspace, self._settings, Progress())
-            await Run(self._crawler, self._settings, workspace, replay, origin, self._parts.extractor).finish()
+            await self._finish(workspace, replay, origin)

@@ -47,6 +47,8 @@ class Task(NamedTuple):
     listing_date: datetime | None = None
     #: The key of the skipped row above it, as long as no record has been saved in between.
     skipped_row: int | None = None
+    #: A hash of the row, and of the pages, through which it was reached.
+    above: int = 0
     query: QueryId = QueryId("")
     #: How many times this pass has made the same request before.
     occurrence: int = 0

@@ -32,6 +32,10 @@ class Outcome:
     def is_failure(self) -> bool:
         return self.status in (Status.INCOMPLETE, Status.FAILED)
 
+    @property
+    def is_wave(self) -> bool:
+        return bool(self.row.get("is_wave"))
+
     def __str__(self) -> str:
         stored = f"{counted(self.records, 'record')} in {counted(self.pages, 'page')}"
         name = f"{self.db}/{self.s} {self.window}"
@@ -40,6 +44,11 @@ class Outcome:
             lines = [f"{name} is complete ({proof}): {stored}, from {counted(self.requests, 'request')}."]
             if why := self.row.get("completeness_reason"):
                 lines.append(f"  It is {self.completeness} because {one_line(why, 600)}.")
+            if why := self.row.get("no_absence_reason"):
+                lines.append(f"  It could not check for removals: {one_line(why, 600)}.")
+            if self.row.get("corrected_records") is not None:
+                others = f"found {self.found_records:,} more and lost {self.lost_records:,}"
+                lines.append(f"  The re-parse corrected {counted(self.corrected_records, 'record')}, {others}.")
         else:
             verb = "is incomplete" if self.status == Status.INCOMPLETE else self.status
             lines = [f"{name} {verb}: {one_line(self.reason, 600)}. Stored so far: {stored}."]
@@ -55,6 +64,13 @@ class Outcome:
     def _next_step(self) -> str:
         if self.blocked:
             return "The block is not worked around. Ask the site's operator for access, or for a bulk file."
+        if self.is_wave and self.archive_id != self.crawl_id:
+            return "The earlier crawl still stands. Mend the crawler, or if it is right, pass --accept-removals."
+        if self.is_wave:
+            return (
+                "No event was recorded. Look at the site or the file: an outage or a change of ids looks the same. "
+                "If the records were taken down, run again with --accept-removals (in Dagster, accept_removals: true)."
+            )
         if self.archive_id != self.crawl_id:
             return "The earlier crawl still stands. Mend the crawler and re-parse, or crawl these days again."
         if self.status == Status.STOPPED:

@@ -9,6 +9,7 @@ from typing import Any
 from ijf_crawl.engine.model import Task
 from ijf_crawl.engine.problems import Notice, Problem
 from ijf_crawl.engine.workspace import Workspace
+from ijf_crawl.history.passes import EarlierPass, dropped_since
 from ijf_crawl.loading.hooks import Node
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.fetch import Fetch
@@ -22,14 +23,14 @@ _BACKLOG_BYTES = 32_000_000
 
 
 class Pages:
-    def __init__(self, workspace: Workspace, settings: Settings, text: TextPool | None, stored_data: set[str]) -> None:
-        self.file = ParquetFile(workspace.scratch / "pages", PAGES)
+    def __init__(
+        self, workspace: Workspace, settings: Settings, pass_number: int, text: TextPool | None, stored_data: set[str]
+    ) -> None:
+        self.pass_number, self.file = pass_number, ParquetFile(workspace.scratch / f"pages.{pass_number}", PAGES)
         self.count = self.text_bytes = 0
         self.warnings: list[Problem] = []
         #: Hashes, as a million ids would be most of the crawl's memory.
         self.rids: set[int] = set()
-        #: Records that a later pass has given, and that the replay of an earlier one leaves alone.
-        self.settled: frozenset[int] = frozenset()
         #: Records of earlier passes that lack a page.
         self.partial: set[str] = set()
         self._source, self._crawl_id = f"{workspace.archive.db}/{workspace.archive.s}", workspace.crawl_id
@@ -57,7 +58,7 @@ class Pages:
         # A result is the same node on whichever page of the listing it turns up.
         is_result, record = task.gives_results, hash(node.rid)
         identity = hash((record, label, visible_hash if is_result else task.call.key))
-        if identity in self._nodes or record in self.settled:
+        if identity in self._nodes:
             return False
         self._nodes_in_hand.append(identity)
         self.rids.add(record)
@@ -86,6 +87,7 @@ class Pages:
             "visible_text": " ".join(seen.split()) if seen and keeps_text else None,
             "links": node.links,
             "fields": node.fields,
+            "pass_number": self.pass_number,
         }
         if not row["data_elsewhere"]:
             row["blob" if text is None else "data"] = data
@@ -99,11 +101,15 @@ class Pages:
             self._backlog_bytes += row["bytes"]
         return True
 
-    def mark_partial(self, rids: set[str]) -> None:
-        self.partial.update(rid for rid in rids if hash(rid) not in self.settled)
-
-    def close(self) -> None:
-        self.file.close()
+    def keep_dropped_records(self, earlier: EarlierPass) -> None:
+        """Takes over the records of an earlier pass that the site has dropped since."""
+        for table in dropped_since(earlier, frozenset(self.rids)):
+            self.file.add_table(table)
+            self.count += len(table)
+            for page in table.select(["rid", "visible_text", "fields"]).to_pylist():
+                self.rids.add(hash(page["rid"]))
+                self.partial |= {page["rid"]} & earlier.partial
+                self.text_bytes += len(page["visible_text"] or "") + len(page["fields"] or "")
 
     def end_response(self) -> None:
         """Equal sections of one response are separate nodes; in a later response they are repeats."""

@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections import namedtuple
 from dataclasses import asdict, dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -62,12 +62,19 @@ class Plan:
     variant: str | None = None
     #: The rows of STATEMENT, as a base64 Arrow stream.
     rows: str | None = None
+    #: The day on which an imported file was published.
+    as_of: str | None = None
 
     def __str__(self) -> str:
         if self.mode == "date":
             return self.start[:10] if self.from_date == self.to_date else f"{self.from_date} to {self.to_date}"
         bounds = f" {self.first}:{self.last or ''}" if self.first else ""
-        return f"import of {self.file_name}" if self.file else self.mode.upper() + bounds
+        as_of = f" as of {self.as_of}" if self.as_of else ""
+        return f"import of {self.file_name}{as_of}" if self.file else self.mode.upper() + bounds
+
+    @property
+    def as_of_day(self) -> date | None:
+        return date.fromisoformat(self.as_of) if self.as_of else None
 
     @property
     def file_name(self) -> str:
@@ -85,7 +92,7 @@ class Plan:
     def key(self) -> str:
         """Names the checkpoint: the same command finds it again, on any day."""
         if self.file:
-            return f"import_{self.file.rpartition('#')[2]}"
+            return "_".join(filter(None, ["import", self.file.rpartition("#")[2], self.as_of]))
         bounds = (self.from_date, self.to_date) if self.mode == "date" else (self.first, self.last)
         return "_".join([self.mode, *(str(bound) for bound in (*bounds, self.variant) if bound)])
 
@@ -120,6 +127,7 @@ def plan(
     first: int | None = None,
     last: int | None = None,
     file: Path | None = None,
+    as_of: date | str | None = None,
 ) -> Plan:
     start, end = days(from_date, to_date)
     asked = {"dates (-f, -t)": start or end, "HIST (-H)": hist, "an index range (-i)": last, "a file": file}
@@ -132,12 +140,18 @@ def plan(
     now = local_now(crawler)
     today = now.date()
     settled = crawler.settings.settled_by(today)
+    published = None if as_of is None else day(as_of)
+    if published and not file:
+        raise UsageError("as_of says when an imported file was published. Name the file, or leave as_of out.")
+    if published and published > max(today, datetime.now(UTC).date()):
+        raise UsageError(f"The file cannot be as of {published}, which has not come yet. Check the date.")
     if hist or last or file:
         earliest = datetime.combine(crawler.earliest or DMIN, time.min)
         mode: Mode = "import" if file else "hist" if hist else "idx"
         first = (first or 1) if last else first
         name = _identity(crawler, file) if file else None
-        return Plan(mode, earliest.isoformat(), now.isoformat(), str(settled), first, last, name)
+        calendar = earliest.isoformat(), now.isoformat(), str(settled)
+        return Plan(mode, *calendar, first, last, name, as_of=published.isoformat() if published else None)
     start = start or min(end or today, today - timedelta(1))
     if start > today:
         raise UsageError(f"{start} has not come yet: it is {today} for {crawler.source}. Check the date.")

@@ -23,6 +23,8 @@ class Notice(StrEnum):
     NO_TEXT = "no text extracted"
     SAME_PAGES = "two pages were the same"
     ROWS_DIFFER = "rows with one id differ"
+    SUDDEN_LOSS = "many known records are not listed"
+    CLOCK = "a clock is wrong"
 
 
 ProblemKind = Fault | HttpStatus | CrawlerFault | Notice

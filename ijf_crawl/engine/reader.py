@@ -111,14 +111,24 @@ class Reader:
             return
         reading.has_edges |= bool(node.edges)
         listing_date = node.rdate if task.gives_results else task.listing_date
+        above = self._above(node, task) if node.edges else 0
         for edge, call in node.edges:
-            place = (fetch.final_url, (task.call.key, task.lineage), listing_date, skipped_row)
+            place = (fetch.final_url, (task.call.key, task.lineage), listing_date, skipped_row, above)
             if edge.listing is not None:
                 reading.listings.append(
                     Task(edge, call, Role.LISTING if edge.listing else Role.PRIME, task.depth, *place)
                 )
             else:
                 self.follow(Task(edge, call, Role.PAGE, task.depth + 1, *place))
+
+    def _above(self, node: Node, task: Task) -> int:
+        """A whole site's pages are records of their own, so none depends on the page that links to it."""
+        if self.settings.whole_site or not (node.is_saved or task.gives_results or task.is_unmarked_listing):
+            return task.above
+        shown = node.fields or content.stored_form(node.section.data)
+        if isinstance(shown, str) and not node.fields:
+            shown = "".join(content.visible(shown).split())
+        return hash((task.above if task.role is Role.PAGE and task.record else 0, node.rdate, shown))
 
 
 def _result(node: Node, is_whole_body: bool) -> Result:

@@ -12,6 +12,7 @@ from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.responses import ReplaySource
 from ijf_crawl.engine.run import Run
 from ijf_crawl.engine.workspace import temporary
+from ijf_crawl.history.past import Past
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.parquet import Row
@@ -35,19 +36,26 @@ def standing(archive: Archive, first: date | None, last: date | None) -> list[Ro
 
 
 async def reparse(
-    crawler: Crawler, overrides: dict[str, Any], archive: Archive, old: Row, progress: Progress
+    crawler: Crawler,
+    overrides: dict[str, Any],
+    archive: Archive,
+    old: Row,
+    progress: Progress,
+    past: Past | None = None,
 ) -> Outcome:
     original = json.loads(old["settings"])
     settings = crawler.settings.overridden({name: original[name] for name in _CARRIED}).overridden(overrides)
     name = f"{folder('checkpoints', archive.db, archive.s)}/reparse_{old['archive_id']}"
     with temporary(archive, name, Plan(**json.loads(old["pinned"]))) as workspace:
         workspace.checkpoint.restore(archive.fetches(old["archive_id"]))
-        replay = ReplaySource(workspace, settings, progress)
-        return await Run(crawler, settings, workspace, replay, _origin(old), original=old).finish()
+        workspace.checkpoint.held_passes.update(old.get("held_passes") or ())
+        origin = _origin(old)
+        replay = ReplaySource(workspace, settings, progress, was_complete=origin is Origin.SOUND_RECORDING)
+        return await Run(crawler, settings, workspace, replay, origin, original=old, past=past).finish()
 
 
 def _origin(crawl: Row) -> Origin:
     if crawl["status"] == Status.COMPLETE:
         return Origin.SOUND_RECORDING
-    is_unexplained = crawl["status"] == Status.INCOMPLETE and not crawl["errors"]
+    is_unexplained = crawl["status"] == Status.INCOMPLETE and not (crawl["errors"] or crawl.get("is_wave"))
     return Origin.DOUBTFUL_RECORDING if is_unexplained else Origin.UNFINISHED_RECORDING

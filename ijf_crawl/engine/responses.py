@@ -17,7 +17,7 @@ from ijf_crawl.fetch.response import BUSY, Fault, Response
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.schemas import folder
-from ijf_crawl.store.slot import ListingSlot, PageSlot, RenewalSlot, Slot, without_pass
+from ijf_crawl.store.slot import ListingSlot, PageSlot, RenewalSlot, Slot
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,11 @@ class ReplaySource:
 
     is_live = False
 
-    def __init__(self, workspace: Workspace, settings: Settings, progress: Progress) -> None:
+    def __init__(
+        self, workspace: Workspace, settings: Settings, progress: Progress, was_complete: bool = False
+    ) -> None:
+        """A pass that `was_complete` fetched again all that it had to, whatever today's crawler would have."""
+        self._was_complete = was_complete
         self.progress, self._settings, self._workspace = progress, settings, workspace
         self._checkpoint, self._archive = workspace.checkpoint, workspace.archive
 
@@ -75,9 +79,12 @@ class ReplaySource:
         return PageSlot(task.call.key, str(task.edge.p_rid) if self._settings.server_state else None)
 
     def _stored(self, task: Task, slot: str) -> Fetch | None:
-        fetch = self._checkpoint.find(slot)
-        if fetch is None and task.role is Role.PROBE:
-            return self._checkpoint.find(self._checkpoint.records.get(without_pass(slot), ""))
+        fetch = self._checkpoint.find(slot, self._pass)
+        if task.role is Role.PROBE:
+            return fetch or self._checkpoint.find_record(slot)
+        if task.role is Role.PAGE and not self._was_complete:
+            oldest = self._workspace.reuse.oldest_pass(slot, task.record, task.above, self._pass)
+            return fetch if fetch and fetch.walk >= oldest else None
         return fetch
 
 
@@ -156,7 +163,8 @@ class LiveSource(ReplaySource):
 
     def _is_reusable(self, fetch: Fetch) -> bool:
         is_answer = fetch.response.ok or (fetch.response.is_gone and fetch.walk == self._pass)
-        return is_answer and fetch.slot not in self._checkpoint.rejected
+        is_outdated = fetch.walk < self._pass and self._workspace.reuse.is_overtaken(fetch)
+        return is_answer and fetch.slot not in self._checkpoint.rejected and not is_outdated
 
     def _cost(self, task: Task) -> int:
         """Listings that are asked for again are free, or a small `max_requests` could never get past them."""

@@ -4,10 +4,11 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ijf_crawl.engine.plan import Plan
+from ijf_crawl.history.reuse import Reuse
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import Checkpoint
 from ijf_crawl.store.fetch import Fetch
@@ -23,6 +24,7 @@ class Workspace:
     checkpoint: Checkpoint
     #: The whole log again, so it only grows. None for a run that fetches nothing of its own.
     fetches: ParquetFile | None = None
+    reuse: Reuse = field(default_factory=Reuse)
 
     @property
     def crawl_id(self) -> str:

@@ -1,8 +1,9 @@
 """Finds crawler packages by their folders, without importing them."""
 
+import ast
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,30 @@ class Source:
         return f"{self.db}/{self.s}"
 
     def fingerprint(self) -> str:
-        """Changes with the crawler's code, which tells a change of parser from a change at the source."""
-        files = sorted([*self.folder.rglob("*.py"), *self.folder.glob("*.json")])
-        return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()[:16]
+        """Changes with the crawler's files, which tells a change of parser from a change at the source."""
+        return _digest(file.read_bytes() for file in self._files())
+
+    def code_fingerprint(self) -> str:
+        """As `fingerprint`, but comments, docstrings and layout do not change it."""
+        return _digest(map(_code, self._files()))
+
+    def _files(self) -> list[Path]:
+        return sorted([*self.folder.rglob("*.py"), *self.folder.glob("*.json")])
+
+
+def _digest(contents: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"\0".join(contents)).hexdigest()[:16]
+
+
+def _code(file: Path) -> bytes:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):
+        return file.read_bytes()  # It is not Python, so all of it counts.
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return ast.dump(tree).encode()
 
 
 def discover() -> dict[str, Source]:

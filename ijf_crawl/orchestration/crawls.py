@@ -34,6 +34,7 @@ _CONFIG = {
         description="auto is HIST when the range covers every partition, else one DATE crawl of the range",
     ),
     "file": dg.Field(str, is_required=False, description="Import this downloaded file instead of crawling"),
+    "as_of": dg.Field(str, is_required=False, description="The day on which that file was published"),
     **{flag.name: dg.Field(flag.type, is_required=False, description=flag.meaning) for flag in flags()},
 }
 
@@ -155,8 +156,9 @@ def _require_complete(context: dg.AssetExecutionContext, root: Root, outcome: ap
     if outcome.is_complete:
         context.log.info(terminal(str(outcome)))
         return
-    if outcome.blocked or not outcome.is_failure:
-        forbid_retries(context)  # A retry would press a site that said no, or pass the limit on requests.
+    # A retry would press a site that said no, meet the same wave, or pass the limit on requests.
+    if outcome.blocked or outcome.is_wave or not outcome.is_failure:
+        forbid_retries(context)
     raise dg.Failure(terminal(str(outcome)), metadata.of_crawl(root, outcome))
 
 

@@ -45,6 +45,10 @@ class Settings:
     max_relists: int = _flag(3, "Times to list again when a listing shifts during the crawl")
     max_gone_share: float = _flag(0.05, "Share of pages beneath records that may be gone or disallowed")
     max_failed_share: float = _flag(0.0, "Share of pages beneath records that may fail")
+    max_removed_share: float = _flag(
+        0.1, "Share of a window's known records that may go at once, if they are 50 or more"
+    )
+    accept_removals: bool = _flag(False, "Record a wave: you have checked that the site took those records down")
     ca_file: str | None = _flag(None, "PEM file of certificate authorities to trust as well")
     stand_in: str | None = _flag(None, "Send every request to this server instead, such as a test's")
 
@@ -65,6 +69,8 @@ class Settings:
     posts_are_reads: bool = _trait(True, "A POST changes nothing, so it may be sent again after a failure")
     conditional: bool = _trait(False, "Ask with ETag or Last-Modified, and store no unchanged body twice")
     parse_errors: bool = _trait(False, "Hand 4xx and 5xx pages beneath the seed to the crawler too")
+    snapshot: bool = _trait(False, "Each crawl or import reads the whole dataset, whatever days were asked")
+    filters_by_rdate: bool = _trait(True, "A search by day lists each record under the date that its row shows")
     whole_site: bool = _trait(False, "Links are taken as they come, so a dead one is only warned of")
     total_counts_rows: bool = _trait(False, "The site's total counts rows, several of which may have one id")
     dated_versions: bool = _trait(False, "Rows with one id are versions of a record, in the order of their `rdate`")

@@ -8,6 +8,7 @@ Its `kind` is one of:
     rejected  the crawler refused the latest response in a slot
     record    a seed turned out to be one record's page, so later passes may use it again
     walk      a new pass over the listings begins
+    wave      this pass lost too many records at once, so history leaves it out
     text      what was extracted from a page, which takes far longer than to parse it again
 """
 
@@ -22,7 +23,7 @@ from ijf_crawl.errors import IjfError
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.parquet import well_formed
 from ijf_crawl.store.schemas import FORMAT_VERSION, require_known_format
-from ijf_crawl.store.slot import without_pass
+from ijf_crawl.store.slot import pass_of, without_pass
 from ijf_crawl.store.storage import CheckpointStorage
 
 _PREFIX = b'{"crc":"%08x",'
@@ -41,9 +42,12 @@ class Checkpoint:
         self.listings: Counter[int] = Counter()
         self.last_fetched_at = 0.0
         self.rejected: set[str] = set()
-        #: For a seed that is one record's page: the slot in which that page is.
-        self.records: dict[str, str] = {}
+        self.held_passes: set[int] = set()
+        #: For a seed that is one record's page: the slots in which that page is.
+        self._record_slots: dict[str, list[str]] = {}
         self._fetch_places: dict[str, int] = {}
+        #: The earlier responses in a slot that has had several.
+        self._replaced_places: dict[str, list[int]] = {}
         self._text_places: dict[str, int] = {}
         self._lines = self._size = 0
 
@@ -87,17 +91,30 @@ class Checkpoint:
     def begin_pass(self) -> None:
         self.note({"kind": "walk"})
 
+    def hold_pass(self) -> None:
+        self.note({"kind": "wave"})
+
     def reject(self, slot: str) -> None:
         if slot not in self.rejected:
             self.note({"kind": "rejected", "slot": slot})
 
     def keep_as_record(self, slot: str) -> None:
-        if self.records.get(without_pass(slot)) != slot:
+        if slot not in self._record_slots.get(without_pass(slot), ()):
             self.note({"kind": "record", "seed": without_pass(slot), "slot": slot})
 
-    def find(self, slot: str) -> Fetch | None:
-        place = self._fetch_places.get(slot)
-        return None if place is None else Fetch.from_line(self._read(place))
+    def find(self, slot: str, pass_number: int) -> Fetch | None:
+        """The latest response in the slot, of those that this pass or an earlier one fetched."""
+        if (latest := self._fetch_places.get(slot)) is None:
+            return None
+        places = [latest, *reversed(self._replaced_places.get(slot, ()))]
+        fetches = (Fetch.from_line(self._read(place)) for place in places)
+        return next((fetch for fetch in fetches if fetch.walk <= pass_number), None)
+
+    def find_record(self, slot: str) -> Fetch | None:
+        """What an earlier pass got for this seed, if that was one record's page."""
+        number = pass_of(slot)
+        earlier = [each for each in self._record_slots.get(without_pass(slot), ()) if pass_of(each) <= number]
+        return self.find(earlier[-1], number) if earlier else None
 
     def add_text(self, page: str, found: dict[str, Any]) -> None:
         self.note({"kind": "text", "page": page, "found": found})
@@ -110,6 +127,8 @@ class Checkpoint:
         return orjson.loads(self.storage.read(*divmod(place, 1 << _SIZE_BITS)))
 
     def _index(self, fetch: Fetch, size: int) -> None:
+        if fetch.slot in self._fetch_places:
+            self._replaced_places.setdefault(fetch.slot, []).append(self._fetch_places[fetch.slot])
         self._fetch_places[fetch.slot] = self._size << _SIZE_BITS | size
         self.rejected.discard(fetch.slot)
         self.fetches += 1
@@ -125,7 +144,9 @@ class Checkpoint:
             case "rejected":
                 self.rejected.add(line["slot"])
             case "record":
-                self.records[line["seed"]] = line["slot"]
+                self._record_slots.setdefault(line["seed"], []).append(line["slot"])
+            case "wave":
+                self.held_passes.add(self.walk)
             case "walk":
                 self.walk += 1
             case "text":

@@ -40,6 +40,12 @@ class ParquetFile:
         if self._bytes >= _BATCH_BYTES:
             self._flush()
 
+    def add_table(self, table: pa.Table) -> None:
+        if len(table):
+            self._flush()
+            self._wait()
+            self._writing = self._thread.submit(self._write, table)
+
     def finish(self) -> Path:
         self._flush()
         self._wait()

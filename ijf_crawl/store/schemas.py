@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from ijf_crawl.errors import IjfError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _TEXT, _COUNT, _TIME = pa.string(), pa.int64(), pa.timestamp("us")
 _EPOCH = datetime(1970, 1, 1)
@@ -38,8 +38,12 @@ PAGES = pa.schema(
         "metadata": _TEXT,
         "links": pa.list_(_TEXT),
         "fields": _TEXT,
+        "pass_number": _COUNT,
     }
 )
+
+#: What earlier passes of a crawl saw of the records that a later pass saw again.
+EARLIER_PAGES = pa.schema([*PAGES, pa.field("is_partial", pa.bool_()), pa.field("is_repeat", pa.bool_())])
 
 FETCHES = pa.schema(
     {
@@ -114,10 +118,21 @@ CRAWLS = pa.schema(
         "pinned": _TEXT,
         "format_version": _COUNT,
         "completeness_reason": _TEXT,
+        "no_absence_reason": _TEXT,
+        "is_wave": pa.bool_(),
+        "last_pass": _COUNT,
+        "held_passes": pa.list_(_COUNT),
+        "has_earlier_pages": pa.bool_(),
+        "as_of": pa.date32(),
+        "time_shift": pa.float64(),
+        "corrected_records": _COUNT,
+        "found_records": _COUNT,
+        "lost_records": _COUNT,
+        "parser_code": _TEXT,
     }
 )
 
-TABLES = {"pages": PAGES, "fetches": FETCHES, "crawls": CRAWLS}
+TABLES = {"pages": PAGES, "earlier_pages": EARLIER_PAGES, "fetches": FETCHES, "crawls": CRAWLS}
 
 
 def folder(table: str, db: str, s: str) -> str:

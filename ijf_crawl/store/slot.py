@@ -39,3 +39,11 @@ Slot = ListingSlot | PageSlot | RenewalSlot
 
 def without_pass(listing_slot: str) -> str:
     return listing_slot.partition("@")[0]
+
+
+def pass_of(listing_slot: str) -> int:
+    return int(listing_slot.partition("@")[2])
+
+
+def request_of(slot: str) -> str:
+    return slot.partition(":")[0]

@@ -110,8 +110,12 @@ class Batches:
             if table == "crawls":
                 files = [self._home / path for path in paths]
             else:
-                ids = connection.execute(f"SELECT DISTINCT db, s, {id_column} FROM stored.crawls").fetchall()
-                files = [self._home / file_of(table, *crawl) for crawl in ids]
+                has_file = "has_earlier_pages" if table == "earlier_pages" else "true"
+                ids = connection.sql(f"SELECT DISTINCT db, s, {id_column} FROM stored.crawls WHERE {has_file}")
+                files = [self._home / file_of(table, *crawl) for crawl in ids.fetchall()]
+            if not files:
+                session.define_empty(connection, table)
+                continue
             for file in files:
                 if not file.exists():
                     raise IjfError(f"{file} is missing. Restore it, or remove that crawl's file under crawls/.")

@@ -73,7 +73,7 @@ class Warehouse:
         recipe = _digest([model.sql for model in batches.inputs])
         signature = _digest(self.root.home, self._user_models, sorted(stamps.items()), facts, [*models.values()])
         if force or state.get("signature") != signature or not (self.file.exists() and self._twin.exists()):
-            self.root.fetch_all("pages", "fetches")
+            self.root.fetch_all("pages", "earlier_pages", "fetches")
             before: list[Batch] = state.get("batches", [])
             now = batches.updated(before if state.get("recipe") == recipe else [], stamps)
             self._publish(self._built(models, facts, batches, now))
@@ -102,7 +102,7 @@ class Warehouse:
             rows = f"from_json({quoted(json.dumps(facts))}, {quoted(json.dumps([crawlers.COLUMNS]))})"
             connection.execute(f"CREATE TABLE stored.crawlers AS SELECT unnest({rows}, recursive := true)")
             for table in TABLES:
-                if current:
+                if current and any(self.root.home.glob(f"{table}/*/*/[!.]*.parquet")):
                     files = quoted(f"{glob.escape(str(self.root.home))}/{table}/*/*/[!.]*.parquet")
                     select = f"{session.stored_files(table, files)} WHERE {self._is_at_home()}"
                     connection.execute(f"CREATE VIEW stored.{table} AS {select}")

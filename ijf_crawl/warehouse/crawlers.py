@@ -20,6 +20,8 @@ COLUMNS = {
     "load_error": "VARCHAR",
 }
 
+_HISTORY_SETTINGS = ("dated_versions", "filters_by_rdate")
+
 Facts = dict[str, Any]
 
 
@@ -47,7 +49,7 @@ def with_stored(crawlers: dict[str, Facts], root: Root, crawl_files: list[str]) 
             row = next(read_rows(root.home / path, ["field_types", "settings"]))
             merged[f"{db}/{s}"] = (facts or _unknown(db, s)) | {
                 "fields": json.loads(row["field_types"]),
-                "dated_versions": json.loads(row["settings"]).get("dated_versions", False),
+                **{name: value for name, value in json.loads(row["settings"]).items() if name in _HISTORY_SETTINGS},
             }
     return list(merged.values())
 
@@ -67,6 +69,6 @@ def _facts(source: Source) -> Facts:
         "time_zone": crawler.settings.zone_name,
         "lag_days": crawler.settings.lag_days,
         "is_daily": crawler.settings.daily,
-        "dated_versions": crawler.settings.dated_versions,
+        **{name: getattr(crawler.settings, name) for name in _HISTORY_SETTINGS},
         "fields": [list(pair) for pair in crawler.field_types.items()],
     }

@@ -63,8 +63,10 @@ def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[s
     """Every model, each after those that it refers to."""
     bundled = environment.bundled("dbt_like_sql")
     crawlers = list(crawlers)
-    dated = sorted(quoted(f"{crawler['db']}/{crawler['s']}") for crawler in crawlers if crawler.get("dated_versions"))
-    conditions = {"has_dated_versions": f"list_contains([{', '.join(dated)}], db || '/' || s)"}
+    conditions = {
+        "has_dated_versions": _is_among([each for each in crawlers if each.get("dated_versions")]),
+        "filters_by_rdate": "NOT " + _is_among([each for each in crawlers if not each.get("filters_by_rdate", True)]),
+    }
     models = {file.stem: _read(file.stem, file, conditions) for file in sorted(bundled.glob("*.sql"))}
     for crawler in crawlers:
         for template in sorted((bundled / "each_source").glob("*.sql")):
@@ -86,6 +88,11 @@ def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[s
 
 def quoted(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
+
+
+def _is_among(crawlers: list[dict[str, Any]]) -> str:
+    names = sorted(quoted(f"{crawler['db']}/{crawler['s']}") for crawler in crawlers)
+    return f"list_contains([{', '.join(names)}], db || '/' || s)"
 
 
 @cache

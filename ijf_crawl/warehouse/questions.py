@@ -36,7 +36,8 @@ def between(column: str, first: date | None, last: date | None) -> str:
 def changes(connection: Connection, source: str | None, since: date | None, kinds: tuple[str, ...]) -> Relation:
     of_kind = f"change IN ({', '.join(map(quoted, kinds))})" if kinds else "true"
     return connection.sql(f"""
-        SELECT changed_at, db, s, rid, change, differences, source_url, crawl_id FROM record_changes
+        SELECT changed_at, db, s, rid, change, differences, source_url, crawl_id, event_id, fetch_id, previous_fetch_id
+        FROM record_changes
         WHERE {of_source(connection, source)} AND {between("changed_at", since, None)} AND {of_kind}
         ORDER BY changed_at DESC, db, s, rid
     """)
@@ -51,7 +52,7 @@ def exported(connection: Connection, table: str, source: str | None, first: date
     where = f"{of_source(connection, source)} AND {between('rdate', first, last)}"
     if table == "pages":
         return connection.sql(f"FROM pages WHERE {where}")  # Unsorted, so that the bodies stream.
-    if source and set(connection.sql(f'FROM "{source.replace("/", "_")}"').columns) - set(RESERVED):
+    if source and set(connection.sql(f'FROM "{source.replace("/", "_")}"').columns) - {*RESERVED, "removed_at"}:
         table = source.replace("/", "_")
     return connection.sql(f'FROM "{table}" WHERE {where} ORDER BY db, s, rdate, rid')
 
@@ -83,6 +84,8 @@ def file_stats(connection: Connection, file: Path) -> Relation:
     connection.execute("CREATE SCHEMA stored")
     for table in ("crawls", "fetches"):
         session.define_empty(connection, table)
+        connection.execute(f"ALTER VIEW stored.{table} RENAME TO no_{table}")
+        connection.execute(f"CREATE TABLE stored.{table} AS FROM stored.no_{table}")
     connection.register("no_pages", PAGES.empty_table())
     try:
         connection.execute(f"""

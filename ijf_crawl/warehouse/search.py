@@ -33,13 +33,13 @@ def hits(connection: Connection, words: list[str], source: str | None) -> Relati
             SELECT *, concat_ws(' ', array_to_string(fields ->> '$.*', ' '), text, rid) AS words
             FROM candidates
             WHERE {" AND ".join(f"regexp_matches(words, {quoted(pattern)}, 'i')" for pattern in patterns)}
-            QUALIFY row_number() OVER (PARTITION BY db, s, rid ORDER BY seen_at DESC, parsed_at DESC) = 1
+            QUALIFY row_number() OVER (PARTITION BY db, s, rid ORDER BY place DESC) = 1
         )
         SELECT
             db, s, rid, rdate, source_url AS url, seen_at AS fetched_at,
             coalesce(nullif(regexp_extract(text, {around}), ''), regexp_extract(words, {around})) AS snippet,
-            fields
-        FROM found
+            fields, removed_at
+        FROM found JOIN (SELECT db, s, rid, removed_at FROM records) USING (db, s, rid)
         ORDER BY rdate DESC NULLS LAST, db, s, rid
     """)
 

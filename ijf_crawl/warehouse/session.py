@@ -38,11 +38,8 @@ def stored_files(table: str, files: str) -> str:
     return f"SELECT db, s, {columns} FROM read_parquet({files}, {partitions}, schema = {_declared_columns(table)})"
 
 
-@cache
 def _declared_columns(table: str) -> str:
-    with connect() as connection:
-        empty = connection.from_arrow(TABLES[table].empty_table())
-        typed = [(quoted(name), quoted(kind)) for name, kind in zip(empty.columns, empty.types, strict=True)]
+    typed = ((quoted(name), quoted(kind)) for name, kind in _column_types(table).items())
     return (
         "MAP {"
         + ", ".join(f"{name}: {{name: {name}, type: {kind}, default_value: NULL}}" for name, kind in typed)
@@ -50,11 +47,17 @@ def _declared_columns(table: str) -> str:
     )
 
 
+@cache
+def _column_types(table: str) -> dict[str, str]:
+    with connect() as connection:
+        empty = connection.from_arrow(TABLES[table].empty_table())
+        return dict(zip(empty.columns, map(str, empty.types), strict=True))
+
+
 def define_empty(connection: Connection, table: str) -> None:
-    """A glob that matches nothing is an error, so an empty root gets a typed empty table."""
-    connection.register("nothing", TABLES[table].empty_table())
-    connection.execute(f"CREATE TABLE stored.{table} AS SELECT '' AS db, '' AS s, * FROM nothing")
-    connection.unregister("nothing")
+    """A glob that matches nothing is an error, so an empty root gets a typed empty view."""
+    columns = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in _column_types(table).items())
+    connection.execute(f"CREATE VIEW stored.{table} AS SELECT '' AS db, '' AS s, {columns} WHERE false")
 
 
 def define(connection: Connection, model: Model, kind: str, sql: str | None = None) -> None:

@@ -18,7 +18,15 @@ def slices(connection: session.Connection, count: int, folder: Path) -> Iterator
     """At each step `stored.pages` holds the next slice, without its bodies."""
     pa.default_memory_pool().release_unused()
     connection.execute("ALTER VIEW stored.pages RENAME TO all_pages")
-    pages = f"SELECT * EXCLUDE (data, blob), (hash(rid) % {count})::INT AS slice FROM stored.all_pages"
+    connection.execute("ALTER VIEW stored.earlier_pages RENAME TO all_earlier_pages")
+    columns = f"* REPLACE (NULL::TEXT AS data, NULL::BLOB AS blob), (hash(rid) % {count})::INT AS slice"
+    for number in _slices_of_pages(connection, f"SELECT {columns} FROM stored.all_pages", count, folder):
+        earlier = f"FROM (SELECT {columns} FROM stored.all_earlier_pages) WHERE slice = {number}"
+        connection.execute(f"CREATE OR REPLACE VIEW stored.earlier_pages AS {earlier}")
+        yield number
+
+
+def _slices_of_pages(connection: session.Connection, pages: str, count: int, folder: Path) -> Iterator[int]:
     if count <= _FEW:
         for number in range(count):
             connection.execute(f"CREATE OR REPLACE VIEW stored.pages AS FROM ({pages}) WHERE slice = {number}")

@@ -1,0 +1,99 @@
+-- A row for each whole version of a record that differs from the whole one before it.
+-- materialized: view
+WITH pairs AS (
+    SELECT
+        db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen, source_url, fields, parts,
+        CASE WHEN fields IS NULL THEN text END AS compared_text,
+        lag(crawl_id) OVER history AS previous_crawl_id,
+        lag(pass_number) OVER history AS previous_pass_number,
+        lag(fields) OVER history AS old_fields,
+        lag(parts) OVER history AS old_parts,
+        lag(compared_text) OVER history AS old_text,
+        lag(visible_hash) OVER history <> visible_hash AS looks_different,
+        lag(parser) OVER history <> parser AND coalesce(lag(parser_code) OVER history <> parser_code, true)
+            AS parser_changed,
+        lag(links_without_page) OVER history > links_without_page AND lag(pages_beneath) OVER history < pages_beneath
+            AND lag(has_gone_pages) OVER history AS has_regained_page
+    FROM {{ ref('record_history') }}
+    WHERE is_whole
+    WINDOW history AS (PARTITION BY db, s, rid ORDER BY place)
+),
+
+-- Fields are read as maps, because a name such as `$ Value` would be taken for a JSON path.
+unequal AS (
+    SELECT
+        *,
+        coalesce(old_fields, '{}')::MAP(VARCHAR, JSON) AS old_values,
+        coalesce(fields, '{}')::MAP(VARCHAR, JSON) AS new_values
+    FROM pairs
+    WHERE previous_crawl_id IS NOT NULL AND CASE
+        WHEN fields IS NULL AND old_fields IS NULL THEN looks_different AND NOT has_regained_page
+        ELSE fields::VARCHAR IS DISTINCT FROM old_fields::VARCHAR
+    END
+),
+
+compared AS (
+    SELECT
+        * EXCLUDE (old_values, new_values),
+        CASE
+            WHEN fields IS NOT NULL OR old_fields IS NOT NULL THEN [
+                {'field': name, 'old': old_values[name] ->> '$', 'new': new_values[name] ->> '$'}
+                FOR name IN list_sort(
+                    -- A field that only one of two parsers reads, or that was on a gone page, has not changed.
+                    CASE
+                        WHEN parser_changed OR has_regained_page
+                            THEN list_intersect(map_keys(old_values), map_keys(new_values))
+                        ELSE list_distinct(list_concat(map_keys(old_values), map_keys(new_values)))
+                    END
+                )
+                IF (old_values[name] ->> '$') IS DISTINCT FROM (new_values[name] ->> '$')
+            ]
+            ELSE [{'field': 'text', 'old': old_text, 'new': compared_text}]
+        END AS differences
+    FROM unequal
+),
+
+-- The parser changed and the page looks the same. A difference is then the site's only if its markup shows it.
+doubtful AS (
+    SELECT rid, unnest([crawl_id, previous_crawl_id]) AS crawl_id, unnest([pass_number, previous_pass_number]) AS pass_number
+    FROM compared
+    WHERE parser_changed AND NOT looks_different
+),
+
+markup AS (
+    SELECT rid, crawl_id, pass_number, string_agg(data) AS data
+    FROM {{ ref('page_sightings') }} SEMI JOIN doubtful USING (rid, crawl_id, pass_number)
+    GROUP BY ALL
+),
+
+confirmed AS (
+    SELECT compared.* REPLACE (
+        CASE WHEN parser_changed AND NOT looks_different THEN [
+            difference FOR difference IN differences
+            IF len(split(new.data, difference.old)) < len(split(old.data, difference.old))
+                AND len(split(new.data, difference.new)) > len(split(old.data, difference.new))
+        ] ELSE differences END AS differences
+    )
+    FROM compared
+    LEFT JOIN markup AS new USING (rid, crawl_id, pass_number)
+    LEFT JOIN markup AS old
+        ON old.rid = compared.rid AND old.crawl_id = previous_crawl_id AND old.pass_number = previous_pass_number
+)
+
+{#- The deepest page whose fields, or for a record without fields whose text, the other version does not have. #}
+{%- macro edited_page(parts, others) %}
+    coalesce([
+        part FOR part IN {{ parts }}
+        IF CASE
+            WHEN compared_text IS NULL THEN part.fields_hash NOT IN [other.fields_hash FOR other IN {{ others }}]
+            ELSE part.visible_hash NOT IN [other.visible_hash FOR other IN {{ others }}]
+        END
+    ][-1], {{ parts }}[-1]).fetch_id
+{%- endmacro %}
+SELECT
+    db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen AS changed_at, source_url,
+    previous_crawl_id, differences, parser_changed,
+    {{- edited_page('parts', 'old_parts') }} AS fetch_id,
+    {{- edited_page('old_parts', 'parts') }} AS previous_fetch_id
+FROM confirmed
+WHERE len(differences) > 0

@@ -1,0 +1,70 @@
+-- A row for each record as each pass of a crawl saw it, with the fields of its pages merged, deeper pages winning.
+-- Rows of a listing that share an id and disagree are not blended: the last of them stands.
+-- materialized: per_record
+-- unique: crawl_id, pass_number, rid
+WITH all_pages AS (
+    SELECT * EXCLUDE (data, blob), false AS is_earlier, false AS is_partial FROM {{ source('pages') }}
+    UNION ALL BY NAME
+    SELECT * EXCLUDE (data, blob), true AS is_earlier FROM {{ ref('earlier_pages') }}
+),
+
+merged AS (
+    SELECT
+        db, s, crawl_id, rid, is_earlier, is_partial,
+        coalesce(pass_number, 0) AS pass_number,
+        any_value(uid) AS uid,
+        arg_max(rdate, (depth, rdate)) AS rdate,
+        min(listing_date) AS listing_date,
+        arg_max(url, (depth, url)) AS source_url,
+        min(fetched_at) AS fetched_at,
+        max(fetched_at) AS seen_at,
+        count(*) AS pages,
+        -- False for a record that is only found on the page of another.
+        bool_or(parent_rid IS NULL OR depth = 0) AS is_listed,
+        list_sort(
+            list({'depth': depth, 'rdate': coalesce(rdate, '-infinity'), 'label': label, 'fields': fields::VARCHAR})
+            FILTER (fields IS NOT NULL)
+        ) AS layers,
+        list_sort(list((depth, label, coalesce(visible_text, text, title)))) AS texts,
+        md5(list_sort(list(visible_hash))::VARCHAR) AS visible_hash,
+        list_sort(list({
+            'depth': depth, 'label': label, 'url': url, 'fetch_id': fetch_id, 'visible_hash': visible_hash,
+            'fields_hash': hash(fields), 'has_text': visible_text IS NOT NULL
+        })) AS parts,
+        list_unique(flatten(list(links))) AS links
+    FROM all_pages
+    GROUP BY ALL
+),
+
+agreeing AS (
+    SELECT * REPLACE (
+        CASE WHEN layers[2].depth = 0 THEN list_filter(layers, lambda layer, place: layer.depth > 0 OR [
+            later FOR later IN layers[place + 1:]
+            IF later.depth = 0 AND later.label = layer.label
+                AND (later.rdate = layer.rdate OR NOT {{ has_dated_versions }})
+                AND NOT list_has_all(
+                    map_entries(json_merge_patch(layer.fields, later.fields)::MAP(VARCHAR, JSON)),
+                    map_entries(layer.fields::JSON::MAP(VARCHAR, JSON))
+                )
+        ] = []) ELSE layers END AS layers
+    )
+    FROM merged
+),
+
+flattened AS (
+    SELECT
+        * EXCLUDE (layers, texts, links),
+        list_unique([part.fetch_id FOR part IN parts IF part.depth > 0]) AS pages_beneath,
+        links - pages_beneath AS links_without_page,
+        list_reduce([layer.fields::JSON FOR layer IN layers], lambda upper, deeper: json_merge_patch(upper, deeper))
+            AS fields,
+        array_to_string([page[3] FOR page IN texts], chr(10)) AS text
+    FROM agreeing
+),
+
+partial AS (
+    SELECT crawl_id, unnest(partial_rids) AS rid FROM {{ ref('crawls') }}
+)
+
+SELECT flattened.* EXCLUDE (is_partial), is_partial OR (NOT is_earlier AND partial.rid IS NOT NULL) AS has_failed_page
+FROM flattened LEFT JOIN partial USING (crawl_id, rid)

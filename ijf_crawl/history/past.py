@@ -1,0 +1,37 @@
+"""What a crawl asks of the stored history before it is published. The warehouse answers."""
+
+from datetime import date, datetime
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+
+class Losses(NamedTuple):
+    """How many of the records that were known a crawl no longer has."""
+
+    known: int
+    lost: int
+    #: Set where only the records with one label are counted, as for one file of a snapshot.
+    label: str | None = None
+
+
+class Listing(NamedTuple):
+    """What a crawl listed, to be held against the records that were known before it."""
+
+    #: None for a snapshot, which lists every day.
+    window: tuple[date, date] | None
+    #: Its place in the history.
+    moment: datetime
+    pages_file: Path
+    earlier_pages_file: Path | None
+    #: The pass that lists the records. None if the records of all passes count.
+    pass_number: int | None
+    held_passes: list[int]
+    #: Records that are only found on another's page may be hidden by a page that is gone.
+    has_gone_pages: bool
+
+
+class Past(Protocol):
+    def latest_moment(self, before: datetime = datetime.max) -> datetime | None:
+        """The last moment of the source's history."""
+
+    def losses(self, listing: Listing) -> list[Losses]: ...
