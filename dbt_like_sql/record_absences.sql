@@ -3,7 +3,7 @@
 -- unique: db, s, rid, crawl_id
 WITH intervals AS (
     SELECT
-        db, s, rid, uid, crawl_id, listed_at, source_url, is_listed, held_from, held_to,
+        db, s, rid, uid, crawl_id, listed_at, source_url, is_listed, held_from, held_to, found_by,
         parts[1].url AS listing_url,
         parts[1].fetch_id AS fetch_id,
         lead({
@@ -52,7 +52,9 @@ absences AS (
     ANTI JOIN {{ ref('record_sightings') }} AS listed
         ON listed.crawl_id = witness.crawl_id AND listed.pass_number = witness.last_pass AND listed.rid = last.rid
     -- A record that is found on another's page is hidden when that page is gone.
-    WHERE last.is_listed OR NOT has_gone_pages
+    WHERE (last.is_listed OR NOT has_gone_pages)
+        -- A crawl is no witness against a record that it found itself, in a pass that was in doubt.
+        AND last.found_by <> witness.archive_id
 ),
 
 listings AS (

@@ -1,6 +1,7 @@
 -- A row for each event in a record's life: added, changed, missing, removed or restored.
 -- materialized: view
 -- unique: event_id
+-- unique as unique_db_s_rid_crawl_id_change: db, s, rid, crawl_id, change, changed_at
 -- check: change IN ('added', 'changed', 'missing', 'removed', 'restored')
 WITH first_sightings AS (
     SELECT

@@ -29,6 +29,7 @@ placed AS (
 SELECT
     * EXCLUDE (from_date, to_date, files_by_listing_date),
     row_number() OVER shown AS place,
+    first_value(archive_id) OVER shown AS found_by,
     -- A link that was always dead takes nothing from a version. A page that was there before does.
     NOT has_failed_page AND NOT coalesce(
         has_gone_pages

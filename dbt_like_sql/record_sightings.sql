@@ -31,7 +31,7 @@ merged AS (
             'depth': depth, 'label': label, 'url': url, 'fetch_id': fetch_id, 'visible_hash': visible_hash,
             'fields_hash': hash(fields), 'has_text': visible_text IS NOT NULL
         })) AS parts,
-        list_unique(flatten(list(links))) AS links
+        list_unique(flatten(list(links)))::BIGINT AS links
     FROM all_pages
     GROUP BY ALL
 ),
@@ -54,7 +54,7 @@ agreeing AS (
 flattened AS (
     SELECT
         * EXCLUDE (layers, texts, links),
-        list_unique([part.fetch_id FOR part IN parts IF part.depth > 0]) AS pages_beneath,
+        list_unique([part.fetch_id FOR part IN parts IF part.depth > 0])::BIGINT AS pages_beneath,
         links - pages_beneath AS links_without_page,
         list_reduce([layer.fields::JSON FOR layer IN layers], lambda upper, deeper: json_merge_patch(upper, deeper))
             AS fields,

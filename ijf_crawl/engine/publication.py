@@ -37,6 +37,7 @@ class Publication:
     ) -> None:
         self._crawler, self._settings, self._workspace, self._origin = crawler, settings, workspace, origin
         self._original: dict[str, Any] = original or {}
+        self._archive_id = self._original.get("archive_id", workspace.crawl_id)
         self._began = time.monotonic()
         self._parser, self._parser_code = crawler.source.fingerprint(), crawler.source.code_fingerprint()
         self._started_at = utc(workspace.checkpoint.header["started_at"])
@@ -109,9 +110,8 @@ class Publication:
             window=None if self._settings.snapshot else (plan.from_date, plan.to_date),
             moment=self._listed_at + self._shift,
             pages_file=self._pages_file,
-            earlier_pages_file=self._earlier_file,
+            archive_id=self._archive_id,
             pass_number=self._pages.pass_number if verdict.proves_absence else None,
-            held_passes=self._held_passes(is_wave=False),
             has_gone_pages=bool(self._evidence.lost(Loss.GONE_PAGE) or self._evidence.lost(Loss.NOTHING)),
         )
 
@@ -160,7 +160,7 @@ class Publication:
             "has_earlier_pages": self._earlier_file is not None,
             "as_of": plan.as_of_day,
             "time_shift": self._shift.total_seconds(),
-            "archive_id": original.get("archive_id", workspace.crawl_id),
+            "archive_id": self._archive_id,
             "supersedes": original.get("crawl_id") if is_complete else None,
             "corrected_records": self._corrections and self._corrections.corrected,
             "found_records": self._corrections and self._corrections.found,

@@ -163,7 +163,7 @@ class LiveSource(ReplaySource):
 
     def _is_reusable(self, fetch: Fetch) -> bool:
         is_answer = fetch.response.ok or (fetch.response.is_gone and fetch.walk == self._pass)
-        is_outdated = fetch.walk < self._pass and self._workspace.reuse.is_overtaken(fetch)
+        is_outdated = fetch.walk < self._pass and fetch.fetch_id in self._workspace.reuse.overtaken
         return is_answer and fetch.slot not in self._checkpoint.rejected and not is_outdated
 
     def _cost(self, task: Task) -> int:

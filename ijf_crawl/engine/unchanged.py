@@ -10,7 +10,6 @@ from ijf_crawl.fetch.call import Call
 from ijf_crawl.fetch.response import Response
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch
-from ijf_crawl.store.slot import request_of
 
 _RECENT_CRAWLS = 30
 
@@ -56,7 +55,7 @@ class Unchanged:
     def _read(self, archive: Archive, crawl_id: str, archive_id: str) -> None:
         columns = ["slot", "fetch_id", "same_as", "status", "headers", "redirects"]
         for row in archive.rows("fetches", archive_id, columns):
-            key, headers = request_of(row["slot"]), orjson.loads(row["headers"])
+            key, headers = row["slot"].partition(":")[0], orjson.loads(row["headers"])
             self._earlier.pop(key, None)
             if row["redirects"]:
                 continue  # The validators belong to the URL at the end of the redirects.

@@ -22,10 +22,10 @@ class Listing(NamedTuple):
     #: Its place in the history.
     moment: datetime
     pages_file: Path
-    earlier_pages_file: Path | None
+    #: The crawl that fetched it. Records that this crawl was the first to find are not held against it.
+    archive_id: str
     #: The pass that lists the records. None if the records of all passes count.
     pass_number: int | None
-    held_passes: list[int]
     #: Records that are only found on another's page may be hidden by a page that is gone.
     has_gone_pages: bool
 

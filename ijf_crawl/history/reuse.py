@@ -1,12 +1,14 @@
 """Decides whether a page that an earlier pass fetched may stand beneath the row that a later pass lists."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
 
 from ijf_crawl.store.archive import Archive
-from ijf_crawl.store.fetch import Fetch
-from ijf_crawl.store.parquet import Row
-from ijf_crawl.store.schemas import timestamp_of
-from ijf_crawl.store.slot import request_of
+from ijf_crawl.store.parquet import Row, read_rows
+
+_COMPARED = ["rid", "label", "fields", "visible_hash", "fetched_at", "fetch_id"]
 
 
 class Reuse:
@@ -16,7 +18,10 @@ class Reuse:
         #: For each page of a record: a hash of what stood above it, and the pass since which that has not changed.
         self._above: dict[int, tuple[int, int]] = {}
         self._first_failure: dict[str, int] = {}
-        self._fetched_by_others: dict[str, float] = {}
+        #: For each record, when other crawls last saw each content of a page.
+        self._seen_by_others: defaultdict[int, dict[int, datetime]] = defaultdict(dict)
+        #: Fetches of records that another crawl has seen in a different version since.
+        self.overtaken: set[str] = set()
 
     def oldest_pass(self, slot: str, record: str | None, above: int, this_pass: int) -> int:
         """The oldest pass whose response for this page still belongs with the rest of the record."""
@@ -27,17 +32,23 @@ class Reuse:
         self._above[page] = above, since
         return max(since, self._first_failure.get(record or "", -1) + 1)
 
-    def note_failures(self, records: Iterable[str], number: int) -> None:
-        """A record's pages are fetched again together. That is done once, or a large record might never get whole."""
-        for record in records:
-            self._first_failure.setdefault(record, number)
-
     def note_other_crawls(self, archive: Archive, crawls: Iterable[Row]) -> None:
         for crawl in crawls:
-            for fetch in archive.rows("fetches", crawl["crawl_id"], ["slot", "fetched_at"]):
-                request, fetched_at = request_of(fetch["slot"]), timestamp_of(fetch["fetched_at"])
-                self._fetched_by_others[request] = max(fetched_at, self._fetched_by_others.get(request, 0))
+            for page in archive.rows("pages", crawl["crawl_id"], _COMPARED):
+                seen, content = self._seen_by_others[hash(page["rid"])], _content(page)
+                seen[content] = max(page["fetched_at"], seen.get(content, datetime.min))
 
-    def is_overtaken(self, fetch: Fetch) -> bool:
-        """Another crawl has a newer response to the same request, so this one no longer says what the site shows."""
-        return self._fetched_by_others.get(request_of(fetch.slot), 0) > fetch.response.fetched_at
+    def note_pass(self, number: int, pages_file: Path, failed_records: Iterable[str]) -> None:
+        for record in failed_records:
+            # A record's pages are fetched again together, but only once, or a large record might never get whole.
+            self._first_failure.setdefault(record, number)
+        if self._seen_by_others:
+            contents = {_content(page) for page in read_rows(pages_file, _COMPARED)}
+            for page in read_rows(pages_file, _COMPARED):
+                seen = self._seen_by_others.get(hash(page["rid"]), {})
+                if any(at > page["fetched_at"] and content not in contents for content, at in seen.items()):
+                    self.overtaken.add(page["fetch_id"])
+
+
+def _content(page: Row) -> int:
+    return hash((page["rid"], page["label"], page["fields"] or page["visible_hash"]))

@@ -43,7 +43,3 @@ def without_pass(listing_slot: str) -> str:
 
 def pass_of(listing_slot: str) -> int:
     return int(listing_slot.partition("@")[2])
-
-
-def request_of(slot: str) -> str:
-    return slot.partition(":")[0]

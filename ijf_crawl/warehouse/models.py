@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 #: Computed once for each crawl and kept. A `per_record` model may also be computed a few records at a time.
 INCREMENTAL = ("per_crawl", "per_record")
 SOURCES = (*TABLES, "crawlers")
-_DIRECTIVE = re.compile(r"(materialized|unique|not_null|check):\s*(.+)")
+_DIRECTIVE = re.compile(r"(materialized|unique|not_null|check)(?: as (\w+))?:\s*(.+)")
 #: Where partitions and coverage begin for a crawler with no EARLIEST_DATE.
 DEFAULT_START = date(2020, 1, 1)
 #: A daily source with no complete crawl for this long is stale.
@@ -126,7 +126,7 @@ def _read(name: str, file: Path, variables: dict[str, Any] | None = None) -> Mod
     return model
 
 
-def _apply(model: Model, directive: str, value: str) -> None:
+def _apply(model: Model, directive: str, name: str | None, value: str) -> None:
     table = f'"{model.name}"'
     if directive == "materialized":
         model.materialized = value
@@ -137,7 +137,7 @@ def _apply(model: Model, directive: str, value: str) -> None:
         failing = f"FROM {table} WHERE " + " OR ".join(f"{column} IS NULL" for column in value.split(","))
     else:
         failing = f"FROM {table} WHERE NOT ({value})"
-    name = re.sub(r"[^a-z0-9]+", "_", f"{directive} {value}".lower()).strip("_")[:60]
+    name = name or re.sub(r"[^a-z0-9]+", "_", f"{directive} {value}".lower()).strip("_")[:60]
     model.tests[name + (f"_{len(model.tests)}" if name in model.tests else "")] = (
         f"{directive}: {value}",
         failing,

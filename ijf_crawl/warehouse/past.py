@@ -1,5 +1,6 @@
 """Answers what a crawl asks of its source's stored history."""
 
+import glob
 import logging
 from datetime import datetime
 from typing import Any
@@ -10,7 +11,6 @@ from ijf_crawl.errors import IjfError
 from ijf_crawl.history.past import Listing, Losses
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.schemas import folder
-from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.build import Warehouse
 
 log = logging.getLogger(__name__)
@@ -25,30 +25,25 @@ _LATEST_MOMENT = """
 """
 
 _LOSSES = """
-    WITH pages AS (FROM read_parquet({files}, hive_partitioning = false, union_by_name = true)),
-    last_sightings AS (
-        SELECT rid, parts[1].label AS label, is_listed, held_from, held_to, listed_at
+    WITH last_sightings AS (
+        SELECT rid, parts[1].label AS label, is_listed, held_from, held_to, listed_at, found_by
         FROM record_history
         WHERE db = $db AND s = $s AND listed_at < $moment
         QUALIFY row_number() OVER (PARTITION BY rid ORDER BY listed_at DESC) = 1
     ),
-    still_known AS (
+    known AS (
         SELECT rid, label, is_listed
         FROM last_sightings AS last
         ANTI JOIN (FROM record_absences WHERE db = $db AND s = $s AND moment < $moment) AS absence
             ON absence.rid = last.rid AND absence.moment > last.listed_at
-        WHERE $first::DATE IS NULL OR ($first <= held_from AND held_to <= $last)
+        WHERE found_by <> $archive_id AND ($first::DATE IS NULL OR ($first <= held_from AND held_to <= $last))
     ),
-    -- This crawl's earlier passes may not have been published.
-    from_earlier_passes AS (
-        SELECT rid, arg_min(label, depth), bool_or(parent_rid IS NULL OR depth = 0)
-        FROM pages ANTI JOIN last_sightings USING (rid)
-        WHERE pass_number < $pass AND NOT list_contains($held::BIGINT[], pass_number)
-        GROUP BY rid
-    ),
-    listed AS (SELECT DISTINCT rid FROM pages WHERE pass_number = coalesce($pass, pass_number))
+    listed AS (
+        SELECT DISTINCT rid FROM read_parquet($pages, hive_partitioning = false)
+        WHERE pass_number = coalesce($pass, pass_number)
+    )
     SELECT count(*), count(*) FILTER (listed.rid IS NULL AND (is_listed OR NOT $has_gone_pages)), label
-    FROM (FROM still_known UNION ALL FROM from_earlier_passes) LEFT JOIN listed USING (rid)
+    FROM known LEFT JOIN listed USING (rid)
     GROUP BY ROLLUP (label) ORDER BY label NULLS FIRST
 """
 
@@ -61,13 +56,19 @@ class StoredHistory:
         return self._rows(_LATEST_MOMENT, before=before)[0][0] if self._has_crawls() else None
 
     def losses(self, listing: Listing) -> list[Losses]:
-        if not (self._has_crawls() or listing.pass_number):
+        if not self._has_crawls():
             return []
         first, last = listing.window or (None, None)
-        files = session.file_list([*filter(None, [listing.pages_file, listing.earlier_pages_file])])
-        values: dict[str, Any] = {"moment": listing.moment, "first": first, "last": last, "held": listing.held_passes}
-        values |= {"pass": listing.pass_number, "has_gone_pages": listing.has_gone_pages}
-        in_all, *by_label = (Losses(*row) for row in self._rows(_LOSSES.replace("{files}", files), **values))
+        values = {
+            "moment": listing.moment,
+            "first": first,
+            "last": last,
+            "archive_id": listing.archive_id,
+            "pages": glob.escape(str(listing.pages_file)),
+            "pass": listing.pass_number,
+            "has_gone_pages": listing.has_gone_pages,
+        }
+        in_all, *by_label = (Losses(*row) for row in self._rows(_LOSSES, **values))
         # Each file of a snapshot can be cut short by itself.
         return [in_all, *by_label] if listing.window is None else [in_all]
 
