@@ -93,6 +93,7 @@ class Crawl:
             self._settings.snapshot or (row["from_date"] <= plan.to_date and plan.from_date <= row["to_date"])
             for row in others
         )
+        has_history &= not self._settings.whole_site  # Each of its records is one page.
         is_stale = time.time() - checkpoint.last_fetched_at > STALE_SECONDS
         if checkpoint.listings[checkpoint.walk] and (is_stale or has_history or self._settings.server_state):
             checkpoint.begin_pass()
