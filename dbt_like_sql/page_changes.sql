@@ -72,6 +72,13 @@ edits AS (
         AND NOT (page.parser_changed AND (new.depth = 0 OR new.url <> old.url))
 ),
 
+gone_pages AS (
+    SELECT crawl_id, url, arg_max(fetch_id, fetched_at) AS fetch_id
+    FROM {{ ref('absence_evidence') }}
+    WHERE NOT is_listing
+    GROUP BY ALL
+),
+
 comings_and_goings AS (
     SELECT
         *,
@@ -81,15 +88,10 @@ comings_and_goings AS (
             ELSE 'added'
         END AS change
     FROM unequal
-    -- Another parser may follow other links.
-    WHERE (new IS NULL OR old IS NULL) AND NOT parser_changed
-),
-
-gone_pages AS (
-    SELECT crawl_id, url, arg_max(fetch_id, fetched_at) AS fetch_id
-    FROM {{ ref('absence_evidence') }}
-    WHERE NOT is_listing
-    GROUP BY ALL
+    -- Another parser may follow other links, so then a page has only gone if the site says so.
+    WHERE old IS NULL
+        OR (new IS NULL AND (NOT parser_changed OR (crawl_id, old.url) IN (SELECT (crawl_id, url) FROM gone_pages)))
+    QUALIFY change <> 'added' OR NOT parser_changed
 )
 
 SELECT

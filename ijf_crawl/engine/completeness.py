@@ -219,6 +219,8 @@ def _after_losses(verdict: Verdict, comparison: Comparison, settings: Settings) 
         if _is_sudden(losses, settings):
             kind = f" labelled {losses.label!r}" if losses.label else ""
             loss = f"{losses.lost:,} of the {losses.known:,} known records{kind} are no longer listed"
+            if losses.is_afterwards:
+                loss = f"{losses.lost:,} of its {losses.known:,} records are not in the stored snapshot that follows it"
             if verdict.proves_absence:
                 return Verdict(Status.INCOMPLETE, f"a wave: {loss}", is_wave=True)
             message = f"{loss}. None is marked as missing. Check the site and the crawler."

@@ -65,7 +65,10 @@ class Outcome:
         if self.blocked:
             return "The block is not worked around. Ask the site's operator for access, or for a bulk file."
         if self.is_wave and self.archive_id != self.crawl_id:
-            return "The earlier crawl still stands. Mend the crawler, or if it is right, pass --accept-removals."
+            return (
+                "The earlier crawl still stands. Mend the crawler, or if those records should go, pass "
+                "--accept-removals. Choose the days with -f and -t, or it also accepts any stored outage."
+            )
         if self.is_wave:
             return (
                 "No event was recorded. Look at the site or the file: an outage or a change of ids looks the same. "

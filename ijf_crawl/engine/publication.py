@@ -17,7 +17,7 @@ from ijf_crawl.engine.workspace import Workspace
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import Fault
-from ijf_crawl.history.corrections import COMPARED, Corrections, corrections
+from ijf_crawl.history.corrections import COLUMNS, Corrections, corrections
 from ijf_crawl.history.moments import place_in_history
 from ijf_crawl.history.passes import EarlierPass, write_earlier_pages
 from ijf_crawl.history.past import Listing, Past
@@ -59,8 +59,9 @@ class Publication:
         """Finds the crawl's place in the history and, if it is complete, the records that it no longer has."""
         losses = []
         if self._original and verdict.status is Status.COMPLETE:
-            old_pages = self._workspace.archive.rows("pages", self._original["crawl_id"], COMPARED)
-            self._corrections = corrections(old_pages, read_rows(self._pages_file, COMPARED))
+            old_pages = self._workspace.archive.rows("pages", self._original["crawl_id"], COLUMNS)
+            held_passes = self._original.get("held_passes") or ()
+            self._corrections = corrections(old_pages, read_rows(self._pages_file, COLUMNS), held_passes)
         try:
             if past and not self._original:
                 self._find_place(past)
@@ -113,6 +114,7 @@ class Publication:
             archive_id=self._archive_id,
             pass_number=self._pages.pass_number if verdict.proves_absence else None,
             has_gone_pages=bool(self._evidence.lost(Loss.GONE_PAGE) or self._evidence.lost(Loss.NOTHING)),
+            is_backdated=bool(plan.as_of),
         )
 
     def _held_passes(self, is_wave: bool) -> list[int]:

@@ -1,13 +1,14 @@
 """Compares a re-parse with the crawl that it would supersede."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from ijf_crawl.history.past import Losses
 from ijf_crawl.store.parquet import Row
 
-COMPARED = ["rid", "label", "rdate", "fields"]
+_COMPARED = ["rid", "label", "rdate", "fields"]
+COLUMNS = [*_COMPARED, "pass_number"]
 
 
 class Corrections(NamedTuple):
@@ -17,15 +18,19 @@ class Corrections(NamedTuple):
     losses: Losses
 
 
-def corrections(old_pages: Iterable[Row], new_pages: Iterable[Row]) -> Corrections:
-    old, new = _digests(old_pages), _digests(new_pages)
+def corrections(old_pages: Iterable[Row], new_pages: Iterable[Row], held_passes: Collection[int]) -> Corrections:
+    (old, counted), (new, _) = _digests(old_pages, held_passes), _digests(new_pages, held_passes)
     corrected = sum(rid in old and old[rid] != digest for rid, digest in new.items())
-    return Corrections(corrected, len(new.keys() - old.keys()), Losses(len(old), len(old.keys() - new.keys())))
+    return Corrections(corrected, len(new.keys() - old.keys()), Losses(len(counted), len(counted - new.keys())))
 
 
-def _digests(pages: Iterable[Row]) -> Counter[int]:
-    """A sum of hashes for each record, as the order of its pages may differ."""
+def _digests(pages: Iterable[Row], held_passes: Collection[int]) -> tuple[Counter[int], set[int]]:
+    """A sum of hashes for each record, as the order of its pages may differ, and the records that count."""
     digests: Counter[int] = Counter()
+    counted = set()
     for page in pages:
-        digests[hash(page["rid"])] += hash(tuple(page[name] for name in COMPARED))
-    return digests
+        digests[hash(page["rid"])] += hash(tuple(page[name] for name in _COMPARED))
+        # What only a wave found was never in the history, so it cannot be lost.
+        if page.get("pass_number") not in held_passes:
+            counted.add(hash(page["rid"]))
+    return digests, counted

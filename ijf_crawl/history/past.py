@@ -12,6 +12,8 @@ class Losses(NamedTuple):
     lost: int
     #: Set where only the records with one label are counted, as for one file of a snapshot.
     label: str | None = None
+    #: The records are this crawl's own, and it is the next snapshot in the history that lacks them.
+    is_afterwards: bool = False
 
 
 class Listing(NamedTuple):
@@ -28,6 +30,8 @@ class Listing(NamedTuple):
     pass_number: int | None
     #: Records that are only found on another's page may be hidden by a page that is gone.
     has_gone_pages: bool
+    #: It is a file with a day of its own, so stored crawls may come after it.
+    is_backdated: bool = False
 
 
 class Past(Protocol):

@@ -47,6 +47,24 @@ _LOSSES = """
     GROUP BY ROLLUP (label) ORDER BY label NULLS FIRST
 """
 
+# A file that is put before a stored snapshot makes missing those of its own records that the snapshot lacks.
+_LOSSES_AFTERWARDS = """
+    WITH following AS (
+        SELECT crawl_id, last_pass, listed_at + to_seconds(time_shift) AS moment
+        FROM standing_crawls JOIN crawl_listings USING (db, s, crawl_id)
+        WHERE db = $db AND s = $s AND is_snapshot AND proves_absence AND archive_id <> $archive_id AND moment > $moment
+        ORDER BY moment LIMIT 1
+    ),
+    accounted_for AS (
+        SELECT rid FROM record_sightings JOIN following USING (crawl_id) WHERE pass_number = last_pass
+        UNION
+        SELECT rid FROM record_absences JOIN following USING (crawl_id) WHERE db = $db AND s = $s AND nth = 1
+    )
+    SELECT count(DISTINCT rid), count(DISTINCT rid) FILTER (rid NOT IN (FROM accounted_for))
+    FROM read_parquet($pages, hive_partitioning = false)
+    WHERE pass_number = coalesce($pass, pass_number) AND EXISTS (FROM following)
+"""
+
 
 class StoredHistory:
     def __init__(self, archive: Archive) -> None:
@@ -61,16 +79,17 @@ class StoredHistory:
         first, last = listing.window or (None, None)
         values = {
             "moment": listing.moment,
-            "first": first,
-            "last": last,
             "archive_id": listing.archive_id,
             "pages": glob.escape(str(listing.pages_file)),
             "pass": listing.pass_number,
-            "has_gone_pages": listing.has_gone_pages,
         }
-        in_all, *by_label = (Losses(*row) for row in self._rows(_LOSSES, **values))
-        # Each file of a snapshot can be cut short by itself.
-        return [in_all, *by_label] if listing.window is None else [in_all]
+        rows = self._rows(_LOSSES, first=first, last=last, has_gone_pages=listing.has_gone_pages, **values)
+        # Each file of a snapshot can be cut short by itself, so its labels are judged too.
+        losses = [Losses(*row) for row in (rows[:1] if listing.window else rows)]
+        if listing.is_backdated and not listing.window:
+            ((known, lost),) = self._rows(_LOSSES_AFTERWARDS, **values)
+            losses.append(Losses(known, lost, is_afterwards=True))
+        return losses
 
     def _has_crawls(self) -> bool:
         return bool(self._archive.root.mirror(folder("crawls", self._archive.db, self._archive.s)))

@@ -51,7 +51,9 @@ def exported(connection: Connection, table: str, source: str | None, first: date
     """`pages`, or `records`: as typed columns if it is of one source that declares its fields."""
     where = f"{of_source(connection, source)} AND {between('rdate', first, last)}"
     if table == "pages":
-        return connection.sql(f"FROM pages WHERE {where}")  # Unsorted, so that the bodies stream.
+        removed = "SELECT db, s, rid, removed_at FROM records WHERE removed_at IS NOT NULL"
+        # Unsorted, so that the bodies stream.
+        return connection.sql(f"FROM pages LEFT JOIN ({removed}) USING (db, s, rid) WHERE {where}")
     if source and set(connection.sql(f'FROM "{source.replace("/", "_")}"').columns) - {*RESERVED, "removed_at"}:
         table = source.replace("/", "_")
     return connection.sql(f'FROM "{table}" WHERE {where} ORDER BY db, s, rdate, rid')
