@@ -25,7 +25,7 @@ from ijf_crawl.loading.hooks import CrawlerFault
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.parquet import ParquetFile, Row, read_rows
-from ijf_crawl.store.schemas import CRAWLS, FORMAT_VERSION, utc
+from ijf_crawl.store.schemas import CRAWLS, FORMAT_VERSION, microseconds, utc
 from ijf_crawl.text.content import to_json
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,8 @@ class Publication:
         self._pages_file = pages.file.finish()
         self._earlier_file = write_earlier_pages(earlier, self._pages_file, self._workspace.scratch / "earlier_pages")
         fallback = self._original.get("listed_at", self._started_at)
-        self._listed_at = utc(evidence.listed_at) if evidence.listed_at else fallback
+        # It is rounded as a stored response's time is, or a re-parse could move its events by a microsecond.
+        self._listed_at = utc(microseconds(evidence.listed_at) / 1e6) if evidence.listed_at else fallback
 
     def compare(self, verdict: Verdict, past: Past | None) -> Comparison:
         """Finds the crawl's place in the history and, if it is complete, the records that it no longer has."""
