@@ -1,0 +1,86 @@
+"""Gives ids to the rows of a file that has none."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from ijf_crawl.protocol import values
+from ijf_crawl.protocol.tables import Row, UnexpectedTable
+
+_PLAIN_NUMBER = re.compile(r"(-?)0*([0-9]+)(?:\.([0-9]+))?")
+_STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
+_HASH_BYTES, _BUCKET_BYTES, _CHECK_BYTES, _COUNT_BYTES = 10, 2, 4, 4
+
+
+def for_rows(
+    rows: Iterable[Row], columns: Sequence[str] = (), *, amounts: Sequence[str] = ()
+) -> Iterator[tuple[str, Row]]:
+    """Each row with its id: a hash of its cells, and which of the identical rows it is, as in `9f2c...-1`.
+
+    The order of rows and columns, the spelling of the header, empty cells, spacing, curly quotes and the zeros around
+    a number do not matter. Cells of `amounts` count by their value, however it is written. With `columns`, only those
+    are hashed, so an edit of another column keeps the id. Rows that agree on `columns` must then be identical.
+    """
+    occurrences = _Occurrences()
+    for number, row in enumerate(rows, 1):
+        if unknown := [name for name in (*columns, *amounts) if name not in row]:
+            raise UnexpectedTable(f"the rows have no column {unknown[0]!r}. Name it in tables.rows too")
+        cells = {name: _plain(cell) for name, cell in row.items()}
+        for name in amounts:
+            try:
+                amount = values.amount(row[name])
+            except ValueError as error:
+                raise UnexpectedTable(f"row {number:,}, column {name!r}: {error}") from None
+            cells[name] = "" if amount is None else _plain(f"{amount:f}")
+        key = _hash({name: cells[name] for name in columns} if columns else cells)
+        occurrence = occurrences.count(key, _hash(cells)[:_CHECK_BYTES] if columns else b"")
+        if occurrence is None:
+            # Numbering them in the file's order would report edits whenever the file is sorted anew.
+            shared = ", ".join(f"{name} {row[name]!r:.60}" for name in columns)
+            raise UnexpectedTable(
+                f"row {number:,} and an earlier row both have {shared}, but differ elsewhere. "
+                "Give ids.for_rows enough columns to tell them apart"
+            )
+        yield f"{key.hex()}-{occurrence}", row
+
+
+class _Occurrences:
+    """Counts hashes in packed bytes, as a dict of ten million would take a gigabyte."""
+
+    def __init__(self) -> None:
+        self._buckets: defaultdict[bytes, bytearray] = defaultdict(bytearray)
+
+    def count(self, key: bytes, check: bytes) -> int | None:
+        """How often `key` has now been seen, or None if it came with another `check` before."""
+        bucket, rest = self._buckets[key[:_BUCKET_BYTES]], key[_BUCKET_BYTES:]
+        # A match across two entries is as unlikely as two equal hashes.
+        if (start := bucket.find(rest)) < 0:
+            bucket += rest + check + (1).to_bytes(_COUNT_BYTES)
+            return 1
+        if not bucket.startswith(check, start + len(rest)):
+            return None
+        start += len(rest) + len(check)
+        count = int.from_bytes(bucket[start : start + _COUNT_BYTES]) + 1
+        bucket[start : start + _COUNT_BYTES] = count.to_bytes(_COUNT_BYTES)
+        return count
+
+
+def _hash(cells: Row) -> bytes:
+    """Stored ids rest on this and on the two functions below, so a change to them would remove every record."""
+    # No name or cell holds a tab or a line break by now.
+    text = "\n".join(sorted([f"{_plain_name(name)}\t{cell}" for name, cell in cells.items() if cell]))
+    return hashlib.blake2b(text.encode(), digest_size=_HASH_BYTES).digest()
+
+
+def _plain(cell: str) -> str:
+    """A spreadsheet drops the zeros around a number, curls quotation marks and changes line breaks."""
+    if number := _PLAIN_NUMBER.fullmatch(cell):
+        return f"{number[1]}{number[2]}.{number[3] or ''}".rstrip("0").rstrip(".")
+    return " ".join((cell if cell.isascii() else cell.translate(_STRAIGHT)).split())
+
+
+@lru_cache(maxsize=4096)
+def _plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", values.folded(name))
