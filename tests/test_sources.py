@@ -88,14 +88,14 @@ def test_every_bundled_crawler_materializes_and_the_models_join_them(project, se
         assert all(evaluation.passed for evaluation in result.get_asset_check_evaluations()), source
     assert dict(project.sql("SELECT db || '/' || s, count(*) FROM records GROUP BY ALL")) == {
         **{"apt/fd": 2, "cha/fd": 2, "lob/fd": 2, "lob/on": 2, "lob/sk": 2},
-        **{"pro/ab": 3, "pro/fd": 3, "pro/qc": 2, "tst/demo": 4, "tst/w3": 1},
+        **{"pro/ab": 3, "pro/fd": 4, "pro/qc": 2, "tst/demo": 4, "tst/w3": 1},
     }
     assert project.sql("SELECT s, supplier, amount, date FROM contracts WHERE kind = 'award' ORDER BY s") == [
         ("ab", "Pretend Pipelines Ltd.", Decimal("1200.75"), date(2025, 7, 15)),
         ("fd", "ERABLIERE IMAGINAIRE INC.", Decimal("1500.50"), date(2024, 3, 4)),
         ("qc", "Pelles & Chimères Ltée", Decimal("25000.10"), date(2024, 3, 6)),
     ]
-    assert project.sql("SELECT count(*) FROM contracts WHERE kind = 'notice'") == [(7,)]
+    assert project.sql("SELECT count(*) FROM contracts WHERE kind = 'notice'") == [(8,)]
     assert project.sql("SELECT subjects FROM lobbying WHERE rid = 'aa-1'") == [(["Energy", "Taxation"],)]
     page = (CHECKOUT / "docs/sources.md").read_text(encoding="utf-8")
     assert project.sql(page.split("```sql\n")[1].partition("```")[0]) == [
@@ -162,7 +162,8 @@ def test_canadabuys_gives_17_notices_and_one_amended_today_is_among_them(crawl, 
     tenders = folder / "newTenderNotice-nouvelAvisAppelOffres.csv"
     awards = fixture_of("pro/fd").folder / "awards.csv"
     server.routes["/opendata/*"] = lambda hit: saved(awards if "award" in hit.path else tenders, "text/csv")
-    found = records(crawl("pro/fd", "2025-12-30"))
+    everything = records(crawl("pro/fd", "2025-12-30"))
+    found = {rid: record for rid, record in everything.items() if rid != "award/xx-1"}
     with tenders.open(encoding="utf-8-sig", newline="") as file:
         assert sorted(found) == sorted(row[2] for row in list(csv.reader(file))[1:])
     assert len(found) == 17
@@ -175,7 +176,7 @@ def test_canadabuys_gives_17_notices_and_one_amended_today_is_among_them(crawl, 
     catalogues = "".join(file.read_text(encoding="utf-8") for file in folder.glob("ckan_*.json"))
     assert all(f"https://{hit.headers['Host']}{hit.path}" in catalogues for hit in server.hits())
     assert ["award" in hit.path for hit in server.hits()] == [False, False, True]
-    assert list(records(crawl("pro/fd", "2025-12-24"))) == ["WS5496297033-Doc5497304668"]
+    assert records(crawl("pro/fd", "2025-12-24")) == everything
     assert len(records(crawl("pro/fd", hist=True))) == 18
 
 
@@ -218,6 +219,21 @@ def test_an_older_seao_week_crawled_later_does_not_hide_the_award(crawl, project
     }
     assert crawl("pro/qc", "2024-03-12").records == crawl("pro/qc", "2024-03-05").records == 1
     assert project.sql("SELECT kind, supplier FROM contracts ORDER BY ALL") == [("award", "S"), ("notice", None)]
+
+
+def test_a_seao_week_of_march_backfilled_after_aprils_takes_its_place_in_history(crawl, project, server):
+    names = {"2024-03-05": "hebdo_20240304_20240310.json", "2024-04-02": "hebdo_20240401_20240407.json"}
+    files = [{"name": name, "url": f"https://www.donneesquebec.ca/{name}"} for name in names.values()]
+    server.routes = {"/recherche/*": {"result": {"resources": files}}}
+    for (day, name), status in zip(names.items(), ["active", "complete"], strict=True):
+        release = {"ocid": "o", "id": "1", "date": day, "tag": [], "buyer": {"name": "Buyer"}}
+        server.routes[f"/{name}"] = {"releases": [release | {"tender": {"title": "Title", "status": status}}]}
+    for day in ("2024-04-02", "2024-03-05", "2024-03-05"):
+        assert crawl("pro/qc", day).is_complete
+    assert project.sql("SELECT status, rdate, removed_at FROM pro_qc") == [("complete", datetime(2024, 4, 2), None)]
+    assert project.sql("SELECT change, differences FROM record_changes WHERE change <> 'added'") == [
+        ("changed", [{"field": "status", "old": "active", "new": "complete"}])
+    ]
 
 
 def test_alberta_gives_four_postings(crawl, records, server, shared):

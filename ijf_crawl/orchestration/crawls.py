@@ -81,7 +81,8 @@ def crawl_asset(crawler: Crawler) -> dg.AssetsDefinition:
             checks = _checked(context, root, crawler, outcomes[0])
             _require_complete(context, root, outcomes[-1])
             facts = metadata.of_crawl(root, outcomes[0])
-            for each, count in metadata.rows_by_day(root, outcomes, context.partition_keys).items():
+            rows_by_day = metadata.rows_by_day(root, outcomes, context.partition_keys, settings.snapshot)
+            for each, count in rows_by_day.items():
                 context.add_asset_metadata({"dagster/partition_row_count": count}, partition_key=each)
         yield dg.MaterializeResult(metadata=facts, check_results=checks)
 

@@ -45,9 +45,9 @@ def of_crawl(root: Root, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def rows_by_day(root: Root, outcomes: list[Outcome], days: Sequence[str]) -> dict[str, int]:
+def rows_by_day(root: Root, outcomes: list[Outcome], days: Sequence[str], is_snapshot: bool) -> dict[str, int]:
     latest = outcomes[-1]
-    if len(days) == 1 and latest.mode == "date":
+    if len(days) == 1 and latest.mode == "date" and not is_snapshot:
         return {days[0]: latest.pages}
     archive = Archive(root, latest.db, latest.s)
     counts: dict[str, int] = {}

@@ -69,6 +69,8 @@ def test_canadabuys_gives_17_notices_and_their_stats(materialize, project, serve
     stats = materialize("pro/fd", date(2025, 12, 30), date(2025, 12, 30))
     with tenders.open(encoding="utf-8-sig", newline="") as file:
         notices = [(row["referenceNumber-numeroReference"], "notice") for row in csv.DictReader(file)]
+    with awards.open(encoding="utf-8-sig", newline="") as file:
+        notices += [(f"award/{row['referenceNumber-numeroReference']}", "award") for row in csv.DictReader(file)]
     assert sorted(project.sql("SELECT rid, kind FROM pro_fd")) == sorted(notices)
     assert project.sql("SELECT buyer, title_fr FROM pro_fd WHERE rid = 'cb-120-98313427'") == [
         (
@@ -76,15 +78,15 @@ def test_canadabuys_gives_17_notices_and_their_stats(materialize, project, serve
             "Services de messagerie hebdomadaires - Fonctionnement des hôpitaux",
         )
     ]
-    # Both tender files hold the same notices, which are stored once. No award is of this day.
+    # Both tender files hold the same notices, which are stored once. The four awards are of other days.
     expected = {
         "status": "complete",
         "completeness": "assumed",
-        "total_records": 17,
+        "total_records": 21,
         "expected_records": None,
-        "total_pages": 17,
-        "pages_by_depth": {0: 17},
-        "domains": {"canadabuys.canada.ca": 17},
+        "total_pages": 21,
+        "pages_by_depth": {0: 21},
+        "domains": {"canadabuys.canada.ca": 21},
         "requests": 3,
         "status_codes": {200: 3},
         "errors": 0,

@@ -1,7 +1,9 @@
 """Federal tender and award notices, from CanadaBuys.
 
-A day has the notices published or amended on it, each in its latest amendment. An award's rid is `award/` and its
-reference number. Every crawl downloads and archives the complete tender and award files, so crawl a range in one run.
+Each crawl reads every notice, in its latest amendment, whatever days were asked, so crawl a range in one run. A notice
+that leaves the files is missing, and then removed. The day's new tenders are in a file of their own until the complete
+one takes them in, and one that is in neither for a while is missing until then. An award's rid is `award/` and its
+reference number.
 """
 
 from collections.abc import Iterator
@@ -9,15 +11,16 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from ijf_crawl.protocol import Data, Edge, Field, Parsed, Request, Settings, current, tables, values
-
-from .scheduler import PHASES, TendersThenAwards
+from ijf_crawl.protocol import SKIP, Data, Edge, Field, Parsed, Request, Scheduler, Settings, current, tables, values
 
 URL = "https://canadabuys.canada.ca/opendata/pub/"
+# The files of a fiscal year leave out open tenders, and hold an amendment under the year of first publication.
+TENDERS, AWARDS = "tenderNoticeComplete-avisAppelOffresComplet.csv", "awardNoticeComplete-avisAttributionComplet.csv"
+NEW_TENDERS = "newTenderNotice-nouvelAvisAppelOffres.csv"
 EARLIEST_DATE = date(2022, 8, 8)
 SETTINGS = Settings(
     time_zone="America/Toronto",
-    lookback_days=3,
+    snapshot=True,
     evidence="tested on saved real responses (tenders); awards are written from the columns that public clients read",
 )
 FIELDS = {"kind": Field(str, required=True), "title": Field(str, required=True), "buyer": Field(str, required=True)}
@@ -44,29 +47,37 @@ COLUMNS = {
     },
 }
 
+#: The latest amendment of each notice, by file.
+amendments: dict[str, dict[str, str]] = {}
 
-def seed(scheduler: TendersThenAwards) -> list[Edge] | None:
-    if not (phase := scheduler.phase):
-        return None
-    return [Edge(phase, Request("GET", URL + file), stream=True, query=file) for file in PHASES[phase]]
+
+def seed(scheduler: Scheduler) -> Edge | None:
+    # The new file is looked at first, so that the complete one can leave out the notices that it amends.
+    edges = [_edge(NEW_TENDERS, listing=False), _edge(TENDERS), _edge(AWARDS)]
+    return edges[scheduler.seeds] if scheduler.seeds < len(edges) else None
 
 
 def sections(data: Data) -> Iterator[Data]:
     columns = [REFERENCE, PUBLISHED, AMENDED, *COMMON.values(), *COLUMNS[data.label].values()]
-    scheduler, latest, wanted = current().scheduler, dict[str, str](), set()
+    edge, latest = current().edge, dict[str, str]()
     # Amendments of a notice may be rows of their own, so a first pass finds the latest.
     for row in tables.rows(data, columns):
         latest[row[REFERENCE]] = max(latest.get(row[REFERENCE], ""), row[AMENDMENT].zfill(9))
-        days = [values.day(row[PUBLISHED] or row[AMENDED] or row.get(AWARDED, "")), values.maybe_day(row[AMENDED])]
-        # The files begin with the notices that were still open on the first day.
-        if any(day and max(day, EARLIEST_DATE) in scheduler.calendar for day in days):
-            wanted.add(row[REFERENCE])
+    if edge.listing is False:
+        amendments[NEW_TENDERS] = latest
+        return
+    wanted = _wanted(edge.query, latest)
     for row in tables.rows(data, columns):
         if row[REFERENCE] in wanted and row[AMENDMENT].zfill(9) == latest[row[REFERENCE]]:
             yield Data(data.label, row)
+    # The new file is asked for again, so that each of its notices leads back to a response that holds it.
+    if edge.query == TENDERS and _later_in_new_file():
+        yield Data("link", NEW_TENDERS)
 
 
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
+    if data.label == "link":
+        return SKIP, None, [_edge(data.data)]
     reference = data.data[REFERENCE]
     rid = f"award/{reference}" if reference and data.label == "awards" else reference
     return rid, values.maybe_day(data.data[PUBLISHED]), []
@@ -80,3 +91,25 @@ def fields(data: Data) -> dict[str, Any]:
         "awarded": values.maybe_day(row.get(AWARDED)),
         "amount": values.amount(row.get(AMOUNT), "en"),
     }
+
+
+def _edge(file: str, listing: bool = True) -> Edge:
+    label = "awards" if file == AWARDS else "tenders"
+    return Edge(label, Request("GET", URL + file), listing=listing, stream=True, query=file)
+
+
+def _wanted(file: str | None, latest: dict[str, str]) -> set[str]:
+    """The notices to take from this file. Of two equal amendments, the complete file's is taken."""
+    if file == TENDERS:
+        amendments[TENDERS] = latest
+        return latest.keys() - _later_in_new_file()
+    if file == NEW_TENDERS:
+        if lost := _later_in_new_file() - latest.keys():
+            raise LookupError(f"{file} was replaced during the crawl, and no longer has {min(lost)}. Crawl again")
+        return _later_in_new_file()
+    return set(latest)
+
+
+def _later_in_new_file() -> set[str]:
+    complete = amendments[TENDERS]
+    return {notice for notice, number in amendments[NEW_TENDERS].items() if number > complete.get(notice, "")}

@@ -2,7 +2,7 @@
 
 A record is one procurement (`ocid`), and its releases are its versions. A week's file appears after the week ends:
 until then a crawl of those days stores what there is, and fails. So the sensor stays eight days behind.
-Releases are ordered by when they were crawled: after a backfill of older days, crawl the later ones again.
+Releases are ordered by their own dates, so the latest stays current when older days are backfilled.
 """
 
 import json
