@@ -52,6 +52,8 @@ class Run:
                 self._text = self._resources.enter_context(closing(TextPool(self.extractor, checkpoint)))
             self._earlier: list[EarlierPass] = []
             replayed = await self._replay_earlier_passes()
+            if replayed and not self.original:
+                self._hold_late_passes()
             # A live run judges only the passes that it saw for itself.
             passes = [] if self.responses.is_live else replayed
             while True:
@@ -78,6 +80,14 @@ class Run:
             self._set_aside(evidence, pages)
             passes.append(evidence)
         return passes
+
+    def _hold_late_passes(self) -> None:
+        """Keeps what a killed run saw out of the history if other crawls have gone past it, or it would undo events."""
+        workspace, last_published = self.workspace, -1
+        for row in workspace.archive.crawls(only=workspace.crawl_id):
+            last_published = row.get("last_pass") or 0
+            workspace.checkpoint.held_passes.update(row.get("held_passes") or ())
+        workspace.checkpoint.held_passes.update(late for late in workspace.reuse.late_passes if late > last_published)
 
     async def _pass(self, responses: ReplaySource, number: int) -> tuple[Evidence, Pages]:
         unchanged = self.responses.unchanged if isinstance(self.responses, LiveSource) else None

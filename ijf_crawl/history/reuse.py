@@ -20,8 +20,16 @@ class Reuse:
         self._first_failure: dict[str, int] = {}
         #: For each record, when other crawls last saw each content of a page.
         self._seen_by_others: defaultdict[int, dict[int, datetime]] = defaultdict(dict)
-        #: Fetches of records that another crawl has seen in a different version since.
-        self.overtaken: set[str] = set()
+        #: Fetches of records that another crawl has seen since.
+        self._seen_since: set[str] = set()
+        #: Those of them that it saw in a different version.
+        self._overtaken: set[str] = set()
+        #: Passes with a record that another crawl has seen since.
+        self.late_passes: set[int] = set()
+
+    def is_outdated(self, fetch_id: str | None, is_held: bool) -> bool:
+        """A page of a held pass is not in the history yet. It would go in before the other crawl's, and its event."""
+        return fetch_id in (self._seen_since if is_held else self._overtaken)
 
     def oldest_pass(self, slot: str, record: str | None, above: int, this_pass: int) -> int:
         """The oldest pass whose response for this page still belongs with the rest of the record."""
@@ -46,8 +54,11 @@ class Reuse:
             contents = {_content(page) for page in read_rows(pages_file, _COMPARED)}
             for page in read_rows(pages_file, _COMPARED):
                 seen = self._seen_by_others.get(hash(page["rid"]), {})
-                if any(at > page["fetched_at"] and content not in contents for content, at in seen.items()):
-                    self.overtaken.add(page["fetch_id"])
+                if later := {content for content, at in seen.items() if at > page["fetched_at"]}:
+                    self.late_passes.add(number)
+                    self._seen_since.add(page["fetch_id"])
+                    if not later <= contents:
+                        self._overtaken.add(page["fetch_id"])
 
 
 def _content(page: Row) -> int:

@@ -1,0 +1,79 @@
+"""Records, versions and events are held against what a site really did, whatever befalls the crawls.
+
+HISTORY_SEEDS chooses the scenarios: a count, such as 500, or first:last, such as 17:17. A failure lists its steps.
+"""
+
+import os
+from random import Random
+
+import pytest
+from support.history_model import ALL_DAYS, DAYS, Kind, Model, Scenario, State
+
+from ijf_crawl.engine import crawl
+
+FIRST_DAY = (DAYS[0], DAYS[0])
+
+
+def seeds():
+    first, _, last = os.environ.get("HISTORY_SEEDS", "3").rpartition(":")
+    return range(int(first or 1), int(last) + 1)
+
+
+@pytest.mark.parametrize("seed", seeds())
+def test_history_is_what_the_site_did(project, server, seed):
+    Scenario(project, server, Random(seed)).play()
+
+
+@pytest.fixture
+def model(project, server):
+    """Five records of the first day, crawled once."""
+    model = Model(project, server, {f"R{number}": State(DAYS[0]) for number in range(5)})
+    model.crawl(ALL_DAYS)
+    return model
+
+
+@pytest.mark.parametrize("later_amount", ["200", "300"])
+def test_resuming_a_killed_crawl_leaves_an_edit_that_another_has_reported(model, later_amount):
+    model.edit("R0", amount="200")
+    model.crawl(FIRST_DAY, killed_at="fetches")
+    model.edit("R0", amount=later_amount)
+    model.crawl(ALL_DAYS)
+    model.check()
+    model.crawl(FIRST_DAY, errors={"R1": 400})
+    model.check()
+    model.crawl(FIRST_DAY)
+    model.reparse(FIRST_DAY)
+    assert model.changes("R0") == ["added", "changed"]
+
+
+@pytest.mark.xfail(strict=True, reason="An expired checkpoint's last pass goes in before crawls that have passed it.")
+def test_the_expiry_of_a_killed_crawl_leaves_an_edit_that_another_has_reported(model, monkeypatch):
+    model.edit("R0", amount="200")
+    model.crawl(FIRST_DAY, killed_at="fetches")
+    model.crawl(ALL_DAYS)
+    model.check()
+    monkeypatch.setattr(crawl, "EXPIRY_SECONDS", 0)
+    model.crawl(ALL_DAYS)
+    assert model.changes("R0") == ["added", "changed"]
+
+
+def test_a_page_that_a_wave_fetched_does_not_displace_an_edit_that_another_crawl_has_reported(model):
+    model.edit("R0", amount="200")
+    for rid in ("R1", "R2", "R3"):
+        model.edit(rid, is_listed=False)
+    assert model.crawl(FIRST_DAY).is_wave
+    model.crawl(ALL_DAYS, accept_removals=True)
+    model.check()
+    model.crawl(FIRST_DAY)
+    assert model.changes("R0") == ["added", "changed"]
+
+
+@pytest.mark.xfail(strict=True, reason="`restored` is dated by the stored page, and not by the listing.")
+def test_a_record_beneath_a_skipped_row_is_restored_after_it_went_missing(project, server):
+    model = Model(project, server, {rid: State(DAYS[0]) for rid in ("R0", "R1")}, Kind.PAGE_OF_SKIPPED_ROW)
+    model.crawl(FIRST_DAY, errors={"R1": 400})
+    model.edit("R0", is_listed=False)
+    model.crawl(ALL_DAYS)
+    model.edit("R0", is_listed=True)
+    model.crawl(FIRST_DAY)
+    assert model.changes("R0") == ["added", "missing", "restored"]
