@@ -8,7 +8,7 @@ WITH intervals AS (
         parts[1].fetch_id AS fetch_id,
         lead({
             'crawl_id': crawl_id, 'archive_id': archive_id, 'pass_number': pass_number, 'fetch_id': parts[1].fetch_id,
-            'listed_at': listed_at, 'seen_at': last_seen, 'held_from': held_from, 'held_to': held_to
+            'listed_at': listed_at, 'seen_at': last_listed, 'held_from': held_from, 'held_to': held_to
         }) OVER (PARTITION BY db, s, rid ORDER BY listed_at, crawl_id, pass_number) AS next
     FROM {{ ref('record_history') }}
 ),

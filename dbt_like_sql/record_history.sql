@@ -20,7 +20,10 @@ placed AS (
         greatest(seen_at, CASE WHEN pass_number = last_pass THEN listed_at END) + shift AS listed_at,
         -- An import is dated by its file. A clock's fault moves a crawl in the order alone.
         fetched_at + CASE WHEN as_of IS NULL THEN INTERVAL 0 SECOND ELSE shift END AS first_seen,
-        seen_at + CASE WHEN as_of IS NULL THEN INTERVAL 0 SECOND ELSE shift END AS last_seen
+        seen_at + CASE WHEN as_of IS NULL THEN INTERVAL 0 SECOND ELSE shift END AS last_seen,
+        -- A resumed crawl may list a record long after it fetched the record's page.
+        greatest(seen_at, CASE WHEN pass_number = last_pass THEN listed_at END)
+            + CASE WHEN as_of IS NULL THEN INTERVAL 0 SECOND ELSE shift END AS last_listed
     FROM {{ ref('record_sightings') }} AS sighting
     JOIN counted_crawls USING (db, s, crawl_id)
     WHERE NOT list_contains(held_passes, pass_number)

@@ -1,7 +1,7 @@
 """The history of pro/fd, whose files are a snapshot, against a stand-in."""
 
 import pytest
-from support.server import Reply, in_turn
+from support.server import Reply
 from support.sources import fixture_of
 
 FOLDER = fixture_of("pro/fd").folder
@@ -84,9 +84,6 @@ def test_notices_move_from_the_new_file_to_the_complete_one_with_no_event(crawl,
     assert events(project) == []
 
 
-def test_a_new_file_that_is_replaced_during_the_crawl_makes_nothing_missing(crawl, project, server):
-    crawl()
-    server.routes[NEW] = in_turn(as_csv(tenders(1, amendment=1)), as_csv(tenders()))
-    outcome = crawl()
-    assert outcome.is_failure and "was replaced during the crawl" in str(outcome)
-    assert crawl().is_complete and events(project) == []
+def test_the_new_file_is_downloaded_once(crawl, server):
+    assert crawl({NEW: tenders(2)}).records == 6
+    assert len(server.hits(NEW)) == 1

@@ -46,7 +46,6 @@ def test_resuming_a_killed_crawl_leaves_an_edit_that_another_has_reported(model,
     assert model.changes("R0") == ["added", "changed"]
 
 
-@pytest.mark.xfail(strict=True, reason="An expired checkpoint's last pass goes in before crawls that have passed it.")
 def test_the_expiry_of_a_killed_crawl_leaves_an_edit_that_another_has_reported(model, monkeypatch):
     model.edit("R0", amount="200")
     model.crawl(FIRST_DAY, killed_at="fetches")
@@ -68,7 +67,6 @@ def test_a_page_that_a_wave_fetched_does_not_displace_an_edit_that_another_crawl
     assert model.changes("R0") == ["added", "changed"]
 
 
-@pytest.mark.xfail(strict=True, reason="`restored` is dated by the stored page, and not by the listing.")
 def test_a_record_beneath_a_skipped_row_is_restored_after_it_went_missing(project, server):
     model = Model(project, server, {rid: State(DAYS[0]) for rid in ("R0", "R1")}, Kind.PAGE_OF_SKIPPED_ROW)
     model.crawl(FIRST_DAY, errors={"R1": 400})

@@ -27,8 +27,9 @@ from ijf_crawl.history.past import Past
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.root import AlreadyRunning, Root
-from ijf_crawl.store.schemas import folder, timestamp_of
+from ijf_crawl.store.schemas import folder, timestamp_of, utc
 from ijf_crawl.store.storage import CheckpointStorage
 from ijf_crawl.text.pool import Extractor
 
@@ -82,11 +83,8 @@ class Crawl:
     def _prepare_resume(self, workspace: Workspace, name: str) -> None:
         """Lists afresh unless the stored listings can be trusted to fit the pages that are still to come."""
         checkpoint, plan, archive = workspace.checkpoint, workspace.plan, self._archive
-        others = [row for row in archive.crawls() if row["archive_id"] == row["crawl_id"] != workspace.crawl_id]
-        started_at = checkpoint.header["started_at"]
-        since = [row for row in others if timestamp_of(row["finished_at"]) > started_at]
-        workspace.reuse.note_other_crawls(archive, since)
-        last_writes = [timestamp_of(row["finished_at"]) for row in since]
+        others, started_at = self._note_other_crawls(workspace), checkpoint.header["started_at"]
+        last_writes = [timestamp_of(row["finished_at"]) for row in others]
         last_writes += [at for other, at in archive.root.checkpoints(self._folder).items() if other != name]
         # An old row above a new page would be a version that the site never showed, and be compared with true ones.
         has_history = max(last_writes, default=0) > started_at or any(
@@ -97,6 +95,13 @@ class Crawl:
         is_stale = time.time() - checkpoint.last_fetched_at > STALE_SECONDS
         if checkpoint.listings[checkpoint.walk] and (is_stale or has_history or self._settings.server_state):
             checkpoint.begin_pass()
+
+    def _note_other_crawls(self, workspace: Workspace) -> list[Row]:
+        """Gives the source's other crawls, and notes what those that ended since this one began saw."""
+        others = [row for row in self._archive.crawls() if row["archive_id"] == row["crawl_id"] != workspace.crawl_id]
+        started_at = utc(workspace.checkpoint.header["started_at"])
+        workspace.reuse.note_other_crawls(self._archive, [row for row in others if row["finished_at"] > started_at])
+        return others
 
     async def _run_live(self, workspace: Workspace, file: Path | None) -> Outcome:
         settings, parts = self._settings, self._parts
@@ -130,5 +135,6 @@ class Crawl:
     async def _publish_abandoned(self, workspace: Workspace) -> None:
         fetches, origin = workspace.checkpoint.fetches, Origin.EXPIRED_CHECKPOINT
         if fetches and all(row["requests"] < fetches for row in self._archive.crawls(only=workspace.crawl_id)):
+            self._note_other_crawls(workspace)
             replay = ReplaySource(workspace, self._settings, Progress())
             await self._finish(workspace, replay, origin)

@@ -75,6 +75,8 @@ class Pagination:
                 return task._replace(is_unmarked_listing=True)
             self._barren_unmarked_listings = 0
             return task
+        if task.role is Role.PRIME and task.call.stream:
+            return task  # A file that is looked at first, and listed later, is downloaded once.
         if task.role is Role.LISTING:
             self._listing_labels.add(label)
         self._occurrences[task.call.key] += 1

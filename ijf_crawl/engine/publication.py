@@ -52,6 +52,11 @@ class Publication:
             pages.keep_dropped_records(each)
         self._pages_file = pages.file.finish()
         self._earlier_file = write_earlier_pages(earlier, self._pages_file, self._workspace.scratch / "earlier_pages")
+        if self._origin is Origin.EXPIRED_CHECKPOINT:
+            # As whole versions they would go in before those of later crawls, and replace edits already reported.
+            runs = self._workspace.archive.crawls(only=self._workspace.crawl_id)
+            published_at = runs[0]["finished_at"] if runs else self._started_at
+            pages.partial |= self._workspace.reuse.late_records(self._pages_file, fetched_after=published_at)
         fallback = self._original.get("listed_at", self._started_at)
         # It is rounded as a stored response's time is, or a re-parse could move its events by a microsecond.
         self._listed_at = utc(microseconds(evidence.listed_at) / 1e6) if evidence.listed_at else fallback

@@ -46,6 +46,14 @@ class Reuse:
                 seen, content = self._seen_by_others[hash(page["rid"])], _content(page)
                 seen[content] = max(page["fetched_at"], seen.get(content, datetime.min))
 
+    def late_records(self, pages_file: Path, fetched_after: datetime) -> set[str]:
+        """The records that another crawl has seen since these pages were fetched."""
+        return {
+            page["rid"]
+            for page in read_rows(pages_file, _COMPARED)
+            if any(at > page["fetched_at"] > fetched_after for at in self._seen_by_others[hash(page["rid"])].values())
+        }
+
     def note_pass(self, number: int, pages_file: Path, failed_records: Iterable[str]) -> None:
         for record in failed_records:
             # A record's pages are fetched again together, but only once, or a large record might never get whole.

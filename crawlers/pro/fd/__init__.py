@@ -70,7 +70,7 @@ def sections(data: Data) -> Iterator[Data]:
     for row in tables.rows(data, columns):
         if row[REFERENCE] in wanted and row[AMENDMENT].zfill(9) == latest[row[REFERENCE]]:
             yield Data(data.label, row)
-    # The new file is asked for again, so that each of its notices leads back to a response that holds it.
+    # The new file is read again as a listing, so that each of its notices leads back to a response that holds it.
     if edge.query == TENDERS and _later_in_new_file():
         yield Data("link", NEW_TENDERS)
 
@@ -104,8 +104,6 @@ def _wanted(file: str | None, latest: dict[str, str]) -> set[str]:
         amendments[TENDERS] = latest
         return latest.keys() - _later_in_new_file()
     if file == NEW_TENDERS:
-        if lost := _later_in_new_file() - latest.keys():
-            raise LookupError(f"{file} was replaced during the crawl, and no longer has {min(lost)}. Crawl again")
         return _later_in_new_file()
     return set(latest)
 
