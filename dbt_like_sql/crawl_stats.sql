@@ -16,13 +16,14 @@ WITH of_pages AS (
         min(length(text)) AS text_length_min,
         median(length(text)) AS text_length_median,
         max(length(text)) AS text_length_max
-    FROM {{ source('pages') }}
+    FROM {{ ref('page_sightings') }}
+    WHERE NOT is_earlier
     GROUP BY crawl_id
 ),
 
 of_fetches AS (
     SELECT crawl_id AS archive_id, histogram(status) AS status_codes
-    FROM {{ ref('fetches') }}
+    FROM {{ source('fetches') }}
     GROUP BY crawl_id
 )
 

@@ -11,3 +11,5 @@ QUALIFY NOT is_earlier OR (
         IS DISTINCT FROM lead((crawl_id, is_whole, coalesce(fields::VARCHAR, visible_hash)))
             OVER (PARTITION BY db, s, rid ORDER BY place)
 )
+UNION ALL
+FROM {{ ref('repeated_sightings') }}

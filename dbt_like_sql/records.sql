@@ -3,8 +3,5 @@
 -- unique: uid
 -- not_null: rid, first_seen, last_seen
 -- check: first_seen <= last_seen
-WITH removed AS (
-    SELECT db, s, rid, listed_at AS removed_at FROM {{ ref('record_absences') }} WHERE nth = 2 AND next_crawl_id IS NULL
-)
-
-SELECT * EXCLUDE (pass_number) FROM {{ ref('current_versions') }} LEFT JOIN removed USING (db, s, rid)
+SELECT db, s, rid, uid, rdate, fields, source_url, crawl_id, is_whole, first_seen, last_seen, removed_at
+FROM {{ ref('current_versions') }}

@@ -25,7 +25,7 @@ WITH of_crawls AS (
 
 of_records AS (
     SELECT db, s, count(*) AS records, max(first_seen) AS last_new_record_at
-    FROM {{ ref('records') }}
+    FROM {{ ref('kept_versions') }}
     GROUP BY db, s
 ),
 
@@ -43,6 +43,7 @@ SELECT
     db, s,
     CASE
         WHEN load_error IS NOT NULL THEN 'broken'
+        WHEN len(damaged_files) > 0 THEN 'damaged'
         WHEN last IS NULL THEN 'never crawled'
         WHEN last.blocked THEN 'blocked'
         WHEN last.status <> 'complete' THEN last.status
@@ -57,10 +58,15 @@ SELECT
     coalesce(records, 0) AS records,
     coalesce(of_days.gaps, 0) AS gaps,
     coalesce(last.errors, 0) AS errors,
-    coalesce(load_error, last.reason) AS reason,
+    coalesce(
+        load_error,
+        'damaged or missing, and left out until restored: ' || nullif(array_to_string(damaged_files[:3], ', '), ''),
+        last.reason
+    ) AS reason,
     coalesce(last_complete.proves_absence, false) AS detects_removals,
     CASE WHEN NOT detects_removals THEN coalesce(last_complete.reason, 'no crawl of it is complete yet') END
-        AS detects_removals_reason
+        AS detects_removals_reason,
+    damaged_files
 FROM {{ source('crawlers') }}
 LEFT JOIN of_crawls USING (db, s)
 LEFT JOIN of_records USING (db, s)

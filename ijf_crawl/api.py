@@ -30,6 +30,7 @@ from ijf_crawl.store.locate import open_root
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.past import StoredHistory
+from ijf_crawl.warehouse.questions import is_only_about
 
 if TYPE_CHECKING:
     import polars
@@ -108,7 +109,7 @@ def reparse(
     past = StoredHistory(archive)
     outcomes = [signals.run(reparsing.reparse(crawler, settings, archive, old, progress, past)) for old in crawls]
     if build:
-        Warehouse(root).refresh()
+        Warehouse(root).follow_crawl()
     return outcomes
 
 
@@ -134,13 +135,19 @@ def _run(
     past = StoredHistory(Archive(root, crawler.source.db, crawler.source.s))
     outcome = signals.run(Crawl(crawler, settings, root, parts or Parts(), past).run(plan, statement, file))
     if build:
-        Warehouse(root).refresh()
+        Warehouse(root).follow_crawl()
     return outcome
 
 
 def _statement_rows(root: Root, crawler: Crawler, statement: str) -> pa.Table:
     warn = partial(log.warning, "Running the STATEMENT without your own models. %s")
-    with Warehouse(root).connect_despite_models(warn) as connection:
+    warehouse, source = Warehouse(root), crawler.source
+    is_about_own_source = is_only_about(statement, source.db, source.s)
+    with (
+        warehouse.connect_to_source(source.db, source.s)
+        if is_about_own_source
+        else warehouse.connect_despite_models(warn)
+    ) as connection:
         try:
             return connection.sql(statement).to_arrow_table()
         except duckdb.Error as error:

@@ -26,6 +26,9 @@ class Variable:
         except ValueError:
             raise UsageError(f"{self.name} is {self.text()!r}. Set it to a number of seconds.") from None
 
+    def folder(self) -> Path:
+        return Path(self.text()).expanduser().resolve()
+
     def folders(self) -> list[Path]:
         folders = [Path(part).expanduser().resolve() for part in self.text().split(os.pathsep) if part]
         for folder in folders:
@@ -48,7 +51,11 @@ SENSORS = Variable(
     "IJF_SENSORS", "", "Sources whose daily sensors start on, such as `pro/fd,lob/*`. Unset, only the demo's does"
 )
 WEBHOOK = Variable("IJF_WEBHOOK", "", "URL to which failures are posted as JSON")
-CACHE = Variable("IJF_CACHE", "~/.cache/ijf-crawl", "Local copy and warehouse of a data root on S3")
+CACHE = Variable(
+    "IJF_CACHE",
+    "~/.cache/ijf-crawl",
+    "Local copy and warehouse of a data root on S3, and warehouse of one that is read-only",
+)
 LEASE_SECONDS = Variable("IJF_LEASE_SECONDS", "60", "How long a dead crawl keeps its lease on S3")
 SILENCE_SECONDS = Variable(
     "IJF_SILENCE_SECONDS", "180", "How long a working step may log nothing before its run is cleared as dead"

@@ -143,7 +143,7 @@ def test_validators_go_only_to_the_url_that_gave_them(project, registry, validat
     for route, body in [(own, b"<h1>Own</h1>"), (redirect("/moved"), b"<h1>Moved</h1>"), (own, b"<h1>Own</h1>")]:
         routes["/record/R2"] = route
         fetch = fetch_of_r2(project, project.crawl())
-        assert (fetch["status"], fetch["body"], fetch["same_as"]) == (200, body, None)
+        assert project.sql(f"SELECT status, body FROM fetches WHERE fetch_id = '{fetch['fetch_id']}'") == [(200, body)]
 
 
 def test_a_304_after_a_redirect_is_not_filled_with_the_stored_body(project, registry):

@@ -39,7 +39,7 @@ def test_every_model_builds_and_passes_its_data_tests(project, registry, crawls)
     with warehouse.connect() as connection:
         for model in warehouse.refresh().values():
             assert model.description
-            connection.sql(f'FROM "{model.name}" LIMIT 50').fetchall()
+            connection.sql(f"FROM {model.relation} LIMIT 50").fetchall()
             assert all(data_test(connection, *test).passed for test in model.tests.values()), model.name
     assert project.sql("SELECT count(*) FROM pages") == [(14 if crawls else 0,)]
 

@@ -146,6 +146,6 @@ def _conclude(outcomes: "list[Outcome]", root: "Root", err: bool = False) -> Non
 
     for outcome in outcomes:
         output.say(outcome, err=err or outcome.is_failure)
-    Warehouse(root).refresh()
+    Warehouse(root).follow_crawl()
     if any(outcome.is_failure for outcome in outcomes):
         raise SystemExit(1)

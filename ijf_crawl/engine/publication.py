@@ -20,7 +20,7 @@ from ijf_crawl.fetch.response import Fault
 from ijf_crawl.history.corrections import COLUMNS, Corrections, corrections
 from ijf_crawl.history.moments import place_in_history
 from ijf_crawl.history.passes import EarlierPass, write_earlier_pages
-from ijf_crawl.history.past import Listing, Past
+from ijf_crawl.history.past import Listing, Past, SharedPages
 from ijf_crawl.loading.hooks import CrawlerFault
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
@@ -43,6 +43,7 @@ class Publication:
         self._started_at = utc(workspace.checkpoint.header["started_at"])
         self._shift = timedelta(seconds=self._original.get("time_shift") or 0)
         self._corrections: Corrections | None = None
+        self._shared: SharedPages | None = None
         self._warnings: list[Problem] = []
 
     def gather(self, evidence: Evidence, pages: Pages, earlier: list[EarlierPass]) -> None:
@@ -57,6 +58,10 @@ class Publication:
             runs = self._workspace.archive.crawls(only=self._workspace.crawl_id)
             published_at = runs[0]["finished_at"] if runs else self._started_at
             pages.partial |= self._workspace.reuse.late_records(self._pages_file, fetched_after=published_at)
+        held = self._workspace.checkpoint.held_passes
+        has_earlier_records = any(each.has_records and each.number not in held for each in earlier)
+        began_at = self._original.get("earlier_seen_at") or self._original.get("started_at", self._started_at)
+        self._earlier_seen_at = began_at if has_earlier_records else None
         fallback = self._original.get("listed_at", self._started_at)
         # It is rounded as a stored response's time is, or a re-parse could move its events by a microsecond.
         self._listed_at = utc(microseconds(evidence.listed_at) / 1e6) if evidence.listed_at else fallback
@@ -65,7 +70,7 @@ class Publication:
         """Finds the crawl's place in the history and, if it is complete, the records that it no longer has."""
         losses = []
         if self._original and verdict.status is Status.COMPLETE:
-            old_pages = self._workspace.archive.rows("pages", self._original["crawl_id"], COLUMNS)
+            old_pages = self._workspace.archive.pages(self._original, COLUMNS)
             held_passes = self._original.get("held_passes") or ()
             self._corrections = corrections(old_pages, read_rows(self._pages_file, COLUMNS), held_passes)
         try:
@@ -74,9 +79,14 @@ class Publication:
             is_newly_proof = verdict.proves_absence and not self._original.get("proves_absence")
             if past and (is_newly_proof if self._original else verdict.lists_everything):
                 losses = past.losses(self._listing(verdict))
+            if past and self._settings.stores_once and not self._settings.whole_site:
+                self._shared = past.shared(self._pages_file, self._pages.pass_number)
         except IjfError as error:
             log.warning("The crawl is stored without being compared with earlier ones. %s", error)
             return Comparison(is_history_unreadable=True)
+        finally:
+            if past:
+                past.close()
         return Comparison(tuple(losses), self._corrections and self._corrections.losses)
 
     def publish(self, verdict: Verdict) -> Outcome:
@@ -89,7 +99,8 @@ class Publication:
         files: dict[str, Path | None] = {
             "fetches": workspace.fetches.finish() if workspace.fetches else None,
             "earlier_pages": self._earlier_file,
-            "pages": self._pages_file,
+            "page_references": self._shared.references_file if self._shared else None,
+            "pages": self._shared.pages_file if self._shared else self._pages_file,
             "crawls": crawls.finish(),
         }
         for table, file in files.items():
@@ -166,6 +177,9 @@ class Publication:
             "last_pass": pages.pass_number,
             "held_passes": self._held_passes(verdict.is_wave),
             "has_earlier_pages": self._earlier_file is not None,
+            "earlier_seen_at": self._earlier_seen_at,
+            "referenced_pages": self._shared.referenced_pages if self._shared else 0,
+            "pages_stored_in": self._shared.stored_in if self._shared else [],
             "as_of": plan.as_of_day,
             "time_shift": self._shift.total_seconds(),
             "archive_id": self._archive_id,

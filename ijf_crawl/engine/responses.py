@@ -15,8 +15,8 @@ from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.fetch.response import BUSY, Fault, Response
 from ijf_crawl.protocol import Settings
+from ijf_crawl.store import bodies
 from ijf_crawl.store.fetch import Fetch, Role
-from ijf_crawl.store.schemas import folder
 from ijf_crawl.store.slot import ListingSlot, PageSlot, RenewalSlot, Slot
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ class ReplaySource:
 
     def file_of(self, fetch: Fetch) -> Path:
         if fetch.body_path:
-            return self._archive.root.local(fetch.body_path)
+            return bodies.as_file(self._archive.root, fetch.body_path, self._workspace.scratch)
         file = self._workspace.scratch / "stream"
         file.write_bytes(fetch.response.body)
         return file
@@ -95,7 +95,7 @@ class LiveSource(ReplaySource):
         self, workspace: Workspace, settings: Settings, progress: Progress, network: Network, file: Path | None
     ) -> None:
         super().__init__(workspace, settings, progress)
-        self.unchanged = Unchanged(workspace.archive, workspace.plan) if settings.conditional else None
+        self.unchanged = Unchanged(workspace.archive, workspace.plan) if settings.stores_once else None
         self._network, self._client, self._imported_file = network, network.client, file
         self._budget = settings.max_requests or float("inf")
         self._in_flight: dict[str, asyncio.Event] = {}
@@ -176,7 +176,7 @@ class LiveSource(ReplaySource):
 
     async def _ask(self, task: Task, slot: Slot) -> Fetch:
         call = task.call
-        earlier = self.unchanged.earlier(call) if self.unchanged else None
+        earlier = self.unchanged.earlier(call) if self.unchanged and self._settings.conditional else None
         if self._imported_file and task.lineage is None:
             copy = shutil.copyfile(self._imported_file, self._workspace.scratch / "import")
             response = Response(call.url, 200, file=Path(copy))
@@ -191,6 +191,8 @@ class LiveSource(ReplaySource):
             await asyncio.to_thread(self._store_large, fetch, response.file)
         elif response.status is not None:
             fetch.sha256, fetch.size = hashlib.sha256(response.body).hexdigest(), len(response.body)
+        if self.unchanged and not fetch.same_as:
+            self.unchanged.refer_to_stored_body(fetch)
         return fetch
 
     def _store_large(self, fetch: Fetch, file: Path) -> None:
@@ -200,7 +202,7 @@ class LiveSource(ReplaySource):
         if fetch.size <= IN_MEMORY_BYTES:
             fetch.response.body = file.read_bytes()
             return
-        # It is named by its content, so that a bulk file that has not changed is kept once.
-        fetch.body_path = f"{folder('bodies', self._archive.db, self._archive.s)}/{fetch.sha256}"
-        file.chmod(0o644)
-        self._archive.root.publish(file, fetch.body_path)
+        archive = self._archive
+        fetch.body_path = bodies.store(
+            archive.root, archive.db, archive.s, file, fetch.sha256, self._settings.stores_once
+        )

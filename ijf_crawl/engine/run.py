@@ -102,7 +102,7 @@ class Run:
 
     def _set_aside(self, evidence: Evidence, pages: Pages) -> None:
         partial = evidence.partial_records(with_gone_pages=True)
-        self._earlier.append(EarlierPass(pages.pass_number, pages.file.finish(), partial))
+        self._earlier.append(EarlierPass(pages.pass_number, pages.file.finish(), partial, bool(pages.count)))
         self.workspace.reuse.note_pass(pages.pass_number, pages.file.path, evidence.failed_records())
 
     def _prepare_next_run(self, verdict: Verdict) -> None:

@@ -1,16 +1,22 @@
-"""Conditional requests: what earlier crawls of the same days fetched, and how to ask if it has changed."""
+"""What earlier crawls of the same days fetched: how to ask if it has changed, and where it is stored if not."""
 
 import dataclasses
+import logging
 from typing import NamedTuple
 
 import orjson
 
 from ijf_crawl.engine.plan import Plan
+from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.call import Call
 from ijf_crawl.fetch.response import Response
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch
+from ijf_crawl.store.parquet import row_groups
 
+log = logging.getLogger(__name__)
+
+_PAGE_COLUMNS = ["data_hash", "depth", "links", "title"]
 _RECENT_CRAWLS = 30
 
 
@@ -40,6 +46,8 @@ class Earlier(NamedTuple):
 class Unchanged:
     def __init__(self, archive: Archive, plan: Plan) -> None:
         self._earlier: dict[str, Earlier] = {}
+        #: For the SHA-256 of a body, the fetch that holds it.
+        self._holders: dict[str, str] = {}
         #: Hashes of page data that a complete crawl holds.
         self.stored_data: set[str] = set()
         # Only complete crawls: their files never change, and their responses were all accepted.
@@ -47,19 +55,34 @@ class Unchanged:
         same_days = [c for c in crawls if c["from_date"] <= plan.to_date and plan.from_date <= c["to_date"]]
         for crawl in crawls:
             if crawl is crawls[-1] or crawl in same_days[-_RECENT_CRAWLS:]:
-                self._read(archive, crawl["crawl_id"], crawl["archive_id"])
+                try:
+                    self._read(archive, crawl["crawl_id"], crawl["archive_id"])
+                except IjfError as damage:
+                    log.warning("What that crawl stored is fetched and stored again. %s", damage)
 
     def earlier(self, call: Call) -> Earlier | None:
         return self._earlier.get(call.key) if call.method == "GET" and not call.render else None
 
+    def refer_to_stored_body(self, fetch: Fetch) -> None:
+        if fetch.response.ok and fetch.response.body and (holder := self._holders.get(str(fetch.sha256))):
+            fetch.same_as, fetch.was_sent_again = holder, True
+
     def _read(self, archive: Archive, crawl_id: str, archive_id: str) -> None:
-        columns = ["slot", "fetch_id", "same_as", "status", "headers", "redirects"]
+        import pyarrow.compute as pc  # It is slow to import, and most sources never come here.
+
+        columns = ["slot", "fetch_id", "same_as", "status", "headers", "redirects", "sha256"]
         for row in archive.rows("fetches", archive_id, columns):
             key, headers = row["slot"].partition(":")[0], orjson.loads(row["headers"])
+            self._holders[row["sha256"]] = row["same_as"] or row["fetch_id"]
             self._earlier.pop(key, None)
             if row["redirects"]:
                 continue  # The validators belong to the URL at the end of the redirects.
             for validator, header in (("last-modified", "if-modified-since"), ("etag", "if-none-match")):
                 if row["status"] in (200, 304) and (value := headers.get(validator, "").partition("\n")[0]):
                     self._earlier[key] = Earlier(row["same_as"] or row["fetch_id"], header, value)
-        self.stored_data.update(row["data_hash"] for row in archive.rows("pages", crawl_id, ["data_hash"]))
+        # Rows that lead nowhere may be millions, and are stored by reference instead.
+        for pages in row_groups(archive.root.for_some_columns(archive.path("pages", crawl_id)), _PAGE_COLUMNS):
+            has_more = (
+                (pc.field("depth") > 0) | (pc.list_value_length(pc.field("links")) > 0) | pc.field("title").is_valid()
+            )
+            self.stored_data.update(pages.filter(has_more)["data_hash"].to_pylist())

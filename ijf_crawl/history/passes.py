@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from ijf_crawl.store.parquet import ParquetFile, read_rows
+from ijf_crawl.store.parquet import ParquetFile, read_rows, row_groups
 from ijf_crawl.store.schemas import EARLIER_PAGES
 
 # A page that a later pass has too is stored without these.
@@ -19,11 +18,12 @@ class EarlierPass(NamedTuple):
     pages_file: Path
     #: Records that lack a page.
     partial: set[str]
+    has_records: bool
 
 
 def dropped_since(earlier: EarlierPass, later_records: frozenset[int]) -> Iterator[pa.Table]:
     """The pages of records that no later pass has."""
-    for table in _row_groups(earlier.pages_file):
+    for table in row_groups(earlier.pages_file):
         yield table.filter(pa.array([hash(rid) not in later_records for rid in table["rid"].to_pylist()], pa.bool_()))
 
 
@@ -49,8 +49,3 @@ def write_earlier_pages(passes: list[EarlierPass], pages_file: Path, path: Path)
                 is_empty = False
     file.finish()
     return None if is_empty else path
-
-
-def _row_groups(path: Path) -> Iterator[pa.Table]:
-    with pq.ParquetFile(path) as file:
-        yield from map(file.read_row_group, range(file.num_row_groups))

@@ -34,8 +34,23 @@ class Listing(NamedTuple):
     is_backdated: bool = False
 
 
+class SharedPages(NamedTuple):
+    """A crawl's pages, parted into those that are new and references to the rest."""
+
+    pages_file: Path
+    references_file: Path
+    referenced_pages: int
+    stored_in: list[str]
+
+
 class Past(Protocol):
     def latest_moment(self, before: datetime = datetime.max) -> datetime | None:
         """The last moment of the source's history."""
 
     def losses(self, listing: Listing) -> list[Losses]: ...
+
+    def shared(self, pages_file: Path, last_pass: int) -> SharedPages | None:
+        """None if the last complete crawl has none of these pages."""
+
+    def close(self) -> None:
+        """Ends one crawl's questions. The next are answered from the history as it is then."""

@@ -42,7 +42,7 @@ class Reuse:
 
     def note_other_crawls(self, archive: Archive, crawls: Iterable[Row]) -> None:
         for crawl in crawls:
-            for page in archive.rows("pages", crawl["crawl_id"], _COMPARED):
+            for page in archive.pages(crawl, _COMPARED):
                 seen, content = self._seen_by_others[hash(page["rid"])], _content(page)
                 seen[content] = max(page["fetched_at"], seen.get(content, datetime.min))
 

@@ -169,10 +169,11 @@ def _checked(
     selected = {key.name for key in context.selected_asset_check_keys}
     checks = [check for check in CRAWL_CHECKS if check.__name__ in selected]
     try:
-        # The warehouse's own assets fail with a broken model.
-        with Warehouse(root).connect_despite_models(
-            lambda error: context.log.error(terminal(str(error)))
-        ) as connection:
+        Warehouse(root).follow_crawl()
+    except IjfError as error:
+        context.log.error(terminal(str(error)))  # The warehouse's own assets fail with it.
+    try:
+        with Warehouse(root).connect_to_source(outcome.db, outcome.s) as connection:
             findings = [check(connection, outcome, crawler.field_types) for check in checks]
     except (IjfError, duckdb.Error) as error:
         # The crawl is stored, and green or red by itself.

@@ -34,7 +34,7 @@ def of_crawl(root: Root, outcome: Outcome) -> dict[str, Any]:
         "requests",
         "errors",
     )
-    preview = islice(archive.rows("pages", outcome.crawl_id, _PAGE_PREVIEW), _PREVIEW_ROWS)
+    preview = islice(archive.pages(outcome.row, _PAGE_PREVIEW), _PREVIEW_ROWS)
     return {
         **{name: outcome.row[name] for name in shown if outcome.row[name] is not None},
         "dagster/row_count": outcome.pages,
@@ -52,7 +52,7 @@ def rows_by_day(root: Root, outcomes: list[Outcome], days: Sequence[str], is_sna
     archive = Archive(root, latest.db, latest.s)
     counts: dict[str, int] = {}
     for outcome in outcomes:
-        rows = archive.rows("pages", outcome.crawl_id, ["listing_date", "rdate"])
+        rows = archive.pages(outcome.row, ["listing_date", "rdate"])
         counts.update(Counter(str(row["listing_date"] or row["rdate"])[:10] for row in rows))
     return {day: counts.get(day, 0) for day in days}
 

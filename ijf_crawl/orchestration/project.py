@@ -66,5 +66,6 @@ def _shown_models(sources: dict[str, Source]) -> dict[str, models.Model]:
     except IjfError as error:
         log.error("%s", error)  # Builds fail with it. The crawlers must still load.
         found = models.load(facts, user_models=False)
+    found = models.without_steps(found)
     used = {ref for model in found.values() for ref in model.refs}
     return {name: model for name, model in found.items() if model.file.stem != "db_s_seen" or name in used}

@@ -93,6 +93,11 @@ class Settings:
         return self.time_zone or "America/Toronto"
 
     @property
+    def stores_once(self) -> bool:
+        """Whether a body or a row that has not changed is stored as a reference to the earlier one."""
+        return self.snapshot or self.conditional
+
+    @property
     def interval(self) -> float:
         return max(self.delay, 1 / self.rps if self.rps else 0)
 

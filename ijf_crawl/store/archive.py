@@ -1,18 +1,23 @@
 """Reads back what the crawls of one source have stored."""
 
+import io
+import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
-from typing import Any
-
-import pyarrow.parquet as pq
+from typing import Any, BinaryIO
 
 from ijf_crawl.errors import IjfError
+from ijf_crawl.store import bodies
 from ijf_crawl.store.fetch import Fetch
-from ijf_crawl.store.parquet import Row, read_rows
+from ijf_crawl.store.parquet import DamagedFile, Row, opened, read_rows
 from ijf_crawl.store.root import Root
-from ijf_crawl.store.schemas import file_of, folder, require_known_format
+from ijf_crawl.store.schemas import OF_THE_REFERENCE, file_of, folder, require_known_format
+
+log = logging.getLogger(__name__)
 
 
 class Archive:
@@ -26,17 +31,37 @@ class Archive:
         return file_of(table, self.db, self.s, crawl_id)
 
     def crawls(self, only: str | None = None, started_since: date = date.min) -> list[Row]:
-        """The `crawls` rows, oldest first."""
+        """The `crawls` rows, oldest first. A damaged one is warned of, and left out."""
         paths = self.root.mirror(self.path("crawls", only) if only else folder("crawls", self.db, self.s))
         # A crawl's id begins with the day on which it started.
         recent = (path for path in paths if Path(path).name >= started_since.isoformat().replace("-", ""))
-        rows = [row for path in recent for row in read_rows(self.root.home / path)]
+        rows: list[Row] = []
+        for path in recent:
+            try:
+                rows += read_rows(self.root.home / path)
+            except DamagedFile as damage:
+                log.warning("%s", damage)
         for row in rows:
             require_known_format(row["format_version"], f"The crawl {row['crawl_id']}")
         return sorted(rows, key=lambda row: row["finished_at"])
 
     def rows(self, table: str, crawl_id: str, columns: list[str] | None = None) -> Iterator[Row]:
-        return read_rows(self.root.local(self.path(table, crawl_id)), columns)
+        """The rows of one file. `pages` also gives those that a crawl stored by reference."""
+        path = self.path(table, crawl_id)
+        return read_rows(self.root.for_some_columns(path) if columns else self.root.local(path), columns)
+
+    def pages(self, crawl: Row, columns: list[str] | None = None) -> Iterator[Row]:
+        yield from self.rows("pages", crawl["crawl_id"], columns)
+        runs: defaultdict[str, list[Row]] = defaultdict(list)
+        for run in self.rows("page_references", crawl["crawl_id"]) if crawl.get("referenced_pages") else ():
+            runs[run["stored_in"]].append(run)
+        for holder, its_runs in runs.items():
+            stored, position = self.rows("pages", holder, columns), 0
+            for run in sorted(its_runs, key=lambda run: run["first_row"]):
+                own = {name: run[name] for name in OF_THE_REFERENCE if columns is None or name in columns}
+                start = run["first_row"] - position
+                yield from (page | own for page in islice(stored, start, start + run["row_count"]))
+                position = run["first_row"] + run["row_count"]
 
     def fetches(self, crawl_id: str) -> Iterator[Fetch]:
         return map(self._with_body, self.rows("fetches", crawl_id))
@@ -52,7 +77,11 @@ class Archive:
         raise IjfError(f"{file} has no fetch {fetch_id}. Check the id in `fetches`.")
 
     def content(self, fetch: Fetch) -> bytes:
-        return self.root.local(fetch.body_path).read_bytes() if fetch.body_path else fetch.response.body
+        with self.open_body(fetch) as body:
+            return body.read()
+
+    def open_body(self, fetch: Fetch) -> BinaryIO:
+        return bodies.open_body(self.root, fetch.body_path) if fetch.body_path else io.BytesIO(fetch.response.body)
 
     def _with_body(self, row: Row) -> Fetch:
         fetch = Fetch.from_row(row)
@@ -62,10 +91,11 @@ class Archive:
 
     def _read_group_sizes(self, crawl_id: str) -> tuple[Path, list[int]]:
         file = self.root.local(self.path("fetches", crawl_id))
-        metadata = pq.read_metadata(file)
+        with opened(file) as parquet:
+            metadata = parquet.metadata
         return file, [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
 
     @staticmethod
     def _read_row_group(file: Path, group: int) -> Any:
-        with pq.ParquetFile(file) as opened:
-            return opened.read_row_group(group)
+        with opened(file) as parquet:
+            return parquet.read_row_group(group)

@@ -37,6 +37,13 @@ class Bucket:
                 return None
             return answer["Body"].read(), answer["ETag"]
 
+    def get_range(self, path: str, start: int, end: int) -> bytes:
+        with self._explained():
+            answer = self._client.get_object(
+                Bucket=self.name, Key=self._prefix + path, Range=f"bytes={start}-{end - 1}"
+            )
+            return bytes(answer["Body"].read())
+
     def put_if(self, path: str, content: bytes, etag: str | None) -> str | None:
         """Writes only over `etag`, or with None only where nothing is. Gives the new ETag if it wrote."""
         condition = {"IfMatch": etag} if etag else {"IfNoneMatch": "*"}

@@ -40,12 +40,14 @@ class Fetch:
     size: int = 0
     #: Where under the data root a large body is.
     body_path: str | None = None
-    #: The fetch that holds the body, when the site answered 304.
+    #: The fetch that holds the body, when the site answered 304 or sent the same bytes again.
     same_as: str | None = None
     #: `<crawl_id>/<number>`. None until it is in the checkpoint.
     fetch_id: str | None = None
     #: The body, if it is UTF-8. The log, the crawler and Parquet share this one string and its cached bytes.
     text: str | None = None
+    #: With `same_as`: the site sent the body again, and did not answer 304.
+    was_sent_again: bool = False
 
     @property
     def number(self) -> int:
@@ -86,6 +88,7 @@ class Fetch:
             "error": response.error,
             "text": self.text,
             "base64": packed,
+            "was_sent_again": self.was_sent_again,
         }
 
     @classmethod
@@ -104,7 +107,13 @@ class Fetch:
             line["fault"] and Fault(line["fault"]),
             line["error"],
         )
-        values: list[Any] = [*line["request"], response, *line["stored"], line["text"]]
+        values: list[Any] = [
+            *line["request"],
+            response,
+            *line["stored"],
+            line["text"],
+            line.get("was_sent_again", False),
+        ]
         return cls(*values)
 
     def row(self, crawl_id: str) -> Row:
@@ -122,7 +131,7 @@ class Fetch:
             "request_body": self.request_body,
             "final_url": self.final_url,
             "redirects": [*map(redacted, response.redirects)],
-            "status": 304 if self.same_as else response.status,
+            "status": 304 if self.same_as and not self.was_sent_again else response.status,
             "headers": orjson.dumps(without_secrets(response.headers)).decode(),
             "fetched_at": microseconds(response.fetched_at),
             "body": response.body if has_body else None,
@@ -139,7 +148,7 @@ class Fetch:
     def from_row(cls, row: Row) -> "Fetch":
         response = Response(
             row["final_url"],
-            200 if row["same_as"] else row["status"],
+            200 if row["same_as"] and row["status"] == 304 else row["status"],
             orjson.loads(row["headers"]),
             row["body"] or b"",
             fetched_at=timestamp_of(row["fetched_at"]),
@@ -150,5 +159,5 @@ class Fetch:
         )
         request = (row[name] for name in ("slot", "walk", "role", "label", "method", "url", "request_body"))
         stored = (row[name] for name in ("sha256", "bytes", "body_path", "same_as", "fetch_id"))
-        values: list[Any] = [*request, response, *stored]
+        values: list[Any] = [*request, response, *stored, None, bool(row["same_as"]) and row["status"] != 304]
         return cls(*values)

@@ -3,11 +3,14 @@
 import os
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from ijf_crawl.errors import IjfError
 
 Row = dict[str, Any]
 
@@ -88,7 +91,26 @@ def well_formed(value: Any) -> Any:
     return [well_formed(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def read_rows(path: Path, columns: list[str] | None = None) -> Iterator[Row]:
-    with pq.ParquetFile(path) as file:
+class DamagedFile(IjfError):
+    def __init__(self, name: object, cause: object) -> None:
+        super().__init__(f"{name} is damaged ({cause}). Restore it from a backup; `pipe verify` lists all damage.")
+
+
+@contextmanager
+def opened(source: Path | BinaryIO) -> Iterator[pq.ParquetFile]:
+    try:
+        with pq.ParquetFile(source) as file:
+            yield file
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise DamagedFile(source, str(error).partition("\n")[0]) from error
+
+
+def row_groups(source: Path | BinaryIO, columns: list[str] | None = None) -> Iterator[pa.Table]:
+    with opened(source) as file:
         for group in range(file.num_row_groups):
-            yield from file.read_row_group(group, columns, use_threads=False).to_pylist()
+            yield file.read_row_group(group, columns, use_threads=False)
+
+
+def read_rows(source: Path | BinaryIO, columns: list[str] | None = None) -> Iterator[Row]:
+    for table in row_groups(source, columns):
+        yield from table.to_pylist()

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store.schemas import FORMAT_VERSION, require_known_format
@@ -21,6 +22,9 @@ class AlreadyRunning(IjfError):
 
 class Root:
     """Paths are relative to the root. Whatever is read is first made a file under `home`."""
+
+    #: Whether `home` holds every file without a download.
+    is_local = True
 
     def __init__(self, home: Path) -> None:
         self.home = home
@@ -42,12 +46,17 @@ class Root:
         except OSError as error:
             raise IjfError(f"The data root {self.uri} cannot be used: {error}. Check IJF_DATA.") from error
 
-    def mirror(self, path: str) -> dict[str, str]:
+    def stamps(self, path: str) -> dict[str, str]:
         """The files at or under `path`, each with a stamp that changes when the file does."""
         return {name: f"{stat.st_mtime_ns}:{stat.st_size}" for name, stat in self._files(path)}
 
-    def fetch_all(self, *folders: str) -> None:
-        """Brings these folders under `home` up to date. On a local disk they are."""
+    def mirror(self, path: str) -> dict[str, str]:
+        """As `stamps`, and brings those files under `home` up to date. On a local disk they are."""
+        return self.stamps(path)
+
+    def for_some_columns(self, path: str) -> Path | BinaryIO:
+        """A Parquet file of which little will be read, so that it need not be downloaded."""
+        return self.local(path)
 
     def local(self, path: str) -> Path:
         if not self.mirror(path):

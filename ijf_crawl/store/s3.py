@@ -1,6 +1,7 @@
 """A data root in a bucket. Files are read through a local copy, which also holds the warehouse."""
 
 import hashlib
+import io
 import os
 import socket
 import threading
@@ -8,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import boto3
 
@@ -25,33 +26,39 @@ _DOWNLOADS = 8
 
 
 class S3Root(Root):
+    is_local = False
+
     def __init__(self, uri: str, client: Any = None) -> None:
         client = client or boto3.Session().client("s3")  # The default session would keep old credentials.
         self._bucket = Bucket(uri, client)
         # AWS's own endpoints differ by region and all lead to one bucket.
         endpoint = "" if client.meta.endpoint_url.endswith(".amazonaws.com") else client.meta.endpoint_url
         digest = hashlib.sha256(f"{endpoint} {self._bucket.uri}".encode()).hexdigest()[:12]
-        cache = Path(environment.CACHE.text()).expanduser().resolve()
-        super().__init__(cache / f"{self._bucket.name}-{digest}")
+        super().__init__(environment.CACHE.folder() / f"{self._bucket.name}-{digest}")
         self.uri = self._bucket.uri
         self._leases: list[Lease] = []
 
+    def stamps(self, path: str) -> dict[str, str]:
+        return {
+            name: item["ETag"]
+            for name, item in self._bucket.listing(path).items()
+            if name == path or (name.startswith(f"{path}/") and _is_table_file(name))
+        }
+
     def mirror(self, path: str) -> dict[str, str]:
         with file_lock(self.home / "mirror.lock", wait=True):
-            stamps = {
-                name: item["ETag"]
-                for name, item in self._bucket.listing(path).items()
-                if name == path or (name.startswith(f"{path}/") and _is_table_file(name))
-            }
+            stamps = self.stamps(path)
             with ThreadPoolExecutor(_DOWNLOADS) as threads:
                 list(threads.map(self._refresh, stamps, stamps.values()))
-            for name in super().mirror(path).keys() - stamps.keys():
+            for name in super().stamps(path).keys() - stamps.keys():
                 (self.home / name).unlink()
         return stamps
 
-    def fetch_all(self, *folders: str) -> None:
-        for folder in folders:
-            self.mirror(folder)
+    def for_some_columns(self, path: str) -> Path | BinaryIO:
+        item = self._bucket.listing(path).get(path)
+        if item is None or self._has_copy(path, item["ETag"]):
+            return self.local(path)
+        return cast(BinaryIO, _RemoteFile(self._bucket, path, item["Size"]))
 
     def publish(self, file: Path, path: str) -> None:
         for lease in self._leases:
@@ -96,12 +103,34 @@ class S3Root(Root):
     def _stamp_file(self, path: str) -> Path:
         return self.home / f"{path}.etag"
 
+    def _has_copy(self, path: str, etag: str) -> bool:
+        stamp = self._stamp_file(path)
+        return (self.home / path).exists() and stamp.exists() and stamp.read_text() == etag
+
     def _refresh(self, path: str, etag: str) -> None:
-        file, stamp = self.home / path, self._stamp_file(path)
-        if not (file.exists() and stamp.exists() and stamp.read_text() == etag):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            self._bucket.download(path, file)
-            stamp.write_text(etag)
+        if not self._has_copy(path, etag):
+            (self.home / path).parent.mkdir(parents=True, exist_ok=True)
+            self._bucket.download(path, self.home / path)
+            self._stamp_file(path).write_text(etag)
+
+
+class _RemoteFile(io.RawIOBase):
+    """Downloads only the bytes that are read."""
+
+    def __init__(self, bucket: Bucket, path: str, size: int) -> None:
+        self._bucket, self._path, self._size, self._position = bucket, path, size, 0
+
+    def __str__(self) -> str:
+        return f"{self._bucket.uri}/{self._path}"
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._size}[whence]
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        start = self._position
+        self._position = self._size if size < 0 else min(start + size, self._size)
+        return self._bucket.get_range(self._path, start, self._position) if start < self._position else b""
 
 
 def _is_table_file(name: str) -> bool:

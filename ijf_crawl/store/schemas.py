@@ -1,6 +1,7 @@
 """The stored format. Times are UTC without a zone, except `rdate` and `listing_date`: the source's own."""
 
 from datetime import datetime, timedelta
+from typing import Any
 
 import pyarrow as pa
 
@@ -44,6 +45,23 @@ PAGES = pa.schema(
 
 #: What earlier passes of a crawl saw of the records that a later pass saw again.
 EARLIER_PAGES = pa.schema([*PAGES, pa.field("is_partial", pa.bool_()), pa.field("is_repeat", pa.bool_())])
+
+#: Runs of rows in the `pages` file of the crawl `stored_in` that a later crawl saw again, and where it saw them.
+PAGE_REFERENCES = pa.schema(
+    {
+        "crawl_id": _TEXT,
+        "stored_in": _TEXT,
+        "first_row": _COUNT,
+        "row_count": _COUNT,
+        "url": _TEXT,
+        "parent_url": _TEXT,
+        "fetched_at": _TIME,
+        "fetch_id": _TEXT,
+        "pass_number": _COUNT,
+    }
+)
+#: The columns that a referenced page takes from the reference, and not from the stored row.
+OF_THE_REFERENCE = [name for name in PAGE_REFERENCES.names if name in PAGES.names]
 
 FETCHES = pa.schema(
     {
@@ -123,6 +141,9 @@ CRAWLS = pa.schema(
         "last_pass": _COUNT,
         "held_passes": pa.list_(_COUNT),
         "has_earlier_pages": pa.bool_(),
+        "earlier_seen_at": _TIME,
+        "referenced_pages": _COUNT,
+        "pages_stored_in": pa.list_(_TEXT),
         "as_of": pa.date32(),
         "time_shift": pa.float64(),
         "corrected_records": _COUNT,
@@ -132,7 +153,13 @@ CRAWLS = pa.schema(
     }
 )
 
-TABLES = {"pages": PAGES, "earlier_pages": EARLIER_PAGES, "fetches": FETCHES, "crawls": CRAWLS}
+TABLES = {
+    "pages": PAGES,
+    "earlier_pages": EARLIER_PAGES,
+    "page_references": PAGE_REFERENCES,
+    "fetches": FETCHES,
+    "crawls": CRAWLS,
+}
 
 
 def folder(table: str, db: str, s: str) -> str:
@@ -141,6 +168,20 @@ def folder(table: str, db: str, s: str) -> str:
 
 def file_of(table: str, db: str, s: str, crawl_id: str) -> str:
     return f"{folder(table, db, s)}/{crawl_id}.parquet"
+
+
+def source_of(path: str) -> tuple[str, str]:
+    """`db` and `s` of a stored file."""
+    db, s = (part.partition("=")[2] for part in [*path.split("/"), "", ""][1:3])
+    return db, s
+
+
+def files_of_pages(db: str, s: str, crawl: dict[str, Any]) -> list[str]:
+    """The files that hold the pages of the crawl whose row of `crawls` this is."""
+    own = ["pages"] + ["earlier_pages"] * bool(crawl.get("has_earlier_pages"))
+    own += ["page_references"] * bool(crawl.get("referenced_pages"))
+    holders = (file_of("pages", db, s, holder) for holder in crawl.get("pages_stored_in") or ())
+    return [*(file_of(table, db, s, crawl["crawl_id"]) for table in own), *holders]
 
 
 def utc(timestamp: float) -> datetime:

@@ -1,6 +1,5 @@
 """Writes archived responses as WARC, the format of web archives."""
 
-import io
 from collections.abc import Iterable
 from http.client import responses
 from typing import BinaryIO
@@ -32,9 +31,7 @@ def write_warc(crawls: Iterable[tuple[Archive, str]], out: BinaryIO, compress: b
             }
             # An imported file or a rendered page is not what a server sent.
             is_http = response.url.startswith("http") and not response.rendered
-            with (
-                archive.root.local(fetch.body_path).open("rb") if fetch.body_path else io.BytesIO(response.body) as body
-            ):
+            with archive.open_body(fetch) as body:
                 record = writer.create_warc_record(
                     response.url,
                     "response" if is_http else "resource",

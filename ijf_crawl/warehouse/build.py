@@ -1,47 +1,41 @@
-"""Builds `warehouse.duckdb` aside and renames it into place, so that no reader is in the way."""
+"""Builds `warehouse.duckdb` aside and renames it into place, so that a reader needs no lock and is never in the way."""
 
-import glob
-import hashlib
 import json
 import os
 import shutil
-import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from ijf_crawl import __version__
+from ijf_crawl import environment
 from ijf_crawl.errors import IjfError
-from ijf_crawl.loading.sources import discover
+from ijf_crawl.loading.sources import NAME, discover
 from ijf_crawl.store.root import Root, file_lock
-from ijf_crawl.store.schemas import TABLES
+from ijf_crawl.store.schemas import TABLES, source_of
 from ijf_crawl.warehouse import crawlers, session
 from ijf_crawl.warehouse import models as sql_models
-from ijf_crawl.warehouse.batches import Batch, Batches
-from ijf_crawl.warehouse.models import INCREMENTAL, Model, ModelError, quoted
+from ijf_crawl.warehouse.derived import Derived, SourceBuild, digest, kept_rows, read_state, write_state
+from ijf_crawl.warehouse.models import Materialized, Model, ModelError, quoted
 
-# An analyst's open connection still reads the batches of the warehouse that it opened.
-_RETIRED_BATCH_SECONDS = 86400
+# The oldest DuckDB that can open the file. Small blocks keep it small, as it holds little but views.
+_FILE_OPTIONS = "STORAGE_VERSION 'v1.5.0', BLOCK_SIZE 16384"
 
 
 class Warehouse:
     def __init__(self, root: Root, user_models: bool = True) -> None:
         """Without `user_models` it only serves `connect`, and `warehouse.duckdb` is left as it is."""
         self.root, self._user_models = root, user_models
-        self.file = root.home / "warehouse.duckdb"
-        self._folder = root.home / "warehouse"
-        # Our own readers use a twin, because an analyst who opens the file to write locks everyone out.
-        self._twin = self._folder / "twin.duckdb"
-        self._state_file = self._folder / "state.json"
+        self._place_under(root.home)
 
     def connect(self) -> session.Connection:
         """A read-only connection that sees the latest crawl."""
-        self.refresh()
+        self._bring_up_to_date()
         connection = session.connect()
         connection.execute(f"ATTACH {quoted(self._twin)} AS warehouse (READ_ONLY); USE warehouse")
-        connection.execute("SET TimeZone = 'UTC'")
         return connection
 
     def connect_despite_models(self, report: Callable[[ModelError], None]) -> session.Connection:
@@ -52,75 +46,108 @@ class Warehouse:
             report(error)
             return Warehouse(self.root, user_models=False).connect()
 
+    def connect_to_source(self, db: str, s: str) -> session.Connection:
+        """Shows the bundled models of one source, without its `fetches`. It reads nothing of any other source."""
+        name = f"{db}/{s}"
+        found = {other: source for other, source in discover().items() if other == name}
+        declared = crawlers.declared(found, read_state(self._state_file).get("crawlers", {})).get(name)
+        with self._explained():
+            build = SourceBuild(self.root, self._folder, db, s, declared)
+            source = build.run(with_fetches=False)
+            connection = session.scratch(build.folder)
+            self._define(connection, sql_models.load([source.facts], user_models=False), [source], "true")
+        return connection
+
     def refresh(self, force: bool = False) -> dict[str, Model]:
-        """Builds again if a crawl, a crawler, a model or the root's place has changed."""
-        try:
+        """Builds again if a stored file, a crawler, a model or the root's place has changed."""
+        return sql_models.load(self._bring_up_to_date(force)["facts"], self._user_models)
+
+    def follow_crawl(self) -> None:
+        """Lets `warehouse.duckdb` see a crawl. On S3 that downloads every source, so it waits for a query."""
+        if self.root.is_local:
+            self._bring_up_to_date()
+
+    def _place_under(self, home: Path) -> None:
+        self.file, self._folder = home / "warehouse.duckdb", home / "warehouse"
+        # Our own readers use a twin, because an analyst who opens the file to write locks everyone out.
+        self._twin = self._folder / "twin.duckdb"
+        self._state_file = self._folder / "state.json"
+
+    def _bring_up_to_date(self, force: bool = False) -> dict[str, Any]:
+        with self._explained():
+            if not force and (state := self._state_if_current(self._stamps())):
+                return state
+            if not os.access(self._folder if self._folder.exists() else self.root.home, os.W_OK):
+                self._place_under(environment.CACHE.folder() / f"read-only-{digest(self.root.home)[:12]}")
             with file_lock(self._folder / "build.lock", wait=True):
-                return self._refresh(force)
-        except (OSError, duckdb.Error) as error:
-            raise IjfError(
-                f"The warehouse cannot be built: {error}\nMend that, or delete {self._folder}, which is "
-                "derived, and run `pipe build`. The stored crawls are not affected."
-            ) from error
+                stamps = self._stamps()
+                return (not force and self._state_if_current(stamps)) or self._build(stamps)
 
-    def _refresh(self, force: bool) -> dict[str, Model]:
-        state = self._state()
-        stamps = self.root.mirror("crawls")
-        declared = crawlers.declared(discover(), state.get("crawlers", {}))
-        facts = crawlers.with_stored(declared, self.root, list(stamps))
-        models = sql_models.load(facts, self._user_models)
-        batches = Batches(self.root.home, self._folder, models)
-        recipe = _digest([model.sql for model in batches.inputs])
-        signature = _digest(self.root.home, self._user_models, sorted(stamps.items()), facts, [*models.values()])
-        if force or state.get("signature") != signature or not (self.file.exists() and self._twin.exists()):
-            self.root.fetch_all("pages", "earlier_pages", "fetches")
-            before: list[Batch] = state.get("batches", [])
-            now = batches.updated(before if state.get("recipe") == recipe else [], stamps)
-            self._publish(self._built(models, facts, batches, now))
-            state = {"signature": signature, "recipe": recipe, "batches": now, "crawlers": declared}
-            draft = self._state_file.with_suffix(".draft")
-            draft.write_text(json.dumps(state))
-            os.replace(draft, self._state_file)
-            self._retire(before, now)
-        return models
+    def _stamps(self) -> dict[str, str]:
+        return {path: stamp for table in TABLES for path, stamp in self.root.stamps(table).items()}
 
-    def _state(self) -> dict[str, Any]:
-        try:
-            state: dict[str, Any] = json.loads(self._state_file.read_text())
-        except (FileNotFoundError, ValueError):
-            return {}  # It is only a cache, and all is built again.
-        return state
+    def _signature(self, stamps: dict[str, str]) -> str:
+        """Of all that the warehouse depends on. Making it imports no crawler."""
+        folders = [environment.bundled("dbt_like_sql"), *(environment.MODELS.folders() if self._user_models else ())]
+        models = {
+            str(file): digest(file.read_bytes().hex()) for folder in folders for file in folder.rglob("[!.]*.sql")
+        }
+        fingerprints = {name: source.fingerprint() for name, source in discover().items()}
+        return digest(self.root.home, self._user_models, stamps, fingerprints, models)
 
-    def _built(
-        self, models: dict[str, Model], facts: list[crawlers.Facts], batches: Batches, current: list[Batch]
-    ) -> Path:
-        draft = self._folder / "draft.duckdb"
+    def _state_if_current(self, stamps: dict[str, str]) -> dict[str, Any] | None:
+        state = read_state(self._state_file)
+        is_current = state.get("signature") == self._signature(stamps) and self.file.exists() and self._twin.exists()
+        return state if is_current else None
+
+    def _build(self, stamps: dict[str, str]) -> dict[str, Any]:
+        signature = self._signature(stamps)
+        declared = crawlers.declared(discover(), read_state(self._state_file).get("crawlers", {}))
+        stored = {source_of(path) for path in stamps if path.startswith("crawls/")}
+        sources = {name: Derived(facts, {}, {}) for name, facts in declared.items()}
+        for db, s in sorted(each for each in stored if all(map(NAME.fullmatch, each))):
+            build = SourceBuild(self.root, self._folder, db, s, declared.get(f"{db}/{s}"))
+            sources[f"{db}/{s}"] = build.run(with_fetches=True)
+        facts = [source.facts for source in sources.values()]
+        models, draft = sql_models.load(facts, self._user_models), self._folder / "draft.duckdb"
         for leftover in self._folder.glob("draft.*"):
             leftover.unlink()
-        with session.connect(draft) as connection:
-            connection.execute("SET TimeZone = 'UTC'; BEGIN; CREATE SCHEMA stored")
-            rows = f"from_json({quoted(json.dumps(facts))}, {quoted(json.dumps([crawlers.COLUMNS]))})"
-            connection.execute(f"CREATE TABLE stored.crawlers AS SELECT unnest({rows}, recursive := true)")
-            for table in TABLES:
-                if current and any(self.root.home.glob(f"{table}/*/*/[!.]*.parquet")):
-                    files = quoted(f"{glob.escape(str(self.root.home))}/{table}/*/*/[!.]*.parquet")
-                    select = f"{session.stored_files(table, files)} WHERE {self._is_at_home()}"
-                    connection.execute(f"CREATE VIEW stored.{table} AS {select}")
-                else:
-                    session.define_empty(connection, table)
-            for model in models.values():
-                if model.materialized in INCREMENTAL and current:
-                    select = f"{batches.rows(current, model)} WHERE {self._is_at_home()}"
-                    session.define(connection, model, "VIEW", select)
-                else:
-                    session.define(connection, model, "TABLE" if model.materialized == "table" else "VIEW")
-            connection.execute("COMMIT")
-        return draft
+        for released_batch in self._folder.glob("batch-*"):
+            shutil.rmtree(released_batch)
+        with session.connect() as connection:
+            connection.execute(f"ATTACH {quoted(draft)} AS draft ({_FILE_OPTIONS}); USE draft; BEGIN")
+            self._define(connection, models, [*sources.values()], self._is_at_home())
+            connection.execute("COMMIT; CHECKPOINT")
+        self._publish(draft)
+        state = {"signature": signature, "crawlers": declared, "facts": facts}
+        write_state(self._state_file, state)
+        return state
+
+    def _define(
+        self, connection: session.Connection, models: dict[str, Model], sources: list[Derived], condition: str
+    ) -> None:
+        files: defaultdict[str, list[str]] = defaultdict(list)
+        folders: defaultdict[str, list[Path]] = defaultdict(list)
+        for source in sources:
+            for table, paths in source.files.items():
+                files[table] += paths
+            for name, held in source.folders.items():
+                folders[name] += held
+        session.define_stored(connection, self.root.home, files, condition)
+        facts = json.dumps([source.facts for source in sources])
+        rows = f"from_json({quoted(facts)}, {quoted(json.dumps([crawlers.COLUMNS]))})"
+        connection.execute(f"CREATE TABLE stored.crawlers AS SELECT unnest(row) FROM unnest({rows}) AS _(row)")
+        kept = kept_rows(models.values(), folders)
+        for name, model in models.items():
+            if name in kept:
+                session.define(connection, model, sql=f"{kept[name]} WHERE {condition}")
+            else:
+                session.define(connection, model, "TABLE" if model.materialized is Materialized.TABLE else "VIEW")
 
     def _is_at_home(self) -> str:
         """Views name files by absolute path, so in a copied root they would read the original's."""
         advice = "This warehouse was moved or copied. Run `pipe build` with IJF_DATA set to its new folder."
-        is_home = f"bool_or(starts_with(path, {quoted(f'{self.root.home}{os.sep}')}))"
+        is_home = f"bool_or(starts_with(path, {quoted(f'{self.file.parent}{os.sep}')}))"
         return f"(SELECT CASE WHEN {is_home} THEN true ELSE error({quoted(advice)}) END FROM duckdb_databases())"
 
     def _publish(self, draft: Path) -> None:
@@ -131,17 +158,12 @@ class Warehouse:
             Path(f"{self.file}.wal").unlink(missing_ok=True)
             os.replace(draft, self.file)
 
-    def _retire(self, before: list[Batch], now: list[Batch]) -> None:
-        in_use, were_in_use = {batch["name"] for batch in now}, {batch["name"] for batch in before}
-        for folder in self._folder.glob("batch-*"):
-            if folder.name in were_in_use - in_use:
-                folder.touch()
-            elif folder.name not in in_use and time.time() - folder.stat().st_mtime > _RETIRED_BATCH_SECONDS:
-                shutil.rmtree(folder)
-
-
-def _digest(*parts: object) -> str:
-    def plain(value: object) -> object:
-        return [value.name, value.sql] if isinstance(value, Model) else str(value)
-
-    return hashlib.sha256(json.dumps([__version__, *parts], default=plain).encode()).hexdigest()
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, duckdb.Error) as error:
+            raise IjfError(
+                f"The warehouse cannot be built: {error}\nMend that, or delete {self._folder}, which is "
+                "derived, and run `pipe build`. The stored crawls are not affected."
+            ) from error

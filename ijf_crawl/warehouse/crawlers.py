@@ -6,8 +6,7 @@ from typing import Any
 from ijf_crawl.loading.loader import BrokenCrawler, describe
 from ijf_crawl.loading.sources import NAME, Source
 from ijf_crawl.protocol import Settings
-from ijf_crawl.store.parquet import read_rows
-from ijf_crawl.store.root import Root
+from ijf_crawl.store.parquet import Row
 
 #: The columns of `source('crawlers')`.
 COLUMNS = {
@@ -18,6 +17,7 @@ COLUMNS = {
     "lag_days": "INTEGER",
     "is_daily": "BOOLEAN",
     "load_error": "VARCHAR",
+    "damaged_files": "VARCHAR[]",
 }
 
 _HISTORY_SETTINGS = ("dated_versions", "filters_by_rdate")
@@ -26,7 +26,7 @@ Facts = dict[str, Any]
 
 
 def declared(sources: dict[str, Source], remembered: dict[str, Facts]) -> dict[str, Facts]:
-    """Imports only the crawlers that have changed since they were `remembered`."""
+    """Imports only the crawlers that are broken, or have changed since they were `remembered`."""
     crawlers = {}
     for name, source in sources.items():
         if NAME.fullmatch(source.db) and NAME.fullmatch(source.s):
@@ -36,27 +36,19 @@ def declared(sources: dict[str, Source], remembered: dict[str, Facts]) -> dict[s
     return crawlers
 
 
-def with_stored(crawlers: dict[str, Facts], root: Root, crawl_files: list[str]) -> list[Facts]:
-    """Adds the sources that have crawls and no working crawler here, typed as they last were."""
-    latest = {}
-    for path in sorted(crawl_files):
-        db, s = (part.partition("=")[2] for part in path.split("/")[1:3])
-        latest[db, s] = path
-    merged = dict(crawlers)
-    for (db, s), path in latest.items():
-        facts = crawlers.get(f"{db}/{s}")
-        if (facts is None or facts["load_error"]) and NAME.fullmatch(db) and NAME.fullmatch(s):
-            row = next(read_rows(root.home / path, ["field_types", "settings"]))
-            merged[f"{db}/{s}"] = (facts or _unknown(db, s)) | {
-                "fields": json.loads(row["field_types"]),
-                **{name: value for name, value in json.loads(row["settings"]).items() if name in _HISTORY_SETTINGS},
-            }
-    return list(merged.values())
+def as_last_stored(facts: Facts | None, db: str, s: str, last_crawl: Row | None) -> Facts:
+    """A source that has crawls and no working crawler here is typed as it last was."""
+    if not last_crawl or (facts and not facts["load_error"]):
+        return facts or _unknown(db, s)
+    return (facts or _unknown(db, s)) | {
+        "fields": json.loads(last_crawl["field_types"]),
+        **{name: value for name, value in json.loads(last_crawl["settings"]).items() if name in _HISTORY_SETTINGS},
+    }
 
 
 def _unknown(db: str, s: str) -> Facts:
     unset: Facts = {"earliest": None, "load_error": None, "lag_days": 0, "is_daily": False, "fields": []}
-    return {"db": db, "s": s, "time_zone": Settings().zone_name, **unset}
+    return {"db": db, "s": s, "time_zone": Settings().zone_name, "damaged_files": [], **unset}
 
 
 def _facts(source: Source) -> Facts:

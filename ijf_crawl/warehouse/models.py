@@ -11,9 +11,10 @@ SELECT buyer, sum(amount) AS total FROM {{ ref('contracts') }} GROUP BY ALL
 import graphlib
 import logging
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field, replace
 from datetime import date
+from enum import StrEnum
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
@@ -24,20 +25,36 @@ import jinja2
 from ijf_crawl import environment
 from ijf_crawl.errors import IjfError, suggestion
 from ijf_crawl.loading.sources import NAME
-from ijf_crawl.store.schemas import TABLES
+from ijf_crawl.store.schemas import OF_THE_REFERENCE, PAGES, TABLES
 
 log = logging.getLogger(__name__)
 
-#: Computed once for each crawl and kept. A `per_record` model may also be computed a few records at a time.
-INCREMENTAL = ("per_crawl", "per_record")
-SOURCES = (*TABLES, "crawlers")
+#: The stored tables, and the files of two of them to which other rows may point.
+STORED = {**TABLES, "shared_pages": TABLES["pages"], "shared_fetches": TABLES["fetches"]}
+#: `links` are the crawls that a build is adding.
+SOURCES = (*STORED, "crawlers", "links")
+#: The schema, and the folder, of the models that are only steps on the way to others.
+STEPS = "steps"
+_ROWS_A_BLOCK = 256
 _DIRECTIVE = re.compile(r"(materialized|unique|not_null|check)(?: as (\w+))?:\s*(.+)")
 #: Where partitions and coverage begin for a crawler with no EARLIEST_DATE.
 DEFAULT_START = date(2020, 1, 1)
 #: A daily source with no complete crawl for this long is stale.
 STALE_HOURS = 48
 _JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined)
-_JINJA.globals.update(default_start=DEFAULT_START, stale_hours=STALE_HOURS)
+
+
+class Materialized(StrEnum):
+    TABLE = "table"
+    VIEW = "view"
+    #: A view, which a build computes once and not for each model that reads it.
+    STEP = "step"
+    #: Computed once for each crawl, and kept.
+    PER_CRAWL = "per_crawl"
+    #: The same, and a few records at a time.
+    PER_RECORD = "per_record"
+    #: Computed from all sightings of a record whenever a crawl bears on that record, and kept.
+    PER_HISTORY = "per_history"
 
 
 class ModelError(IjfError):
@@ -51,12 +68,20 @@ class Model:
     file: Path
     sql: str = ""
     description: str = ""
-    materialized: str = "table"
+    materialized: Materialized = Materialized.TABLE
     refs: set[str] = field(default_factory=set)
     sources: set[str] = field(default_factory=set)
     #: By name: what must hold, and a query for the rows where it does not.
     tests: dict[str, tuple[str, str]] = field(default_factory=dict)
     is_bundled: bool = True
+
+    @property
+    def is_step(self) -> bool:
+        return self.name.startswith(f"{STEPS}.")
+
+    @property
+    def relation(self) -> str:
+        return relation_of(self.name)
 
 
 def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[str, Model]:
@@ -67,27 +92,76 @@ def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[s
         "has_dated_versions": _is_among([each for each in crawlers if each.get("dated_versions")]),
         "filters_by_rdate": "NOT " + _is_among([each for each in crawlers if not each.get("filters_by_rdate", True)]),
     }
-    models = {file.stem: _read(file.stem, file, conditions) for file in sorted(bundled.glob("*.sql"))}
+    files = {file.stem: file for file in sorted(bundled.glob("*.sql"))}
+    files |= {f"{STEPS}.{file.stem}": file for file in sorted((bundled / STEPS).glob("*.sql"))}
+    steps = {file.stem: name for name, file in files.items() if name != file.stem}
+    models = {name: _read(name, file, _HELPERS | conditions, steps) for name, file in files.items()}
     for crawler in crawlers:
         for template in sorted((bundled / "each_source").glob("*.sql")):
             name = template.stem.replace("db_s", f"{crawler['db']}_{crawler['s']}")
             if name in models:
                 log.warning("%s/%s gets no relation %s: the name is taken", crawler["db"], crawler["s"], name)
             else:
-                models[name] = _read(name, template, crawler)
+                models[name] = _read(name, template, crawler, steps)
     for folder in environment.MODELS.folders() if user_models else ():
         for file in sorted(folder.glob("[!.]*.sql")):
             if file.stem in models or not NAME.fullmatch(file.stem):
                 raise ModelError(file, "its name is taken, or is not in lower case, digits and _")
-            model = models[file.stem] = _read(file.stem, file)
+            model = models[file.stem] = _read(file.stem, file, {}, {})
             model.is_bundled = False
-            if model.materialized not in ("table", "view"):
-                raise ModelError(file, f"materialized is {model.materialized!r}, not table or view")
+            if model.materialized not in (Materialized.TABLE, Materialized.VIEW):
+                raise _unknown_materialization(model, model.materialized)
     return _ordered(models)
+
+
+def beneath(models: dict[str, Model], names: Iterable[str], stop_at: Container[str] = ()) -> list[Model]:
+    """These models and those that they read, in order. What a model in `stop_at` reads is not needed."""
+    needed = set(names)
+    for model in reversed(models.values()):
+        if model.name in needed and model.name not in stop_at:
+            needed |= model.refs
+    return [model for model in models.values() if model.name in needed]
+
+
+def without_steps(models: dict[str, Model]) -> dict[str, Model]:
+    """The models that users see, each reading directly what it reads through steps."""
+    flat: dict[str, Model] = {}
+    for name, model in models.items():
+        steps = [flat[ref] for ref in model.refs if flat[ref].is_step]
+        refs = model.refs.difference(step.name for step in steps).union(*(step.refs for step in steps))
+        flat[name] = replace(model, refs=refs, sources=model.sources.union(*(step.sources for step in steps)))
+    return {name: model for name, model in flat.items() if not model.is_step}
+
+
+def relation_of(name: str) -> str:
+    return ".".join(f'"{part}"' for part in name.split("."))
+
+
+def is_in_run(stored_in: str, row: str) -> str:
+    """Whether a stored page lies in the run of pages that is named `reference`."""
+    return (
+        f"reference.stored_in = {stored_in} AND reference.block = {row} // {_ROWS_A_BLOCK} "
+        f"AND {row} >= reference.first_row AND {row} < reference.first_row + reference.row_count"
+    )
 
 
 def quoted(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
+
+
+_JINJA.globals.update(default_start=DEFAULT_START, stale_hours=STALE_HOURS)
+#: What bundled models may use besides.
+_HELPERS = {
+    "rows_a_block": _ROWS_A_BLOCK,
+    "of_the_reference": OF_THE_REFERENCE,
+    "is_in_run": is_in_run,
+    "file_of": lambda table: f"stored.file_of({quoted(table)}, db, s, crawl_id)",
+    "page_columns": ", ".join(
+        f"page.{name}::JSON AS {name}" if name in ("fields", "metadata") else f"page.{name}"
+        for name in ("db", "s", *PAGES.names)
+        if name not in ("data_elsewhere", "pass_number")
+    ),
+}
 
 
 def _is_among(crawlers: list[dict[str, Any]]) -> str:
@@ -100,12 +174,12 @@ def _template(text: str) -> jinja2.Template:
     return _JINJA.from_string(text)
 
 
-def _read(name: str, file: Path, variables: dict[str, Any] | None = None) -> Model:
+def _read(name: str, file: Path, variables: dict[str, Any], steps: dict[str, str]) -> Model:
     model = Model(name, file)
 
     def ref(other: str) -> str:
-        model.refs.add(other)
-        return f'"{other}"'
+        model.refs.add(steps.get(other, other))
+        return relation_of(steps.get(other, other))
 
     def source(table: str) -> str:
         if table not in SOURCES:
@@ -114,7 +188,7 @@ def _read(name: str, file: Path, variables: dict[str, Any] | None = None) -> Mod
         return f"stored.{table}"
 
     try:
-        text = _template(file.read_text(encoding="utf-8-sig")).render(ref=ref, source=source, **variables or {})
+        text = _template(file.read_text(encoding="utf-8-sig")).render(ref=ref, source=source, **variables)
     except (jinja2.TemplateError, UnicodeDecodeError, TypeError) as error:
         raise ModelError(file, error) from error
     model.sql = text.strip().removesuffix(";")
@@ -127,9 +201,11 @@ def _read(name: str, file: Path, variables: dict[str, Any] | None = None) -> Mod
 
 
 def _apply(model: Model, directive: str, name: str | None, value: str) -> None:
-    table = f'"{model.name}"'
+    table = model.relation
     if directive == "materialized":
-        model.materialized = value
+        if value not in list(Materialized):
+            raise _unknown_materialization(model, value)
+        model.materialized = Materialized(value)
         return
     if directive == "unique":
         failing = f"SELECT {value} FROM {table} GROUP BY ALL HAVING count(*) > 1"
@@ -142,6 +218,10 @@ def _apply(model: Model, directive: str, name: str | None, value: str) -> None:
         f"{directive}: {value}",
         failing,
     )
+
+
+def _unknown_materialization(model: Model, value: str) -> ModelError:
+    return ModelError(model.file, f"materialized is '{value}', not table or view")
 
 
 def _ordered(models: dict[str, Model]) -> dict[str, Model]:

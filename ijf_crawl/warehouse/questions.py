@@ -1,5 +1,6 @@
 """The queries behind `pipe changes`, `pipe stats` and `pipe export`."""
 
+import re
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,6 @@ import duckdb
 
 from ijf_crawl.errors import UsageError, suggestion
 from ijf_crawl.protocol.fields import RESERVED
-from ijf_crawl.store.schemas import PAGES
 from ijf_crawl.warehouse import models, session
 from ijf_crawl.warehouse.export import Relation
 from ijf_crawl.warehouse.models import quoted
@@ -26,6 +26,14 @@ def of_source(connection: Connection, source: str | None) -> str:
         raise UsageError(f"There is no source {source}.{suggestion(source, known)} `pipe list` shows them.")
     db, s = source.split("/")
     return f"db = {quoted(db)} AND s = {quoted(s)}"
+
+
+def is_only_about(query: str, db: str, s: str) -> bool:
+    """Whether a query names no relation but the two that are one source's own."""
+    with session.connect() as connection:
+        ((tree,),) = connection.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
+    tables = {name.lower() for name in re.findall(r'"table_name":"([^"]*)"', tree)}
+    return bool(tables) and tables <= {f"{db}_{s}", f"{db}_{s}_seen"}
 
 
 def between(column: str, first: date | None, last: date | None) -> str:
@@ -83,18 +91,17 @@ def file_stats(connection: Connection, file: Path) -> Relation:
     types += "depth: 'BIGINT', fetched_at: 'TIMESTAMP', bytes: 'BIGINT', rid: 'TEXT'"
     files = session.file_list([file])
     read = f"read_json({files}, columns = {{{types}}}, maximum_object_size = 500000000)"
-    connection.execute("CREATE SCHEMA stored")
-    for table in ("crawls", "fetches"):
-        session.define_empty(connection, table)
-        connection.execute(f"ALTER VIEW stored.{table} RENAME TO no_{table}")
-        connection.execute(f"CREATE TABLE stored.{table} AS FROM stored.no_{table}")
-    connection.register("no_pages", PAGES.empty_table())
+    session.define_stored(connection, file.parent, {})
+    for table in ("crawls", "fetches", "pages"):
+        connection.execute(f"CREATE TABLE no_{table} AS FROM stored.{table}; DROP VIEW stored.{table}")
+    connection.execute("CREATE TABLE stored.crawls AS FROM no_crawls; CREATE TABLE stored.fetches AS FROM no_fetches")
     try:
         connection.execute(f"""
             CREATE VIEW exported AS
             FROM no_pages UNION ALL BY NAME FROM {f"read_parquet({files})" if is_parquet else read};
             CREATE VIEW stored.pages AS
-            SELECT * REPLACE ('file' AS crawl_id, nullif(metadata::TEXT, '{{}}') AS metadata) FROM exported;
+            SELECT * REPLACE ('file' AS crawl_id, nullif(metadata::TEXT, '{{}}') AS metadata, false AS data_elsewhere)
+            FROM exported;
             INSERT INTO stored.fetches BY NAME SELECT 'file' AS crawl_id, status FROM exported;
             INSERT INTO stored.crawls BY NAME SELECT
                 'file' AS crawl_id, 'file' AS archive_id, count(DISTINCT coalesce(rid, url)) AS records,
@@ -108,8 +115,7 @@ def file_stats(connection: Connection, file: Path) -> Relation:
             f"{file} is not a JSON, JSONL or Parquet file of pages ({cause}). "
             "`pipe site -o` and `pipe export --table pages` write such files."
         ) from error
-    bundled = models.load([], user_models=False)
-    for name in ("crawls", "fetches", "crawl_stats"):
-        session.define(connection, bundled[name], "VIEW")
+    for model in models.beneath(models.load([], user_models=False), ["crawl_stats"]):
+        session.define(connection, model)
     unknown = "db, s, crawl_id, mode, from_date, to_date, status, completeness, finished_at, expected_records"
     return connection.sql(f"SELECT * EXCLUDE ({unknown}, requests, warnings) FROM crawl_stats")

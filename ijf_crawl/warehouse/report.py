@@ -14,6 +14,7 @@ from ijf_crawl.warehouse.session import Connection
 _CHANGES = 50
 _WORST_FIRST = [
     "broken",
+    "damaged",
     "blocked",
     "failed",
     "incomplete",

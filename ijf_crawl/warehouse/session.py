@@ -1,73 +1,106 @@
 """DuckDB connections, and the `stored` schema through which models read the data root."""
 
 import glob
+import os
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
 import duckdb
 
-from ijf_crawl.store.schemas import TABLES
-from ijf_crawl.warehouse.models import Model, ModelError, quoted
+from ijf_crawl.store.schemas import file_of
+from ijf_crawl.warehouse.models import STEPS, STORED, Model, ModelError, quoted
 
 Connection = duckdb.DuckDBPyConnection
+
+#: Beyond this, work that derives files goes to the disk.
+MEMORY_LIMIT = "320MB"
 
 
 def connect(file: Path | None = None, read_only: bool = False) -> Connection:
     config: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
     connection = duckdb.connect(file or ":memory:", read_only=read_only, config=config)
-    connection.execute("SET enable_progress_bar = false")
+    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
     return connection
 
 
-def scratch() -> Connection:
-    """For deriving files. One thread and no ordering keep its memory flat."""
+def scratch(folder: Path, is_limited: bool = True) -> Connection:
+    """For deriving files. What does not fit in memory is kept under `folder`."""
     connection = connect()
-    connection.execute("SET threads = 1; SET preserve_insertion_order = false")
+    connection.execute(f"SET threads = 2; SET temp_directory = {quoted(folder / f'spill-{os.urandom(6).hex()}')}")
+    if is_limited:
+        connection.execute(f"SET memory_limit = {quoted(MEMORY_LIMIT)}")
     return connection
 
 
-def file_list(files: list[Path]) -> str:
+def file_list(files: Iterable[Path | str]) -> str:
     """DuckDB reads every path as a glob, and a folder's name may hold `[` or `*`."""
     return "[" + ", ".join(quoted(glob.escape(str(file))) for file in files) + "]"
 
 
-def stored_files(table: str, files: str) -> str:
+def rows_of(files: Iterable[Path | str]) -> str:
+    return f"read_parquet({file_list(files)}, hive_partitioning = false)"
+
+
+def define_stored(connection: Connection, home: Path, files: Mapping[str, list[str]], condition: str = "true") -> None:
+    """Shows these files, named by table and by their path under `home`. A table without any is empty."""
+    parts = ("kind", "db", "s", "crawl_id")
+    path = quoted(f"{home}/") + " || '" + file_of(*(f"' || {part} || '" for part in parts)) + "'"
+    statements = [
+        f"CREATE SCHEMA IF NOT EXISTS stored; CREATE SCHEMA IF NOT EXISTS {STEPS}",
+        f"CREATE OR REPLACE MACRO stored.file_of({', '.join(parts)}) AS {path}",
+        "CREATE TABLE IF NOT EXISTS stored.links "
+        "(crawl_id VARCHAR, follows VARCHAR, continues BOOLEAN, with_references BOOLEAN)",
+    ]
+    for table in STORED:
+        paths = [f"{home}/{path}" for path in files.get(table, ())]
+        select = f"{_stored_files(table, paths)} WHERE {condition}" if paths else _no_files(table)
+        statements.append(f"CREATE OR REPLACE VIEW stored.{table} WITH (DEFER_BINDING) AS {select}")
+    connection.execute(";".join(statements))
+
+
+def _stored_files(table: str, paths: list[str]) -> str:
     """A column that an earlier release did not write is NULL in its files."""
-    columns = ", ".join(f'"{name}"' for name in TABLES[table].names)
-    partitions = "hive_partitioning = true, hive_types = {'db': VARCHAR, 's': VARCHAR}"
-    return f"SELECT db, s, {columns} FROM read_parquet({files}, {partitions}, schema = {_declared_columns(table)})"
-
-
-def _declared_columns(table: str) -> str:
-    typed = ((quoted(name), quoted(kind)) for name, kind in _column_types(table).items())
-    return (
-        "MAP {"
-        + ", ".join(f"{name}: {{name: {name}, type: {kind}, default_value: NULL}}" for name, kind in typed)
-        + "}"
+    types = _column_types(table)
+    declared = (
+        f"{quoted(name)}: {{name: {quoted(name)}, type: {quoted(types[name])}, default_value: NULL}}" for name in types
     )
+    return f"""
+        SELECT
+            split_part(filename, '/', -3)[4:] AS db, split_part(filename, '/', -2)[3:] AS s,
+            {", ".join(f'"{name}"' for name in types)}, filename AS file, file_row_number AS row_number
+        FROM read_parquet({file_list(paths)}, hive_partitioning = false, schema = MAP {{{", ".join(declared)}}})
+    """
+
+
+def _no_files(table: str) -> str:
+    columns = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in _column_types(table).items())
+    return f"SELECT '' AS db, '' AS s, {columns}, '' AS file, 0::BIGINT AS row_number WHERE false"
+
+
+def _column_types(table: str) -> dict[str, str]:
+    return _all_column_types()[table]
 
 
 @cache
-def _column_types(table: str) -> dict[str, str]:
+def _all_column_types() -> dict[str, dict[str, str]]:
     with connect() as connection:
-        empty = connection.from_arrow(TABLES[table].empty_table())
-        return dict(zip(empty.columns, map(str, empty.types), strict=True))
+        empty = {table: connection.from_arrow(schema.empty_table()) for table, schema in STORED.items()}
+        return {table: dict(zip(rows.columns, map(str, rows.types), strict=True)) for table, rows in empty.items()}
 
 
-def define_empty(connection: Connection, table: str) -> None:
-    """A glob that matches nothing is an error, so an empty root gets a typed empty view."""
-    columns = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in _column_types(table).items())
-    connection.execute(f"CREATE VIEW stored.{table} AS SELECT '' AS db, '' AS s, {columns} WHERE false")
-
-
-def define(connection: Connection, model: Model, kind: str, sql: str | None = None) -> None:
+def define(connection: Connection, model: Model, kind: str = "VIEW", sql: str | None = None) -> None:
     # Binding finds the mistakes in a user's model. For the bundled ones it would be most of a build's time.
     options = "WITH (DEFER_BINDING)" if kind == "VIEW" and model.is_bundled else ""
-    run(connection, model, f'CREATE {kind} "{model.name}" {options} AS {sql or model.sql}')
-
-
-def run(connection: Connection, model: Model, statement: str) -> None:
+    statement = f"CREATE OR REPLACE {kind} {model.relation} {options} AS {sql or model.sql}"
     try:
         connection.execute(statement)
     except duckdb.Error as error:
+        if model.is_bundled:
+            raise
         raise ModelError(model.file, error) from error
+
+
+def write(connection: Connection, select: str, file: Path) -> None:
+    options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 16384"
+    connection.execute(f"COPY ({select}) TO {quoted(file)} ({options})")

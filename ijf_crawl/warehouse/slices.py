@@ -1,68 +1,66 @@
-"""Shows a large crawl one share of its records at a time, as grouping them all would hold them in memory."""
+"""Computes models a few records at a time, as grouping a million at once would hold them all in memory."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import duckdb
 
 from ijf_crawl.warehouse import session
-
-_ROWS_READ = 1000
-_BYTES_HELD = 4_000_000
-# Up to this many slices, reading the crawl once for each is quicker than sorting it into files first.
-_FEW = 4
+from ijf_crawl.warehouse.inventory import TEXT_BYTES_A_PAGE
+from ijf_crawl.warehouse.models import Materialized, Model
 
 
-def slices(connection: session.Connection, count: int, folder: Path) -> Iterator[int]:
-    """At each step `stored.pages` holds the next slice, without its bodies."""
-    pa.default_memory_pool().release_unused()
-    connection.execute("ALTER VIEW stored.pages RENAME TO all_pages")
-    connection.execute("ALTER VIEW stored.earlier_pages RENAME TO all_earlier_pages")
-    columns = f"* REPLACE (NULL::TEXT AS data, NULL::BLOB AS blob), (hash(rid) % {count})::INT AS slice"
-    for number in _slices_of_pages(connection, f"SELECT {columns} FROM stored.all_pages", count, folder):
-        earlier = f"FROM (SELECT {columns} FROM stored.all_earlier_pages) WHERE slice = {number}"
-        connection.execute(f"CREATE OR REPLACE VIEW stored.earlier_pages AS {earlier}")
-        yield number
+def write_by_slices(
+    connection: session.Connection,
+    sliced: Model,
+    select: str,
+    models: list[Model],
+    files: dict[str, Path],
+    size: int,
+    columns: str = "*",
+) -> int:
+    """Shows `select` as `sliced`, about `size` rows at a time, and writes the `models` that `files` names, by rid.
+
+    `models` are those that read `sliced`, in order. Gives the size of all the rows.
+    """
+    connection.execute(f"CREATE TABLE sorted AS FROM ({select}) ORDER BY rid; CREATE SCHEMA results")
+    bounds, total = _bounds(connection, size)
+    for first, end in bounds:
+        session.define(connection, sliced, sql=f"FROM sorted WHERE rowid >= {first} AND rowid < {end}")
+        for model in models:
+            is_read_again = any(model.name in other.refs for other in models)
+            is_table = is_read_again and model.materialized is not Materialized.VIEW
+            session.define(connection, model, "TABLE" if is_table else "VIEW")
+            if file := files.get(model.name):
+                rows = f"SELECT {columns} FROM {model.relation} ORDER BY rid"
+                if len(bounds) == 1:
+                    session.write(connection, rows, file)
+                else:
+                    into = "INSERT INTO {}" if first else "CREATE TABLE {} AS"
+                    connection.execute(f"{into.format(f'results.{model.file.stem}')} {rows}")
+    connection.execute("DROP TABLE sorted")
+    for model in models if len(bounds) > 1 else ():
+        if model.name in files:
+            session.write(connection, f"FROM results.{model.file.stem}", files[model.name])
+    return total
 
 
-def _slices_of_pages(connection: session.Connection, pages: str, count: int, folder: Path) -> Iterator[int]:
-    if count <= _FEW:
-        for number in range(count):
-            connection.execute(f"CREATE OR REPLACE VIEW stored.pages AS FROM ({pages}) WHERE slice = {number}")
-            yield number
-        return
-    files = [folder / f"slice.{number}" for number in range(count)]
-    _sort(connection.sql(pages).to_arrow_reader(_ROWS_READ), files)
-    for number, file in enumerate(files):
-        # As Parquet, because scanning Arrow would take DuckDB more memory than the slice itself.
-        pq.write_table(pa.ipc.open_stream(file.read_bytes()).read_all(), file, compression="none", use_dictionary=False)
-        pa.default_memory_pool().release_unused()
-        rows = f"FROM read_parquet({session.file_list([file])}, hive_partitioning = false)"
-        connection.execute(f"CREATE OR REPLACE VIEW stored.pages AS {rows}")
-        yield number
-        file.unlink()
-
-
-def _sort(reader: pa.RecordBatchReader, files: list[Path]) -> None:
-    """Writes Arrow streams, which can be added to with no file kept open and no index kept in memory."""
-    import pyarrow.compute as pc  # Slow to import, and most crawls are small.
-
-    for file in files:
-        file.write_bytes(reader.schema.serialize())
-    for batch in _joined(reader):
-        for number, file in enumerate(files):
-            with file.open("ab") as stream:
-                stream.write(batch.filter(pc.equal(batch["slice"], number)).serialize())
-
-
-def _joined(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
-    held, size = [], 0
-    for batch in reader:
-        held.append(batch)
-        size += batch.nbytes
-        if size >= _BYTES_HELD:
-            yield pa.concat_batches(held)
-            held, size = [], 0
-    if held:
-        yield pa.concat_batches(held)
+def _bounds(connection: duckdb.DuckDBPyConnection, size: int) -> tuple[list[tuple[int, int]], int]:
+    """Ranges of the rows of `sorted` that part no record, and the size of them all."""
+    texts = [name for name in connection.table("sorted").columns if name in ("text", "visible_text", "fields")]
+    text_bytes = " + ".join(f"coalesce(strlen({name}), 0)" for name in texts)
+    slices = connection.sql(f"""
+        SELECT min(rowid) FILTER (is_first), max(rowid) + 1, max(so_far)::BIGINT
+        FROM (
+            SELECT
+                rowid,
+                rid IS DISTINCT FROM lag(rid) OVER () AS is_first,
+                sum(1 + ({text_bytes}) / {TEXT_BYTES_A_PAGE}) OVER (ROWS UNBOUNDED PRECEDING) AS so_far
+            FROM sorted
+        )
+        GROUP BY so_far::BIGINT // {size} ORDER BY 2
+    """).fetchall()
+    if not slices:
+        return [(0, 0)], 0
+    starts = [start for start, _, _ in slices if start is not None]
+    _, rows, total = slices[-1]
+    return list(zip(starts, [*starts[1:], rows], strict=True)), total

@@ -50,21 +50,17 @@ def test_the_asset_graph(dagster, project, registry):
             key.to_user_string().removeprefix("warehouse/") for key in keys if key == KEY or len(key.path) == 2
         )
 
+    of_history = ["records", "pages", "daily_counts", "page_changes"]
+    of_history += ["record_snapshots", "record_versions", "record_absences", "record_changes"]
     snapshot = {
         "crawls": ["own/reg/pages"],
         "fetches": ["crawls", "own/reg/pages"],
         "page_versions": ["crawls", "own/reg/pages"],
-        "record_snapshots": ["crawls", "own/reg/pages"],
         "standing_crawls": ["crawls"],
-        "crawl_stats": ["crawls", "fetches", "own/reg/pages"],
+        "crawl_stats": ["crawls", "own/reg/pages"],
         "coverage": ["standing_crawls"],
-        "record_versions": ["record_snapshots", "standing_crawls"],
-        "daily_counts": ["crawls", "record_versions"],
-        "record_absences": ["crawls", "record_snapshots", "record_versions", "standing_crawls"],
-        "records": ["record_versions"],
-        "record_changes": ["record_absences", "record_versions"],
-        "pages": ["page_versions", "records"],
-        "source_health": ["coverage", "records", "standing_crawls"],
+        **{key: ["crawls", "own/reg/pages", "standing_crawls"] for key in of_history},
+        "source_health": ["coverage", "crawls", "own/reg/pages", "standing_crawls"],
         "own_reg": ["records"],
     }
     assert {model: parents(model) for model in snapshot} == snapshot

@@ -1,17 +1,12 @@
 -- A row for each record as each pass of a crawl saw it, with the fields of its pages merged, deeper pages winning.
 -- Rows of a listing that share an id and disagree are not blended: the last of them stands.
+-- Of a run of equal sightings by crawls that continue one another, only the first and the last are kept.
 -- materialized: per_record
--- unique: crawl_id, pass_number, rid
-WITH all_pages AS (
-    SELECT * EXCLUDE (data, blob), false AS is_earlier, false AS is_partial FROM {{ source('pages') }}
-    UNION ALL BY NAME
-    SELECT * EXCLUDE (data, blob), true AS is_earlier FROM {{ ref('earlier_pages') }}
-),
-
-merged AS (
+WITH merged AS (
     SELECT
-        db, s, crawl_id, rid, is_earlier, is_partial,
-        coalesce(pass_number, 0) AS pass_number,
+        db, s, crawl_id, rid, pass_number, is_earlier, is_partial, kept_for,
+        kept_for <> crawl_id AS ends_run,
+        min({'stored_in': stored_in, 'row_number': row_number}) AS location,
         any_value(uid) AS uid,
         arg_max(rdate, (depth, rdate)) AS rdate,
         min(listing_date) AS listing_date,
@@ -32,7 +27,7 @@ merged AS (
             'fields_hash': hash(fields), 'has_text': visible_text IS NOT NULL
         })) AS parts,
         list_unique(flatten(list(links)))::BIGINT AS links
-    FROM all_pages
+    FROM {{ ref('new_pages') }}
     GROUP BY ALL
 ),
 

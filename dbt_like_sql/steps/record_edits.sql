@@ -1,5 +1,5 @@
 -- A row for each whole version of a record that differs from the whole one before it.
--- materialized: view
+-- materialized: step
 WITH pairs AS (
     SELECT
         db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen, source_url, fields, parts,
@@ -15,7 +15,7 @@ WITH pairs AS (
         lag(links_without_page) OVER history > links_without_page AND lag(pages_beneath) OVER history < pages_beneath
             AND lag(has_gone_pages) OVER history AS has_regained_page
     FROM {{ ref('record_history') }}
-    WHERE is_whole
+    WHERE sightings > 1 AND is_whole
     WINDOW history AS (PARTITION BY db, s, rid ORDER BY place)
 ),
 

@@ -3,14 +3,16 @@
 -- unique: crawl_id
 WITH other_days AS (
     SELECT DISTINCT crawl_id
-    FROM {{ source('pages') }} JOIN {{ ref('crawls') }} USING (crawl_id)
-    WHERE mode = 'date' AND listing_date::DATE NOT BETWEEN from_date AND to_date
-        AND NOT list_contains(held_passes, coalesce(pass_number, 0))
+    FROM {{ ref('page_sightings') }} JOIN {{ ref('crawls') }} USING (crawl_id)
+    WHERE mode = 'date' AND (settings ->> 'snapshot') IS DISTINCT FROM 'true'
+        AND listing_date::DATE NOT BETWEEN from_date AND to_date
+        AND NOT list_contains(held_passes, pass_number)
 )
 
 SELECT
     db, s, crawl_id,
     coalesce((settings ->> 'snapshot')::BOOLEAN, false) AS is_snapshot,
+    is_snapshot OR (settings ->> 'conditional')::BOOLEAN AS stores_once,
     crawl_id IN (FROM other_days) AS lists_other_days,
     len([
         problem FOR problem IN problems IF NOT problem.is_error AND regexp_matches(problem.kind, '^HTTP 4|^disallowed')

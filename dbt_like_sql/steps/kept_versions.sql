@@ -1,0 +1,22 @@
+-- A row for each record, with its latest whole version or, if it has none, its latest.
+-- materialized: per_history
+WITH of_record AS (
+    SELECT
+        rid,
+        arg_max(place, (is_whole::BIGINT << 32) + place) AS place,
+        min(first_seen) AS first_seen,
+        max(last_seen) AS last_seen,
+        max(listed_at) AS last_listed_at,
+        arg_max(day, listed_at) AS day
+    FROM {{ ref('record_history') }}
+    GROUP BY rid
+),
+
+removed AS (
+    SELECT rid, listed_at AS removed_at FROM {{ ref('kept_absences') }} WHERE nth = 2 AND next_crawl_id IS NULL
+)
+
+SELECT
+    db, s, rid, uid, rdate, fields, source_url, crawl_id, is_whole, pass_number, location,
+    stores_once AS is_shared, of_record.* EXCLUDE (rid, place), removed_at
+FROM {{ ref('record_history') }} JOIN of_record USING (rid, place) LEFT JOIN removed USING (rid)

@@ -1,0 +1,58 @@
+-- A row for each kept sighting that counts, with its place in the order in which the site showed them.
+-- A wave and a superseded crawl do not count.
+-- materialized: step
+WITH placed AS (
+    SELECT
+        sighting.*,
+        archive_id, parser, parser_code, from_date, to_date, has_gone_pages, files_by_listing_date, stores_once,
+        finished_at AS parsed_at,
+        is_continued AND NOT ends_run AS goes_on,
+        -- A stored page is only joined to a row that has not changed, so the oldest response dates the version.
+        fetched_at + shift AS shown_at,
+        greatest(seen_at + shift, CASE WHEN pass_number = last_pass THEN moment END) AS listed_at,
+        fetched_at + backdating AS first_seen,
+        seen_at + backdating AS last_seen,
+        -- A resumed crawl may list a record long after it fetched the record's page.
+        greatest(seen_at, CASE WHEN pass_number = last_pass THEN moment - shift END) + backdating AS last_listed,
+        CASE
+            WHEN from_date = to_date AND NOT is_snapshot THEN from_date ELSE coalesce(listing_date, rdate)::DATE
+        END AS day
+    FROM {{ ref('record_sightings') }} AS sighting
+    JOIN {{ ref('counted_crawls') }} USING (db, s, crawl_id)
+    WHERE NOT list_contains(held_passes, pass_number)
+),
+
+judged AS (
+    SELECT
+        * EXCLUDE (from_date, to_date, files_by_listing_date),
+        row_number() OVER shown AS place,
+        first_value(archive_id) OVER shown AS found_by,
+        -- A link that was always dead takes nothing from a version. A page that was there before does.
+        NOT has_failed_page AND NOT coalesce(
+            has_gone_pages
+            AND links_without_page > min(links_without_page) FILTER (NOT has_failed_page) OVER shown
+            AND pages_beneath < max(pages_beneath) OVER shown,
+            false
+        ) AS is_whole,
+        -- The days within which the site is known to file the record.
+        files_by_listing_date
+            AND bool_and(listing_date::DATE BETWEEN from_date AND to_date) OVER (PARTITION BY db, s, rid, listing_date)
+            AS is_filed_by_date,
+        CASE WHEN is_filed_by_date THEN listing_date::DATE ELSE from_date END AS held_from,
+        CASE WHEN is_filed_by_date THEN listing_date::DATE ELSE to_date END AS held_to
+    FROM placed
+    WINDOW shown AS (
+        PARTITION BY db, s, rid
+        ORDER BY CASE WHEN {{ has_dated_versions }} THEN rdate END NULLS FIRST, shown_at, parsed_at, pass_number
+        ROWS UNBOUNDED PRECEDING
+    )
+)
+
+SELECT
+    *,
+    count(*) OVER (PARTITION BY db, s, rid) AS sightings,
+    lead({
+        'crawl_id': crawl_id, 'archive_id': archive_id, 'pass_number': pass_number, 'fetch_id': parts[1].fetch_id,
+        'listed_at': listed_at, 'seen_at': last_listed, 'held_from': held_from, 'held_to': held_to
+    }) OVER (PARTITION BY db, s, rid ORDER BY listed_at, crawl_id, pass_number) AS next
+FROM judged

@@ -1,0 +1,221 @@
+"""Brings the derived files of one source up to date. Each source has its own folder, and its own lock."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+import orjson
+
+from ijf_crawl import __version__
+from ijf_crawl.store.root import Root, file_lock
+from ijf_crawl.warehouse import crawlers, generations, session
+from ijf_crawl.warehouse import models as sql_models
+from ijf_crawl.warehouse.batches import Batches, file_in, slice_size
+from ijf_crawl.warehouse.inventory import Inventory
+from ijf_crawl.warehouse.models import Materialized, Model, beneath
+from ijf_crawl.warehouse.slices import write_by_slices
+
+# An analyst's open connection still reads the files of the warehouse that it opened.
+_RETIRED_SECONDS = 86400
+_NOT_KEPT = (Materialized.TABLE, Materialized.VIEW, Materialized.STEP)
+_LINKS = """
+    SELECT
+        crawl_id, follows, continues IS NOT NULL, saw_records AND referenced_pages > 0,
+        md5((SELECT crawl FROM (SELECT counted.* EXCLUDE (is_continued, is_latest)) AS crawl)::VARCHAR)
+    FROM steps.counted_crawls AS counted
+"""
+
+
+class Link(NamedTuple):
+    """A row of `source('links')`."""
+
+    crawl_id: str
+    follows: str | None = None
+    continues: bool = False
+    with_references: bool = False
+
+
+class Derived(NamedTuple):
+    """What a warehouse needs to show one source."""
+
+    facts: crawlers.Facts
+    #: By table, the stored files that are sound.
+    files: dict[str, list[str]]
+    #: By model, the folders that hold its rows.
+    folders: dict[str, list[Path]]
+
+
+def kept_rows(models: Iterable[Model], folders: dict[str, list[Path]]) -> dict[str, str]:
+    """A query for each of the models that has rows in these folders."""
+    return {
+        model.name: generations.current_rows(held, model)
+        if model.materialized is Materialized.PER_HISTORY
+        else f"FROM {session.rows_of(file_in(folder, model) for folder in held)}"
+        for model in models
+        if (held := folders.get(model.name))
+    }
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(orjson.dumps([__version__, *parts], default=str, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def read_state(file: Path) -> dict[str, Any]:
+    try:
+        state: dict[str, Any] = orjson.loads(file.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return {}  # It is only a cache, and all is built again.
+    return state
+
+
+def write_state(file: Path, state: dict[str, Any]) -> None:
+    draft = file.with_suffix(".draft")
+    draft.write_bytes(orjson.dumps(state))
+    os.replace(draft, file)
+
+
+class SourceBuild:
+    def __init__(self, root: Root, warehouse: Path, db: str, s: str, declared: crawlers.Facts | None) -> None:
+        self._root, self._db, self._s, self._declared = root, db, s, declared
+        self.folder = warehouse / f"db={db}" / f"s={s}"
+        self._is_limited = True
+
+    def run(self, with_fetches: bool) -> Derived:
+        """Without fetches no raw response is read, and the models that need them are left out."""
+        state_file = self.folder / "state.json"
+        with file_lock(self.folder / "build.lock", wait=True):
+            before = read_state(state_file)
+            self._inventory = Inventory(self._root, self._db, self._s, before.get("inventory"), with_fetches)
+            facts = crawlers.as_last_stored(self._declared, self._db, self._s, self._inventory.last_crawl())
+            self._models = sql_models.load([facts], user_models=False)
+            kept = [name for name, model in self._models.items() if model.materialized not in _NOT_KEPT]
+            recipe = digest([model.sql for model in beneath(self._models, kept)])
+            while not self._try_update(before if before.get("recipe") == recipe else {}, with_fetches):
+                pass
+            write_state(state_file, self._state | {"recipe": recipe, "inventory": self._inventory.remembered})
+            self._retire(before)
+        facts = facts | {"damaged_files": sorted(self._inventory.damaged)}
+        return Derived(facts, self._inventory.files(), self._folders)
+
+    def _try_update(self, before: dict[str, Any], with_fetches: bool) -> bool:
+        try:
+            self._update(before, with_fetches)
+        except duckdb.OutOfMemoryException:
+            if not self._is_limited:
+                raise
+            self._is_limited = False  # One record may be larger than the limit.
+            return False
+        except duckdb.Error:
+            if not self._inventory.finds_more_damage():
+                raise
+            return False
+        return True
+
+    def _update(self, before: dict[str, Any], with_fetches: bool) -> None:
+        self._state: dict[str, Any] = {"batches": dict(before.get("batches", {}))}
+        self._folders: dict[str, list[Path]] = defaultdict(list)
+        inventory = self._inventory
+        stamps = {crawl_id: crawl["stamp"] for crawl_id, crawl in inventory.crawls.items()}
+        per_crawl = [model for model in self._models.values() if model.materialized is Materialized.PER_CRAWL]
+        of_fetches = [model for model in per_crawl if "fetches" in model.sources]
+        self._update_per_crawl("crawls", [model for model in per_crawl if model not in of_fetches], stamps)
+        if with_fetches:
+            keys = {crawl_id: f"{stamp} {inventory.has_fetches(crawl_id)}" for crawl_id, stamp in stamps.items()}
+            self._update_per_crawl("fetches", of_fetches, keys)
+        places = self._read_links(before, digest(stamps))
+        keys = {
+            crawl_id: f"{stamps[crawl_id]} {tuple(link)} {stamps.get(link.follows or '')}"
+            for crawl_id, link in self._links.items()
+        }
+        sightings = Batches(self.folder, [self._models[generations.SIGHTINGS]], self._write_sightings, "kept_for")
+        self._update_batches("sightings", sightings, keys)
+        self._update_histories(before, {crawl_id: f"{key} {places.get(crawl_id)}" for crawl_id, key in keys.items()})
+
+    def _update_per_crawl(self, name: str, models: list[Model], keys: dict[str, str]) -> None:
+        def compute(crawl_ids: list[str], folder: Path) -> int:
+            with self._connection([model.name for model in models], crawl_ids, with_kept_rows=False) as connection:
+                for model in models:
+                    session.write(connection, f"FROM {model.relation}", file_in(folder, model))
+            return 0
+
+        self._update_batches(name, Batches(self.folder, models, compute), keys)
+
+    def _update_batches(self, name: str, batches: Batches, keys: dict[str, str]) -> None:
+        sizes = {crawl_id: crawl["size"] for crawl_id, crawl in self._inventory.crawls.items()}
+        now = self._state["batches"][name] = batches.updated(self._state["batches"].get(name, []), keys, sizes)
+        for model in batches.models:
+            self._folders[model.name] = [self.folder / batch["name"] for batch in now]
+
+    def _read_links(self, before: dict[str, Any], of_stamps: str) -> dict[str, str]:
+        """Finds which crawl each one follows, and gives a hash of each one's place in the history."""
+        rows = before.get("links")
+        if rows is None or before["of_stamps"] != of_stamps:
+            with self._connection(["steps.counted_crawls"], []) as connection:
+                rows = connection.sql(_LINKS).fetchall()
+        self._state |= {"links": rows, "of_stamps": of_stamps}
+        self._links = {crawl_id: Link(crawl_id) for crawl_id in self._inventory.crawls}
+        self._links |= {row[0]: Link(*row[:-1]) for row in rows}
+        return {row[0]: row[-1] for row in rows}
+
+    def _write_sightings(self, crawl_ids: list[str], folder: Path) -> int:
+        links, model = [self._links[crawl_id] for crawl_id in crawl_ids], self._models[generations.SIGHTINGS]
+        read = {*crawl_ids, *(link.follows for link in links if link.follows)}
+        pages, files = self._models["steps.new_pages"], {model.name: file_in(folder, model)}
+        with self._connection([pages.name], read) as connection:
+            columns = [list(column) for column in zip(*links, strict=True)]
+            connection.execute("INSERT INTO stored.links SELECT unnest(?), unnest(?), unnest(?), unnest(?)", columns)
+            return write_by_slices(connection, pages, f"FROM {pages.relation}", [model], files, slice_size())
+
+    def _update_histories(self, before: dict[str, Any], keys: dict[str, str]) -> None:
+        models = generations.kept_models(self._models)
+
+        def show(current: list[generations.Generation]) -> list[Path]:
+            folders = [self.folder / generation["name"] for generation in current]
+            self._folders |= {model.name: folders for model in models}
+            return [file_in(folder, model) for folder in folders for model in models]
+
+        current, old_keys = before.get("generations", []), before.get("history", {})
+        if not (keys and all(file.exists() for file in show(current))):
+            current, old_keys = [], {}
+            show(current)
+        if keys and (changed := {crawl_id for crawl_id, _ in keys.items() ^ old_keys.items()}):
+            sightings = kept_rows(self._models.values(), self._folders)[generations.SIGHTINGS]
+            needed = ["steps.intervals", "steps.page_sightings", generations.SIGHTINGS, *(each.name for each in models)]
+            with self._connection(needed, None) as connection:
+                connection.execute("DROP VIEW steps.counted_crawls")
+                session.define(connection, self._models["steps.counted_crawls"], "TABLE")
+                current = generations.updated(connection, self._models, self.folder, current, changed, sightings)
+        show(current)
+        self._state |= {"generations": current, "history": keys}
+
+    @contextmanager
+    def _connection(
+        self, needed: list[str], crawl_ids: Iterable[str] | None, with_kept_rows: bool = True
+    ) -> Iterator[session.Connection]:
+        """Shows the `needed` models over the stored files of these crawls, or of all."""
+        kept = kept_rows(self._models.values(), self._folders) if with_kept_rows else {}
+        with session.scratch(self.folder, self._is_limited) as connection:
+            session.define_stored(connection, self._root.home, self._inventory.files(crawl_ids))
+            for model in beneath(self._models, needed, stop_at=kept):
+                session.define(connection, model, sql=kept.get(model.name))
+            yield connection
+
+    def _retire(self, before: dict[str, Any]) -> None:
+        in_use, were_in_use = _folder_names(self._state), _folder_names(before)
+        for folder in filter(Path.is_dir, self.folder.iterdir()):
+            if folder.name in were_in_use - in_use:
+                folder.touch()
+            elif folder.name not in in_use and time.time() - folder.stat().st_mtime > _RETIRED_SECONDS:
+                shutil.rmtree(folder)
+
+
+def _folder_names(state: dict[str, Any]) -> set[str]:
+    lists = [*state.get("batches", {}).values(), state.get("generations", [])]
+    return {each["name"] for folders in lists for each in folders}
