@@ -12,6 +12,11 @@ def terminal(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def json_for_terminal(text: str) -> str:
+    """The same JSON, with the control characters that JSON allows as they are written as escapes."""
+    return _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
 def one_line(value: object, width: int = 200) -> str:
     text = "" if value is None else " ".join(str(value).split())
     return terminal(text if len(text) <= width else text[: width - 1] + "…")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ijf_crawl.warehouse.session import Connection
 
 _EXPORT_FORMATS = ["jsonl", "json", "csv", "parquet", "text", "warc"]
+_SQL_FORMATS = ["table", "csv", "json", "jsonl", "parquet"]
 _CHANGES = ["added", "changed", "missing", "removed", "restored"]
 _READABLE_LIMIT = 50
 
@@ -43,12 +44,16 @@ def warehouse() -> Iterator["Connection"]:
 
 @click.command()
 @click.argument("query")
-@format_option
-def sql(query: str, kind: str) -> None:
-    """Run SQL on the warehouse. It always sees the latest crawl."""
+@file_option
+@click.option("--format", "kind", type=click.Choice(_SQL_FORMATS), help="Default: by the file's name, or table.")
+def sql(query: str, file: Path | None, kind: str | None) -> None:
+    """Run SQL on the warehouse. It always sees the latest crawl. Excel reads a CSV file that -o writes."""
+    kind = output.format_for(file, kind, _SQL_FORMATS[1:] if file else _SQL_FORMATS)
+    if file and kind == "table":
+        raise UsageError("A table is for the screen. Leave out -o, or choose another --format.")
     with warehouse() as connection:
         if (relation := connection.sql(query)) is not None:
-            output.write(relation, kind)
+            output.write(relation, kind, file)
 
 
 @click.command()

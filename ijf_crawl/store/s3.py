@@ -123,6 +123,9 @@ class _RemoteFile(io.RawIOBase):
     def __str__(self) -> str:
         return f"{self._bucket.uri}/{self._path}"
 
+    def readable(self) -> bool:
+        return True
+
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         self._position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._size}[whence]
         return self._position

@@ -1,11 +1,11 @@
 """Streams the rows of a query as JSON, JSON Lines, CSV, text or Parquet."""
 
-import csv
-import io
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,6 +19,7 @@ from ijf_crawl.errors import IjfError
 Relation = duckdb.DuckDBPyRelation
 
 _BATCH_ROWS = 500
+_NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
 
 
 def rows(relation: Relation) -> Iterator[dict[str, Any]]:
@@ -37,25 +38,26 @@ def cell(value: Any) -> str:
 
 def _write_jsonl(relation: Relation, out: BinaryIO) -> None:
     for row in rows(relation):
-        out.write(_json(row) + b"\n")
+        out.write(_json_row(row) + b"\n")
 
 
 def _write_json(relation: Relation, out: BinaryIO) -> None:
     out.write(b"[")
     for number, row in enumerate(rows(relation)):
-        out.write((b",\n" if number else b"") + _json(row))
+        out.write((b",\n" if number else b"") + _json_row(row))
     out.write(b"]\n")
 
 
 def _write_csv(relation: Relation, out: BinaryIO) -> None:
     is_terminal = out.isatty()
-    text = io.TextIOWrapper(out, "utf-8", newline="")
-    writer = csv.writer(text)
-    writer.writerow(map(display.spreadsheet, relation.columns))
-    for row in rows(relation):
-        cells = (display.spreadsheet(cell(value)) for value in row.values())
-        writer.writerow(map(display.terminal, cells) if is_terminal else cells)
-    text.detach()
+    for values in chain([relation.columns], (row.values() for row in rows(relation))):
+        line = ",".join(_csv_field(display.spreadsheet(cell(value))) for value in values) or '""'
+        out.write((display.terminal(line) if is_terminal else line).encode() + b"\r\n")
+
+
+def _csv_field(text: str) -> str:
+    """The `csv` module would leave `;` and tabs bare, and a spreadsheet may split at those too."""
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _write_text(relation: Relation, out: BinaryIO) -> None:
@@ -106,6 +108,10 @@ def _distinct(names: list[str]) -> list[str]:
 
 def _json(value: Any) -> bytes:
     return orjson.dumps(value, default=_plain, option=orjson.OPT_NON_STR_KEYS)
+
+
+def _json_row(row: dict[str, Any]) -> bytes:
+    return display.json_for_terminal(_json(row).decode()).encode()
 
 
 def _plain(value: Any) -> Any:
