@@ -93,7 +93,7 @@ def test_a_crawl_on_a_fresh_machine_downloads_no_response_and_no_other_source(pr
     project.crawl(source="own/other")
     monkeypatch.setenv("IJF_CACHE", str(project.folder / "fresh"))
     outcome = project.crawl(build=True)
-    copies = [file for file in (project.folder / "fresh").glob("*/*/db=*/s=*/*.parquet")]
+    copies = list((project.folder / "fresh").glob("*/*/db=*/s=*/*.parquet"))
     assert {file.parent.name for file in copies} == {"s=reg"}
     assert [file.stem for file in copies if file.parts[-4] == "fetches"] == [outcome.crawl_id]
     assert project.sql("SELECT count(body) FROM pages JOIN fetches USING (fetch_id)") == [(28,)]
