@@ -30,7 +30,8 @@ of_fetches AS (
 SELECT
     db, s, crawl_id, mode, from_date, to_date, status, completeness, finished_at,
     coalesce(total_pages, 0) AS total_pages,
-    records AS total_records,
+    -- A crawl's own count includes the records that have been purged since.
+    least(records, coalesce(of_pages.total_pages, 0)) AS total_records,
     expected_records,
     coalesce(total_links, 0) AS total_links,
     coalesce(total_bytes, 0) AS total_bytes,

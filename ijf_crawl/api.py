@@ -105,6 +105,9 @@ def reparse(
     crawls = reparsing.standing(archive, *plans.days(from_date, to_date))
     if not crawls:
         raise IjfError(f"{root.uri} holds no crawl of {source} for those days. Crawl them first.")
+    for old in [old for old in crawls if archive.purged.lacks_shared_body(old["archive_id"])]:
+        log.warning("The crawl %s stands as it is: a purge erased a response that it needs.", old["crawl_id"])
+        crawls.remove(old)
     progress = progress or Progress()
     past = StoredHistory(archive)
     outcomes = [signals.run(reparsing.reparse(crawler, settings, archive, old, progress, past)) for old in crawls]

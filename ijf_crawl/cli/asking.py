@@ -145,7 +145,9 @@ def export(
     what: tuple[str, ...], source: str | None, table: str, file: Path | None, kind: str | None, **dates: Any
 ) -> None:
     """Write stored records to a file; as warc, the responses behind them."""
+    from ijf_crawl.custody.pages import require_intact
     from ijf_crawl.engine.plan import days
+    from ijf_crawl.store.locate import open_root
     from ijf_crawl.warehouse import questions
 
     source, kind = "/".join(what) or source, output.format_for(file, kind, _EXPORT_FORMATS)
@@ -154,7 +156,10 @@ def export(
         if kind == "warc":
             _export_warc(questions.archived_crawls(connection, source, first, last), file)
         else:
-            output.write(questions.exported(connection, table, source, first, last), kind, file)
+            relation = questions.exported(connection, table, source, first, last)
+            if table == "pages":
+                require_intact(open_root(), relation)
+            output.write(relation, kind, file)
 
 
 def _export_warc(crawls: list[tuple[str, str, str]], file: Path | None) -> None:

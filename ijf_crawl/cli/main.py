@@ -8,7 +8,7 @@ import sys
 import click
 
 from ijf_crawl import __version__
-from ijf_crawl.cli import asking, authoring, crawling, demo, output
+from ijf_crawl.cli import asking, authoring, crawling, custody, demo, output
 from ijf_crawl.engine.signals import rare_collections
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 
@@ -63,6 +63,8 @@ for command in (
     authoring.check,
     authoring.new,
     crawling.site,
+    custody.purge,
+    custody.verify,
     demo.demo,
 ):
     pipe.add_command(command)

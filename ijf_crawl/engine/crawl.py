@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -27,6 +28,8 @@ from ijf_crawl.history.past import Past
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.checkpoint import rewrite
+from ijf_crawl.store.erasure import erased_line
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.root import AlreadyRunning, Root
 from ijf_crawl.store.schemas import folder, timestamp_of, utc
@@ -78,6 +81,8 @@ class Crawl:
             outcome = await self._run_live(workspace, file)
             if outcome.is_complete:
                 checkpoint.storage.delete()
+            elif workspace.withheld.has_erased:
+                rewrite(archive.root, name, workspace.scratch / "draft", partial(erased_line, purged=archive.purged))
             return outcome
 
     def _prepare_resume(self, workspace: Workspace, name: str) -> None:

@@ -34,6 +34,8 @@ class Pass:
         self._crawler, self._settings, self._plan = crawler, settings, plan
         self._responses, self._pages, self._evidence = responses, pages, Evidence()
         self._hooks = Hooks(crawler, settings, offline=not responses.is_live)
+        if responses.withheld.purged.uids:
+            self._hooks.is_purged = responses.withheld.purged.has
         self._frontier = Frontier(self._work, settings.concurrency, settings.breadth_first)
         self._cursors = CursorWatch(responses, settings.server_state)
         self._followed: set[int] = set()
@@ -48,7 +50,9 @@ class Pass:
         try:
             self._pagination = pagination = Pagination(hooks, self._settings, self._plan, evidence)
             callbacks = (self._responses.file_of, pagination.is_in_bounds, self._follow)
-            self._reader = Reader(hooks, pagination.scheduler, self._settings, self._pages, evidence, *callbacks)
+            self._reader = Reader(
+                hooks, pagination.scheduler, self._settings, self._pages, evidence, *callbacks, self._responses.withheld
+            )
             while not evidence.has_ended_early and (seeds := await pagination.next_seeds()) is not None:
                 self._start(seeds)
                 await self._frontier.drain()
@@ -88,11 +92,15 @@ class Pass:
         return task
 
     async def _work(self, task: Task) -> None:
-        fetch = await self._responses.get(task)
+        is_purged = task.role is Role.PROBE and self._responses.withheld.owner(task)
+        fetch = None if is_purged else await self._responses.get(task)
         previous_seed_is_read, this_is_read = self._turns.pop(id(task), (None, None))
         if previous_seed_is_read:
             await previous_seed_is_read.wait()
-        await self._use(task, fetch)
+        if is_purged:
+            self._pagination.after_reading(task, task.call.url, Reading(None, [(hash(task.record), ResultKind.SAVED)]))
+        else:
+            await self._use(task, fetch)
         if this_is_read:
             this_is_read.set()
         self._responses.progress.records = len(self._pages.rids)

@@ -97,7 +97,7 @@ class Publication:
         crawls = ParquetFile(workspace.scratch / "crawls", CRAWLS)
         crawls.add(row)
         files: dict[str, Path | None] = {
-            "fetches": workspace.fetches.finish() if workspace.fetches else None,
+            "fetches": workspace.withheld.without_own_pages(workspace.fetches.finish()) if workspace.fetches else None,
             "earlier_pages": self._earlier_file,
             "page_references": self._shared.references_file if self._shared else None,
             "pages": self._shared.pages_file if self._shared else self._pages_file,
@@ -187,6 +187,7 @@ class Publication:
             "corrected_records": self._corrections and self._corrections.corrected,
             "found_records": self._corrections and self._corrections.found,
             "lost_records": self._corrections and self._corrections.losses.lost,
+            "purged_sightings": workspace.withheld.sightings(),
             "parser": self._parser,
             "parser_code": self._parser_code,
             "settings": to_json(dataclasses.asdict(self._settings) | {"stand_in": stand_in}),

@@ -10,6 +10,7 @@ from pathlib import Path
 from ijf_crawl.engine.evidence import Evidence
 from ijf_crawl.engine.model import Result, ResultKind, Task
 from ijf_crawl.engine.pages import Pages
+from ijf_crawl.engine.withheld import Withheld
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
 from ijf_crawl.protocol import STOP, Data, Download, Scheduler, Settings
@@ -45,6 +46,7 @@ class Reader:
     file_of: Callable[[Fetch], Path]
     is_in_bounds: Callable[[Task, int, int], bool]
     follow: Callable[[Task], None]
+    withheld: Withheld
     # A module may pass a global from `sections` to `parse`, so one response is read at a time.
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -104,7 +106,8 @@ class Reader:
             if skipped_row is not None:
                 self.evidence.records_beneath[skipped_row].add(hash(node.rid))
             skipped_row = None
-            is_new = self.pages.add(node, task, fetch, is_whole_body, self.hooks.has_fields)
+            is_purged = self.hooks.is_purged and self.withheld.is_record(node.rid, fetch)
+            is_new = is_purged or self.pages.add(node, task, fetch, is_whole_body, self.hooks.has_fields)
             if not is_new and task.occurrence and task.gives_results:
                 return  # This is the last page again, and its links differ only by their tokens, if at all.
         if task.is_unmarked_listing and self.evidence.is_going_round:
@@ -119,7 +122,13 @@ class Reader:
                     Task(edge, call, Role.LISTING if edge.listing else Role.PRIME, task.depth, *place)
                 )
             else:
-                self.follow(Task(edge, call, Role.PAGE, task.depth + 1, *place))
+                self._follow_page(Task(edge, call, Role.PAGE, task.depth + 1, *place), fetch)
+
+    def _follow_page(self, task: Task, linked_from: Fetch) -> None:
+        if not (uid := self.withheld.owner(task, linked_from)):
+            self.follow(task)
+        elif task.skipped_row is not None:
+            self.evidence.records_beneath[task.skipped_row].add(hash(uid))
 
     def _above(self, node: Node, task: Task) -> int:
         """A whole site's pages are records of their own, so none depends on the page that links to it."""

@@ -47,7 +47,7 @@ async def reparse(
     settings = crawler.settings.overridden({name: original[name] for name in _CARRIED}).overridden(overrides)
     name = f"{folder('checkpoints', archive.db, archive.s)}/reparse_{old['archive_id']}"
     with temporary(archive, name, Plan(**json.loads(old["pinned"]))) as workspace:
-        workspace.checkpoint.restore(archive.fetches(old["archive_id"]))
+        workspace.checkpoint.restore(map(archive.require_intact, archive.fetches(old["archive_id"])))
         workspace.checkpoint.held_passes.update(old.get("held_passes") or ())
         origin = _origin(old)
         replay = ReplaySource(workspace, settings, progress, was_complete=origin is Origin.SOUND_RECORDING)

@@ -38,6 +38,7 @@ class ReplaySource:
         self._was_complete = was_complete
         self.progress, self._settings, self._workspace = progress, settings, workspace
         self._checkpoint, self._archive = workspace.checkpoint, workspace.archive
+        self.withheld = workspace.withheld
 
     def begin_pass(self, number: int) -> None:
         self._pass = number
@@ -80,6 +81,8 @@ class ReplaySource:
 
     def _stored(self, task: Task, slot: str) -> Fetch | None:
         fetch = self._checkpoint.find(slot, self._pass)
+        if fetch and fetch.fetch_id in self.withheld.purged.erased:
+            return None
         if task.role is Role.PROBE:
             return fetch or self._checkpoint.find_record(slot)
         if task.role is Role.PAGE and not self._was_complete:

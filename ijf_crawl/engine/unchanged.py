@@ -72,6 +72,8 @@ class Unchanged:
 
         columns = ["slot", "fetch_id", "same_as", "status", "headers", "redirects", "sha256"]
         for row in archive.rows("fetches", archive_id, columns):
+            if row["fetch_id"] in archive.purged.erased:
+                continue
             key, headers = row["slot"].partition(":")[0], orjson.loads(row["headers"])
             self._holders[row["sha256"]] = row["same_as"] or row["fetch_id"]
             self._earlier.pop(key, None)

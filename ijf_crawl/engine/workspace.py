@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ijf_crawl.engine.plan import Plan
+from ijf_crawl.engine.withheld import Withheld
 from ijf_crawl.history.reuse import Reuse
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import Checkpoint
@@ -25,6 +26,10 @@ class Workspace:
     #: The whole log again, so it only grows. None for a run that fetches nothing of its own.
     fetches: ParquetFile | None = None
     reuse: Reuse = field(default_factory=Reuse)
+
+    def __post_init__(self) -> None:
+        # The ledger is read under the claim, so a purge either waits for this run or is known to it.
+        self.withheld = Withheld(self.archive)
 
     @property
     def crawl_id(self) -> str:

@@ -62,6 +62,9 @@ class Node:
 
 
 class Hooks:
+    #: Tells the ids whose fields are not to be read, as an error there would quote them.
+    is_purged: Callable[[str], bool] | None = None
+
     def __init__(self, crawler: Crawler, settings: Settings, offline: bool) -> None:
         self._crawler, self._module, self._settings, self._offline = (
             crawler,
@@ -112,6 +115,8 @@ class Hooks:
         rid, rdate, edges = self._guarded("parse", section.label, self._parse, section, parent, url)
         if rid in (SKIP, STOP):
             return Node(section, rid, rdate, edges)
+        if self.is_purged and self.is_purged(rid):
+            return Node(section, rid, rdate, edges, True)
         fields = self._fields and self._guarded("fields", section.label, self._checked_fields, section)
         if self._links:
             links = [redacted(str(link)) for link in self._guarded("links", section.label, self._links, section)]

@@ -1,11 +1,12 @@
 """Reads back what the crawls of one source have stored."""
 
+import hashlib
 import io
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,10 +15,13 @@ from ijf_crawl.errors import IjfError
 from ijf_crawl.store import bodies
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import DamagedFile, Row, opened, read_rows
+from ijf_crawl.store.purges import Purged, ledger
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import OF_THE_REFERENCE, file_of, folder, require_known_format
 
 log = logging.getLogger(__name__)
+
+_PIECE = 1 << 20
 
 
 class Archive:
@@ -29,6 +33,19 @@ class Archive:
 
     def path(self, table: str, crawl_id: str) -> str:
         return file_of(table, self.db, self.s, crawl_id)
+
+    def files(self, table: str) -> dict[str, str]:
+        """The source's files of this table, in order and with their stamps, each readable under the root's `home`."""
+        return dict(sorted(self.root.mirror(folder(table, self.db, self.s)).items()))
+
+    @cached_property
+    def purged(self) -> Purged:
+        """As the ledger was when it was last read."""
+        return Purged(self.db, self.s, ledger(self.root, self.db, self.s).read())
+
+    def read_purged(self) -> Purged:
+        vars(self).pop("purged", None)
+        return self.purged
 
     def crawls(self, only: str | None = None, started_since: date = date.min) -> list[Row]:
         """The `crawls` rows, oldest first. A damaged one is warned of, and left out."""
@@ -51,6 +68,11 @@ class Archive:
         return read_rows(self.root.for_some_columns(path) if columns else self.root.local(path), columns)
 
     def pages(self, crawl: Row, columns: list[str] | None = None) -> Iterator[Row]:
+        """Without those of purged records. `columns` must include `rid`."""
+        pages = self._stored_pages(crawl, columns)
+        return (page for page in pages if page["rid"] is not None and not self.purged.has(page["rid"]))
+
+    def _stored_pages(self, crawl: Row, columns: list[str] | None) -> Iterator[Row]:
         yield from self.rows("pages", crawl["crawl_id"], columns)
         runs: defaultdict[str, list[Row]] = defaultdict(list)
         for run in self.rows("page_references", crawl["crawl_id"]) if crawl.get("referenced_pages") else ():
@@ -64,7 +86,7 @@ class Archive:
                 position = run["first_row"] + run["row_count"]
 
     def fetches(self, crawl_id: str) -> Iterator[Fetch]:
-        return map(self._with_body, self.rows("fetches", crawl_id))
+        return map(self.with_body, self.rows("fetches", crawl_id))
 
     def fetch(self, fetch_id: str) -> Fetch:
         crawl_id, _, number = fetch_id.partition("/")
@@ -72,7 +94,7 @@ class Archive:
         index = int(number)
         for group, size in enumerate(sizes):
             if index < size:
-                return self._with_body(self._row_group(file, group).slice(index, 1).to_pylist()[0])
+                return self.with_body(self._row_group(file, group).slice(index, 1).to_pylist()[0])
             index -= size
         raise IjfError(f"{file} has no fetch {fetch_id}. Check the id in `fetches`.")
 
@@ -81,9 +103,36 @@ class Archive:
             return body.read()
 
     def open_body(self, fetch: Fetch) -> BinaryIO:
+        """Raises if the body is purged, or is not the one that was fetched."""
+        if erased := self.purged.erased.get(str(fetch.fetch_id)):
+            raise IjfError(
+                f"The body of {fetch.fetch_id} was purged on {erased['decided_at']:%F}: {erased['reason']}\n"
+                f"Its SHA-256 was {fetch.sha256}."
+            )
+        return self._opened(self.require_intact(fetch))
+
+    def require_intact(self, fetch: Fetch) -> Fetch:
+        if fetch.fetch_id in self.purged.erased or (fetch.response.status is None and not fetch.sha256):
+            return fetch
+        holder = (fetch.same_as or str(fetch.fetch_id)).partition("/")[0]
+        path, digest = fetch.body_path or self.path("fetches", holder), hashlib.sha256()
+        try:
+            with self._opened(fetch) as body:
+                while piece := body.read(_PIECE):
+                    digest.update(piece)
+        except OSError as error:
+            raise DamagedFile(f"{path}, the body of {fetch.fetch_id},", error) from error
+        if digest.hexdigest() != fetch.sha256:
+            raise IjfError(
+                f"The body of {fetch.fetch_id} in {path} has been altered: its SHA-256 is not {fetch.sha256}. "
+                "Restore that file from a backup."
+            )
+        return fetch
+
+    def _opened(self, fetch: Fetch) -> BinaryIO:
         return bodies.open_body(self.root, fetch.body_path) if fetch.body_path else io.BytesIO(fetch.response.body)
 
-    def _with_body(self, row: Row) -> Fetch:
+    def with_body(self, row: Row) -> Fetch:
         fetch = Fetch.from_row(row)
         if fetch.same_as:
             fetch.response.body = self.fetch(fetch.same_as).response.body

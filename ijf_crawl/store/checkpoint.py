@@ -12,9 +12,11 @@ Its `kind` is one of:
     text      what was extracted from a page, which takes far longer than to parse it again
 """
 
+import filecmp
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -22,6 +24,7 @@ import orjson
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.parquet import well_formed
+from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import FORMAT_VERSION, require_known_format
 from ijf_crawl.store.slot import pass_of, without_pass
 from ijf_crawl.store.storage import CheckpointStorage
@@ -154,12 +157,7 @@ class Checkpoint:
 
     def _write(self, line: dict[str, Any]) -> bytes:
         line["n"] = self._lines
-        try:
-            encoded = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
-        except orjson.JSONEncodeError:
-            encoded = orjson.dumps(well_formed(line), option=orjson.OPT_APPEND_NEWLINE)
-        rest = memoryview(encoded)[1:]
-        raw = _PREFIX % zlib.crc32(rest) + rest
+        raw = _encoded(line)
         self.storage.write(raw)
         self._lines += 1
         return raw
@@ -177,7 +175,7 @@ class Checkpoint:
             raise self._damaged("is cut short")
 
     def _parse(self, raw: bytes) -> dict[str, Any]:
-        if not raw.startswith(_PREFIX % zlib.crc32(memoryview(raw)[_PREFIX_SIZE:])):
+        if not _is_sound(raw):
             raise self._damaged("fails its checksum")
         line: dict[str, Any] = orjson.loads(raw)
         return line
@@ -187,3 +185,42 @@ class Checkpoint:
             f"The checkpoint {self._name} is damaged: line {self._lines + 1} {how}. "
             "Restore it from a backup, or pass --fresh to discard it and fetch everything again."
         )
+
+
+def lines_of(file: Path) -> Iterator[dict[str, Any]]:
+    """The lines in one file of a checkpoint, without a last one that a kill has torn."""
+    with file.open("rb") as opened:
+        for number, raw in enumerate(opened, 1):
+            if not raw.endswith(b"\n"):
+                return
+            if not _is_sound(raw):
+                raise IjfError(
+                    f"The checkpoint {file} is damaged: line {number} fails its checksum. "
+                    "Restore it from a backup, or run its crawl with --fresh to discard it."
+                )
+            yield {name: value for name, value in orjson.loads(raw).items() if name != "crc"}
+
+
+def rewrite(root: Root, name: str, draft: Path, edit: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+    """Applies `edit` to each line of a claimed checkpoint. Each of its files is replaced whole, or not at all."""
+    for path in root.checkpoint_files(name):
+        file = root.local(path)
+        with draft.open("wb") as out:
+            draft.chmod(0o600)  # It holds cookies.
+            out.writelines(_encoded(edit(line)) for line in lines_of(file))
+        if not filecmp.cmp(file, draft, shallow=False):
+            root.publish(draft, path)
+        draft.unlink(missing_ok=True)
+
+
+def _encoded(line: dict[str, Any]) -> bytes:
+    try:
+        encoded = orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+    except orjson.JSONEncodeError:
+        encoded = orjson.dumps(well_formed(line), option=orjson.OPT_APPEND_NEWLINE)
+    rest = memoryview(encoded)[1:]
+    return _PREFIX % zlib.crc32(rest) + rest
+
+
+def _is_sound(raw: bytes) -> bool:
+    return raw.startswith(_PREFIX % zlib.crc32(memoryview(raw)[_PREFIX_SIZE:]))

@@ -71,6 +71,21 @@ class Root:
         os.replace(file, target)
         _sync(target.parent)
 
+    def remove(self, path: str) -> None:
+        (self.home / path).unlink(missing_ok=True)
+
+    def drop_stale_copies(self, folder: str) -> None:
+        """Deletes what `home` still holds of files that have changed or gone. A local disk has no copies."""
+
+    def claims(self, folder: str) -> set[str]:
+        """The names in `folder` that a run holds, or held when it died."""
+        left = (path for path in (self.home / folder).glob("*") if path.suffix in (".lock", ".work"))
+        return {f"{folder}/{path.stem}" for path in left}
+
+    def checkpoint_files(self, name: str) -> list[str]:
+        """In order. Each holds whole lines."""
+        return list(self.stamps(f"{name}.jsonl"))
+
     def checkpoints(self, folder: str) -> dict[str, float]:
         """The name of each checkpoint in `folder`, and when it was last written."""
         files = self._files(folder)

@@ -7,7 +7,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -17,7 +17,7 @@ from ijf_crawl import environment
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store.bucket import Bucket
 from ijf_crawl.store.lease import Lease
-from ijf_crawl.store.root import Root, file_lock
+from ijf_crawl.store.root import AlreadyRunning, Root, file_lock
 from ijf_crawl.store.storage import CheckpointStorage, LocalStorage
 
 SEGMENT_SECONDS = 1.0
@@ -69,6 +69,29 @@ class S3Root(Root):
             self._stamp_file(path).unlink(missing_ok=True)
             super().publish(file, path)
             self._stamp_file(path).write_text(self._bucket.listing(path)[path]["ETag"])
+
+    def remove(self, path: str) -> None:
+        self._bucket.delete([path])
+        super().remove(path)
+
+    def drop_stale_copies(self, folder: str) -> None:
+        for name in super().claims(folder):
+            with suppress(AlreadyRunning), super().claim(name):
+                pass  # Claiming it clears what a dead run left on this machine.
+        with file_lock(self.home / "mirror.lock", wait=True):
+            stored = self._bucket.listing(f"{folder}/")
+            for file in list((self.home / folder).rglob("*")):
+                path = str(file.relative_to(self.home))
+                is_copy = file.is_file() and file.suffix not in (".etag", ".lock") and ".work/" not in path
+                if is_copy and not (path in stored and self._has_copy(path, stored[path]["ETag"])):
+                    file.unlink()
+
+    def claims(self, folder: str) -> set[str]:
+        leases = (name for name in self._bucket.listing(f"{folder}/") if name.endswith(".lease"))
+        return super().claims(folder) | {name.removesuffix(".lease") for name in leases}
+
+    def checkpoint_files(self, name: str) -> list[str]:
+        return sorted(self._bucket.listing(f"{name}/"))
 
     def checkpoints(self, folder: str) -> dict[str, float]:
         segments = sorted(self._bucket.listing(f"{folder}/").items())

@@ -150,6 +150,7 @@ CRAWLS = pa.schema(
         "found_records": _COUNT,
         "lost_records": _COUNT,
         "parser_code": _TEXT,
+        "purged_sightings": pa.list_(pa.struct({"fetch_id": _TEXT, "uid": _TEXT})),
     }
 )
 
@@ -160,6 +161,7 @@ TABLES = {
     "fetches": FETCHES,
     "crawls": CRAWLS,
 }
+PAGE_TABLES = ("pages", "earlier_pages")
 
 
 def folder(table: str, db: str, s: str) -> str:

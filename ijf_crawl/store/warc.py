@@ -21,6 +21,8 @@ def write_warc(crawls: Iterable[tuple[Archive, str]], out: BinaryIO, compress: b
             response = fetch.response
             if response.status is None:
                 continue  # No answer came. The failure is in `fetches`.
+            if fetch.fetch_id in archive.purged.erased:
+                continue  # Its hash is in `purges`.
             kept = [(name, value) for name, value in response.headers.items() if name not in _TRANSPORT_HEADERS]
             headers = [(name, line) for name, value in kept for line in value.split("\n")]
             status = f"{response.status} {responses.get(response.status, 'Unknown')}"

@@ -14,11 +14,13 @@ import duckdb
 from ijf_crawl import environment
 from ijf_crawl.errors import IjfError
 from ijf_crawl.loading.sources import NAME, discover
+from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root, file_lock
 from ijf_crawl.store.schemas import TABLES, source_of
 from ijf_crawl.warehouse import crawlers, session
 from ijf_crawl.warehouse import models as sql_models
 from ijf_crawl.warehouse.derived import Derived, SourceBuild, digest, kept_rows, read_state, write_state
+from ijf_crawl.warehouse.forgetting import forget_source, wipe_if_purged
 from ijf_crawl.warehouse.models import Materialized, Model, ModelError, quoted
 
 # The oldest DuckDB that can open the file. Small blocks keep it small, as it holds little but views.
@@ -67,6 +69,28 @@ class Warehouse:
         if self.root.is_local:
             self._bring_up_to_date()
 
+    def forget_purged(self, db: str, s: str) -> None:
+        """Wipes now what the next build would, without building."""
+        with self._explained(), file_lock(self._folder / "build.lock", wait=True):
+            self._wipe_if_purged(self.root.stamps(LEDGER))
+            with file_lock(
+                (folder := SourceBuild(self.root, self._folder, db, s, None).folder) / "build.lock", wait=True
+            ):
+                forget_source(self.root, db, s, folder)
+            if self._home_if_read_only().exists():
+                shutil.rmtree(self._home_if_read_only())
+
+    def _wipe_if_purged(self, stamps: dict[str, str]) -> None:
+        def remove_analysts_file() -> None:
+            for file in (self.file, Path(f"{self.file}.wal")):
+                file.unlink(missing_ok=True)
+
+        purges = {path: stamp for path, stamp in stamps.items() if path.startswith(f"{LEDGER}/")}
+        wipe_if_purged(self._folder, purges, remove_analysts_file)
+
+    def _home_if_read_only(self) -> Path:
+        return environment.CACHE.folder() / f"read-only-{digest(self.root.home)[:12]}"
+
     def _place_under(self, home: Path) -> None:
         self.file, self._folder = home / "warehouse.duckdb", home / "warehouse"
         # Our own readers use a twin, because an analyst who opens the file to write locks everyone out.
@@ -78,13 +102,13 @@ class Warehouse:
             if not force and (state := self._state_if_current(self._stamps())):
                 return state
             if not os.access(self._folder if self._folder.exists() else self.root.home, os.W_OK):
-                self._place_under(environment.CACHE.folder() / f"read-only-{digest(self.root.home)[:12]}")
+                self._place_under(self._home_if_read_only())
             with file_lock(self._folder / "build.lock", wait=True):
                 stamps = self._stamps()
                 return (not force and self._state_if_current(stamps)) or self._build(stamps)
 
     def _stamps(self) -> dict[str, str]:
-        return {path: stamp for table in TABLES for path, stamp in self.root.stamps(table).items()}
+        return {path: stamp for table in (*TABLES, LEDGER) for path, stamp in self.root.stamps(table).items()}
 
     def _signature(self, stamps: dict[str, str]) -> str:
         """Of all that the warehouse depends on. Making it imports no crawler."""
@@ -101,6 +125,7 @@ class Warehouse:
         return state if is_current else None
 
     def _build(self, stamps: dict[str, str]) -> dict[str, Any]:
+        self._wipe_if_purged(stamps)
         signature = self._signature(stamps)
         declared = crawlers.declared(discover(), read_state(self._state_file).get("crawlers", {}))
         stored = {source_of(path) for path in stamps if path.startswith("crawls/")}

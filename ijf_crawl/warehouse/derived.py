@@ -18,6 +18,7 @@ from ijf_crawl.store.root import Root, file_lock
 from ijf_crawl.warehouse import crawlers, generations, session
 from ijf_crawl.warehouse import models as sql_models
 from ijf_crawl.warehouse.batches import Batches, file_in, slice_size
+from ijf_crawl.warehouse.forgetting import forget_source
 from ijf_crawl.warehouse.inventory import Inventory
 from ijf_crawl.warehouse.models import Materialized, Model, beneath
 from ijf_crawl.warehouse.slices import write_by_slices
@@ -91,6 +92,7 @@ class SourceBuild:
         """Without fetches no raw response is read, and the models that need them are left out."""
         state_file = self.folder / "state.json"
         with file_lock(self.folder / "build.lock", wait=True):
+            forget_source(self._root, self._db, self._s, self.folder)
             before = read_state(state_file)
             self._inventory = Inventory(self._root, self._db, self._s, before.get("inventory"), with_fetches)
             facts = crawlers.as_last_stored(self._declared, self._db, self._s, self._inventory.last_crawl())

@@ -8,6 +8,7 @@ from typing import TypedDict
 import orjson
 
 from ijf_crawl.store.parquet import DamagedFile, Row, opened, read_rows, row_groups
+from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import TABLES, file_of, files_of_pages, folder, require_known_format
 from ijf_crawl.warehouse.models import STORED
@@ -43,6 +44,7 @@ class Inventory:
         # The crawls are listed first, so that one that is published meanwhile does not seem to lack its files.
         self._listed = root.mirror(folder("crawls", db, s))
         self._stamps = dict(self._listed)
+        self._purges = root.mirror(folder(LEDGER, db, s))
         for table in TABLES.keys() - {"crawls"} - (set() if with_fetches else {"fetches"}):
             self._stamps |= root.mirror(folder(table, db, s))
         self._take_stock()
@@ -60,6 +62,7 @@ class Inventory:
             for path in crawl["files_of_pages"]:
                 table = path.partition("/")[0]
                 files["shared_pages" if table == "pages" and path != own_pages else table].add(path)
+        files[LEDGER] = set(self._purges)
         files["shared_fetches"] = files["fetches"] if any_stores_once else set()
         return {table: sorted(paths) for table, paths in files.items()}
 

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import duckdb
 
+from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.schemas import file_of
+from ijf_crawl.warehouse.forgetting import without_purged
 from ijf_crawl.warehouse.models import STEPS, STORED, Model, ModelError, quoted
 
 Connection = duckdb.DuckDBPyConnection
@@ -55,6 +57,7 @@ def define_stored(connection: Connection, home: Path, files: Mapping[str, list[s
     for table in STORED:
         paths = [f"{home}/{path}" for path in files.get(table, ())]
         select = f"{_stored_files(table, paths)} WHERE {condition}" if paths else _no_files(table)
+        select = without_purged(table, select) if paths and files.get(LEDGER) else select
         statements.append(f"CREATE OR REPLACE VIEW stored.{table} WITH (DEFER_BINDING) AS {select}")
     connection.execute(";".join(statements))
 

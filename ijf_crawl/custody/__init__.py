@@ -1,0 +1,1 @@
+"""Checks the archive against its hashes, and removes a record from it."""

@@ -1,0 +1,156 @@
+"""Removes a record's content. The ledger is written first and each file is replaced whole, so a kill does no harm."""
+
+import base64
+import re
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pyarrow as pa
+
+from ijf_crawl.custody.survey import Survey
+from ijf_crawl.engine.plan import packed
+from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.store import erasure
+from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.checkpoint import lines_of, rewrite
+from ijf_crawl.store.parquet import Row
+from ijf_crawl.store.purges import ledger
+from ijf_crawl.store.root import AlreadyRunning
+from ijf_crawl.store.schemas import PAGE_TABLES, folder
+from ijf_crawl.warehouse.build import Warehouse
+
+
+def survey(archive: Archive, rid: str) -> Survey:
+    if not (found := Survey(archive, rid)).is_known:
+        raise UsageError(
+            f"{archive.db}/{archive.s} has no record {rid!r}, and nothing was changed. Take the rid from `pipe search`. "
+            "If only an interrupted crawl has fetched it, finish that crawl first."
+        )
+    return found
+
+
+class Purge:
+    def __init__(self, archive: Archive, rid: str, reason: str, with_shared: bool) -> None:
+        self._archive, self._root = archive, archive.root
+        self._rid, self._reason, self._with_shared = rid, reason, with_shared
+        self._checkpoints = folder("checkpoints", archive.db, archive.s)
+        self._claimed: set[str] = set()
+
+    def run(self) -> Survey:
+        archive, root = self._archive, self._root
+        decisions = ledger(root, archive.db, archive.s)
+        with ExitStack() as self._claims:
+            self._draft = self._claim(f"{self._checkpoints}/purge") / "draft"
+            surveyed, state = None, self._stop_other_runs()
+            # A run that begins after the entry is written keeps the record out. One may have begun just before.
+            while surveyed != state:
+                self._found = survey(archive, self._rid)
+                decisions.append(self._found.entries(self._reason, self._with_shared))
+                surveyed, state = state, self._stop_other_runs()
+            self._purged = archive.read_purged()
+            self._erase()
+            decisions.append([{"uid": self._found.uid, "reason": self._reason, "is_finished": True}])
+        Warehouse(root).forget_purged(archive.db, archive.s)
+        return self._found
+
+    def _claim(self, name: str) -> Path:
+        self._claimed.add(name)
+        try:
+            return self._claims.enter_context(self._root.claim(name))
+        except AlreadyRunning as error:
+            raise IjfError(
+                f"A crawl, re-parse or purge of this source is running ({name}). "
+                "Wait for it to end, or stop it, and run the purge again."
+            ) from error
+
+    def _stop_other_runs(self) -> object:
+        """Claims every checkpoint, which also clears what dead runs left. Gives what shows that another has run."""
+        names = {*self._root.checkpoints(self._checkpoints), *self._root.claims(self._checkpoints)}
+        for name in sorted(names - self._claimed):
+            self._claim(name)
+        return set(self._claimed), self._archive.files("crawls")
+
+    def _erase(self) -> None:
+        """The pages go last: until then a second run can find all the rest from them."""
+        found, purged = self._found, self._purged
+        for name in self._root.checkpoints(self._checkpoints):
+            self._erase_checkpoint(name)
+        crawl_ids = [crawl["crawl_id"] for crawl in self._archive.crawls()]
+        self._rewrite(["crawls"], "crawl_id", crawl_ids, self._erased_crawl)
+        for path in {each["body_path"] for each in found.own + found.shared if each["fetch_id"] in purged.erased}:
+            if path:
+                self._root.remove(path)
+        own = [fetch_id for fetch_id in purged.erased if purged.is_own(fetch_id)]
+        self._rewrite(["page_references"], "fetch_id", own, lambda run: run | {"url": "", "parent_url": None})
+        self._rewrite(["fetches"], "fetch_id", purged.erased, partial(erasure.erased_fetch, purged=purged))
+        contents = found.contents_that_others_need()
+
+        def with_own_copy(page: Row) -> Row:
+            is_heir = page["data_elsewhere"] and page["uid"] not in purged.uids and not page.get("is_repeat")
+            content = {name: contents[page["data_hash"]][name] for name in ("data", "blob")}
+            return page | content | {"data_elsewhere": False} if is_heir else page
+
+        self._rewrite(PAGE_TABLES, "data_hash", contents, with_own_copy)
+        self._rewrite(PAGE_TABLES, "uid", purged.uids, erasure.erased_page)
+
+    def _rewrite(
+        self, tables: Collection[str], column: str, values: Collection[str], edit: Callable[[Row], Row]
+    ) -> None:
+        for path in [path for table in tables if values for path in self._archive.files(table)]:
+            if erasure.rewritten(self._root.home / path, self._draft, column, values, edit):
+                self._root.publish(self._draft, path)
+
+    def _erase_checkpoint(self, name: str) -> None:
+        root, paths = self._root, self._root.checkpoint_files(name)
+        if self._is_spent(paths):
+            for path in paths:
+                root.remove(path)
+            return
+
+        def edit(line: dict[str, Any]) -> dict[str, Any]:
+            if line["kind"] == "header":
+                return line | {"plan": self._erased_plan(line["plan"])}
+            return erasure.erased_line(line, self._purged)
+
+        rewrite(root, name, self._draft, edit)
+
+    def _is_spent(self, paths: list[str]) -> bool:
+        """A crawl that has lost a listing cannot be replayed. If all of it is published, it is best left as it is."""
+        crawl_id, fetches = "", 0
+        for line in (line for path in paths for line in lines_of(self._root.local(path))):
+            crawl_id, fetches = line.get("crawl_id", crawl_id), fetches + (line["kind"] == "fetch")
+        if not (crawl_id and self._purged.lacks_shared_body(crawl_id)):
+            return False
+        return any(crawl["requests"] == fetches for crawl in self._archive.crawls(only=crawl_id))
+
+    def _erased_crawl(self, crawl: Row) -> Row:
+        found = self._found
+        holding = {fetch["fetch_id"] for fetch in found.own + found.shared}
+        names_it = re.compile("|".join(rf"(?<!\w){re.escape(rid)}(?!\w)" for rid in found.rids)).search
+
+        def erased(problem: Row) -> Row:
+            # A message about a listing may quote any of its rows.
+            if problem["fetch_id"] not in holding and not names_it(f"{problem['url']} {problem['message']}"):
+                return problem
+            is_own = self._purged.is_own(problem["fetch_id"]) or names_it(problem["url"] or "")
+            return problem | {"message": "purged", "url": None if is_own else problem["url"]}
+
+        pinned = orjson.loads(crawl["pinned"])
+        return crawl | {
+            "problems": [*map(erased, crawl["problems"])],
+            "partial_rids": [rid for rid in crawl["partial_rids"] if not self._purged.has(rid)],
+            "pinned": crawl["pinned"] if (plan := self._erased_plan(pinned)) == pinned else orjson.dumps(plan).decode(),
+        }
+
+    def _erased_plan(self, plan: dict[str, Any]) -> dict[str, Any]:
+        """Drops the rows of a STATEMENT that hold the record's id, or the address of one of its pages."""
+        if not plan.get("rows"):
+            return plan
+        names = {*self._found.rids, *self._found.uids, *(fetch["url"] for fetch in self._found.own)} - {""}
+        table = pa.ipc.open_stream(base64.b64decode(plan["rows"])).read_all()
+        is_kept = [names.isdisjoint(map(str, row.values())) for row in table.to_pylist()]
+        return plan if all(is_kept) else plan | {"rows": packed(table.filter(pa.array(is_kept)))}

@@ -1,0 +1,181 @@
+"""Finds everything that a source has stored of one record. It changes nothing."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ijf_crawl.store import erasure
+from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.checkpoint import lines_of
+from ijf_crawl.store.fetch import Fetch, Role
+from ijf_crawl.store.parquet import Row, read_rows, row_groups
+from ijf_crawl.store.purges import Fate
+from ijf_crawl.store.schemas import PAGE_TABLES, folder
+
+_OF_A_PAGE = ["rid", "uid", "parent_rid", "parent_url", "fetch_id", "links", "data_hash", "data_elsewhere"]
+_OF_A_FETCH = ["fetch_id", "role", "slot", "sha256", "body_path", "same_as", *erasure.REQUEST]
+
+
+class Survey:
+    def __init__(self, archive: Archive, rid: str) -> None:
+        self._archive, self._purged = archive, archive.read_purged()
+        self.uid = self._purged.uid(rid)
+        # Files are listed, and not crawls, as a run that was killed may have published only some of its files.
+        self._page_files = [path for table in PAGE_TABLES for path in archive.files(table)]
+        self._entries = [entry for entry in self._purged.entries if self.uid in (entry["uid"], entry["purged_with"])]
+        self._crawls = [row for path in archive.files("crawls") for row in read_rows(archive.root.home / path)]
+        #: The record, and those that are found only beneath it.
+        self.rids = self._with_records_beneath(rid)
+        self.uids = {*map(self._purged.uid, self.rids), *(entry["uid"] for entry in self._entries)}
+        self.pages = list(self._pages("uid", self.uids))
+        #: Rows of `fetches`, without their bodies.
+        self.own: list[Row] = []
+        self.shared: list[Row] = []
+        self._sort_responses()
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.pages or self._entries)
+
+    def contents_that_others_need(self) -> dict[str, Row]:
+        """By hash, data that is stored in this record's row alone, and that another record's page has too."""
+        twins = self._pages("data_hash", {page["data_hash"] for page in self.pages})
+        needed = {page["data_hash"] for page in twins if page["data_elsewhere"] and page["uid"] not in self.uids}
+        stored = self._pages("data_hash", needed, ["data_hash", "data", "blob"])
+        return {row["data_hash"]: row for row in stored if row["data"] is not None or row["blob"] is not None}
+
+    def _with_records_beneath(self, rid: str) -> set[str]:
+        """No later crawl reaches a record that only the purged one leads to, so it would seem to be removed."""
+        rids = {rid}
+        if any(orjson.loads(crawl["settings"]).get("whole_site") for crawl in self._crawls):
+            return rids
+        while beneath := {page["rid"] for page in self._pages("parent_rid", rids)} - rids:
+            pages = self._pages("rid", beneath)
+            elsewhere = {page["rid"] for page in pages if page["parent_rid"] not in {*rids, page["rid"]}}
+            if beneath == elsewhere:
+                break
+            rids |= beneath - elsewhere
+        return rids
+
+    def _sort_responses(self) -> None:
+        holding = self._fetches_known_to_hold_it()
+        links = {link for page in self.pages for link in page["links"] or ()}
+        above = {(_crawl(page), page["parent_url"]) for page in self.pages if page["parent_url"]}
+        found = {
+            fetch["fetch_id"]: fetch
+            for fetch in self._fetches()
+            if fetch["fetch_id"] in holding
+            or (fetch["role"] == Role.PAGE and fetch["url"] in links)
+            or (fetch["role"] == Role.LISTING and (_crawl(fetch), fetch["final_url"]) in above)
+        }
+        self._add_relatives(found)
+        pages = self._pages("fetch_id", found, ["uid", "fetch_id"])
+        of_others = {page["fetch_id"] for page in pages if page["uid"] not in self.uids | self._purged.uids}
+        shared_bodies = {
+            _body(fetch) for fetch in found.values() if fetch["fetch_id"] in of_others or not _is_of_a_record(fetch)
+        }
+        shared_requests = {_key(found[each]) for each in of_others if each in holding}
+        for fetch_id, fetch in found.items():
+            if self._purged.is_own(fetch_id):
+                self.own.append(fetch)
+            elif fetch_id in of_others and fetch_id not in holding and _body(fetch) not in self._held_bodies:
+                continue  # The record only links to it.
+            elif _body(fetch) in shared_bodies or (fetch_id not in holding and _key(fetch) in shared_requests):
+                self.shared.append(fetch)
+            else:
+                self.own.append(fetch)
+
+    def _add_relatives(self, found: dict[str, Row]) -> None:
+        """Adds other attempts at its pages, the other uses of its bodies, and its listings in unpublished passes."""
+        holding = self._fetches_known_to_hold_it()
+        self._held_bodies = {_body(fetch) for fetch in found.values() if fetch["fetch_id"] in holding}
+        bodies = {_body(fetch) for fetch in found.values()}
+        slots = {_slot(fetch) for fetch in found.values() if _is_of_a_record(fetch)}
+        listings = {_key(fetch) for fetch in found.values() if not _is_of_a_record(fetch)}
+        listed = {fetch["sha256"] for fetch in found.values() if not _is_of_a_record(fetch)} - {None}
+        published = {crawl["crawl_id"]: crawl["requests"] for crawl in self._crawls}
+        for fetch in self._fetches():
+            is_unread = int(fetch["fetch_id"].partition("/")[2]) >= published.get(_crawl(fetch), 0)
+            is_listing = fetch["sha256"] in listed or (is_unread and _key(fetch) in listings)
+            if is_listing or _body(fetch) in bodies or _slot(fetch) in slots:
+                found[fetch["fetch_id"]] = fetch
+
+    def _fetches_known_to_hold_it(self) -> set[str]:
+        ids = {page["fetch_id"] for page in self.pages}
+        ids |= {response["fetch_id"] for entry in self._entries for response in entry["responses"] or ()}
+        for crawl in self._crawls:
+            ids |= {each["fetch_id"] for each in crawl.get("purged_sightings") or () if each["uid"] in self.uids}
+        places: defaultdict[str, list[int]] = defaultdict(list)
+        for page in self.pages:
+            if page["file"].startswith("pages/"):
+                places[Path(page["file"]).stem].append(page["place"])
+        for path in self._archive.files("page_references"):
+            for run in read_rows(self._archive.root.home / path):
+                rows, first = places[run["stored_in"]], run["first_row"]
+                if bisect_left(rows, first) < bisect_left(rows, first + run["row_count"]):
+                    ids.add(run["fetch_id"])
+        return ids
+
+    def _pages(self, column: str, values: Collection[str], columns: list[str] = _OF_A_PAGE) -> Iterator[Row]:
+        wanted = pa.array(list(values), pa.string())
+        for path in self._page_files if values else ():
+            first = 0
+            for table in row_groups(self._archive.root.home / path, columns):
+                if len(table):
+                    places = pc.indices_nonzero(pc.is_in(table[column], wanted))
+                    for place, page in zip(places.to_pylist(), table.take(places).to_pylist(), strict=True):
+                        yield page | {"file": path, "place": first + place}
+                first += len(table)
+
+    def _fetches(self) -> Iterator[Row]:
+        """Those in checkpoints, and then the published ones."""
+        archive, root = self._archive, self._archive.root
+        for name in root.checkpoints(folder("checkpoints", archive.db, archive.s)):
+            for path in root.checkpoint_files(name):
+                for line in lines_of(root.local(path)):
+                    if line["kind"] == "fetch":
+                        yield Fetch.from_line(line).row("") | {"body": None}
+        for path in archive.files("fetches"):
+            yield from read_rows(root.home / path, _OF_A_FETCH)
+
+    def entries(self, reason: str, with_shared: bool) -> list[Row]:
+        """What the ledger is to say."""
+        responses = [erasure.account_of(fetch, Fate.ERASED) for fetch in self.own]
+        responses += [erasure.account_of(each, Fate.BODY_ERASED if with_shared else Fate.KEPT) for each in self.shared]
+        return [
+            {
+                "uid": uid,
+                "purged_with": None if uid == self.uid else self.uid,
+                "reason": reason,
+                "data_hashes": sorted({page["data_hash"] for page in self.pages if page["uid"] == uid}),
+                "responses": responses if uid == self.uid else [],
+            }
+            for uid in sorted(self.uids)
+        ]
+
+
+def _crawl(row: Row) -> str:
+    return str(row["fetch_id"]).partition("/")[0]
+
+
+def _key(fetch: Row) -> str:
+    return str(fetch["slot"]).partition(":")[0]
+
+
+def _slot(fetch: Row) -> str:
+    return str(fetch["slot"]).partition("@")[0]
+
+
+def _body(fetch: Row) -> str:
+    """Names the place where the body is stored, which several fetches may have in common."""
+    return str(fetch["body_path"] or fetch["same_as"] or fetch["fetch_id"])
+
+
+def _is_of_a_record(fetch: Row) -> bool:
+    # A page that is asked for in each pass is a listing that was not marked as one.
+    return bool(fetch["role"] == Role.PROBE or (fetch["role"] == Role.PAGE and "@" not in fetch["slot"]))

@@ -1,0 +1,39 @@
+"""What people decide. Each decision is one small file that never changes, so it needs no lock and outlives a rebuild."""
+
+import os
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ijf_crawl.store.parquet import Row, read_rows, well_formed
+from ijf_crawl.store.root import Root
+from ijf_crawl.store.schemas import utc
+
+#: The columns that every kind has besides its own.
+STAMPED = pa.schema({"decision_id": pa.string(), "decided_at": pa.timestamp("us")})
+
+
+class Decisions(NamedTuple):
+    """The decisions of one kind."""
+
+    root: Root
+    #: Where they are under the root, such as `watches` or `purges/db=lob/s=sk`.
+    folder: str
+    #: It begins with `STAMPED`.
+    schema: pa.Schema
+
+    def append(self, rows: Iterable[Row]) -> None:
+        """Stores the rows as one decision: all of them, or none."""
+        now = utc(time.time())
+        name = f"{now:%Y%m%dT%H%M%S%f}-{os.urandom(4).hex()}"
+        stamped = [well_formed(row) | {"decision_id": name, "decided_at": now} for row in rows]
+        draft = self.root.home / f".decision.{name}"
+        pq.write_table(pa.Table.from_pylist(stamped, self.schema), draft, compression="zstd")
+        self.root.publish(draft, f"{self.folder}/{name}.parquet")
+
+    def read(self) -> list[Row]:
+        """Oldest first. A damaged file raises, as going on without it would undo what was decided."""
+        return [row for path in sorted(self.root.mirror(self.folder)) for row in read_rows(self.root.home / path)]

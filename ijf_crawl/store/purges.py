@@ -1,0 +1,90 @@
+"""The ledger of a source's purges. It holds hashes and the reason, and neither a record's id nor its content."""
+
+import hashlib
+from enum import StrEnum
+
+import pyarrow as pa
+
+from ijf_crawl.store.decisions import STAMPED, Decisions
+from ijf_crawl.store.parquet import Row
+from ijf_crawl.store.root import Root
+from ijf_crawl.store.schemas import folder
+
+LEDGER = "purges"
+
+_TEXT = pa.string()
+_RESPONSE = pa.struct(dict.fromkeys(["fetch_id", "sha256", "fate", "request_key", "request_hash"], _TEXT))
+#: A purge is a row for each record before anything is erased, and one with `is_finished` afterwards.
+PURGES = pa.schema(
+    [
+        *STAMPED,
+        *pa.schema(
+            {
+                "uid": _TEXT,
+                "purged_with": _TEXT,
+                "reason": _TEXT,
+                "data_hashes": pa.list_(_TEXT),
+                "responses": pa.list_(_RESPONSE),
+                "is_finished": pa.bool_(),
+            }
+        ),
+    ]
+)
+
+
+class Fate(StrEnum):
+    """What a purge does with a response that holds the record."""
+
+    #: It is the record's own. Its body, address and headers are erased.
+    ERASED = "erased"
+    #: It is shared with other records, and its body is erased.
+    BODY_ERASED = "body erased"
+    KEPT = "kept"
+
+
+def ledger(root: Root, db: str, s: str) -> Decisions:
+    return Decisions(root, folder(LEDGER, db, s), PURGES)
+
+
+def uid_of(db: str, s: str, rid: str) -> str:
+    return hashlib.md5(f"{db}/{s}/{rid}".encode(errors="replace"), usedforsecurity=False).hexdigest()
+
+
+class Purged:
+    """All that the ledger's entries add up to."""
+
+    def __init__(self, db: str, s: str, entries: list[Row]) -> None:
+        self._db, self._s, self.entries = db, s, entries
+        self.uids = {entry["uid"] for entry in entries}
+        self.data_hashes = {each for entry in entries for each in entry["data_hashes"] or ()}
+        #: By fetch id, the ledger's account of each response that has lost its body, and the entry that says so.
+        self.erased: dict[str, Row] = {}
+        #: By the key of a request that is not to be made again, the uid of its record.
+        self.own_requests: dict[str, str] = {}
+        #: Keys of requests whose responses other records need too.
+        self.shared_requests: set[str] = set()
+        self.unfinished: set[str] = set()
+        for entry in entries:
+            for response in entry["responses"] or ():
+                if response["fate"] != Fate.KEPT and not self.is_own(response["fetch_id"]):
+                    self.erased[response["fetch_id"]] = entry | response
+                if response["fate"] != Fate.ERASED:
+                    self.shared_requests.add(response["request_key"])
+                elif response["request_key"]:
+                    self.own_requests[response["request_key"]] = entry["uid"]
+            if entry["is_finished"]:
+                self.unfinished.clear()  # A purge erases all that the ledger names.
+            else:
+                self.unfinished.add(entry["uid"])
+
+    def uid(self, rid: str) -> str:
+        return uid_of(self._db, self._s, rid)
+
+    def has(self, rid: object) -> bool:
+        return bool(self.uids) and self.uid(str(rid)) in self.uids
+
+    def is_own(self, fetch_id: str | None) -> bool:
+        return fetch_id in self.erased and self.erased[fetch_id]["fate"] == Fate.ERASED
+
+    def lacks_shared_body(self, crawl_id: str) -> bool:
+        return any(each.startswith(f"{crawl_id}/") and not self.is_own(each) for each in self.erased)
