@@ -1,5 +1,6 @@
 """`pipe verify` finds what was altered, and `pipe purge` leaves no trace of a record."""
 
+import base64
 import itertools
 import re
 import shutil
@@ -120,7 +121,7 @@ def test_a_purged_record_stays_out_with_no_event(project, ledger, pipe):
     assert "stands as it is" in pipe("own", "reg", "reparse").err
     assert (story(project), project.sql("SELECT rid FROM records ORDER BY 1")) == ([], [("R1",), ("R3",), ("R4",)])
     assert project.sql("SELECT uid = md5('own/reg/R2'), reason, len(erased_responses) FROM purges") == [
-        (True, "order 17", 7)
+        (True, "order 17", 3 + 5)  # Its page in three crawls, and the listing in five passes.
     ]
     pipe("verify", "--digest", lodged)
     pipe("export", "-o", "all.warc")
@@ -147,8 +148,8 @@ def test_a_record_beneath_a_skipped_row_still_counts_when_its_link_changes(proje
     ledger.install(
         "def parse(data, p_rid, p_rdate):\n"
         "    if data.label == 'row':\n"
-        "        return 'SKIP', None, [Edge('detail', Request('GET', URL + data.data['links'][0][1]))]\n"
-        "    return json.loads(data.data)['fields']['id'], datetime(2024, 3, 5), []\n".replace("'SKIP'", "SKIP"),
+        "        return SKIP, None, [Edge('detail', Request('GET', URL + data.data['links'][0][1]))]\n"
+        "    return json.loads(data.data)['fields']['id'], datetime(2024, 3, 5), []\n",
         "from ijf_crawl.protocol import SKIP",
     )
     for rid, page in ledger.pages.items():
@@ -173,6 +174,53 @@ def test_a_page_that_another_record_has_too_is_kept_for_it(project, ledger, pipe
     assert "/record/R2" in pipe(*PURGE).out
     assert SECRET in project.sql("SELECT data FROM pages WHERE rid = 'R5' AND label = 'detail'")[0][0]
     pipe("verify")
+
+
+def test_what_is_beneath_it_goes_and_what_shares_its_address_stays(project, ledger, pipe):
+    ledger.install(
+        """
+STATEMENT = "SELECT * FROM own_reg"
+def parse(data, p_rid, p_rdate):
+    if data.label == "row":
+        rid = data.data["id"]
+        asked = [Edge(label, Request("POST", URL + "/" + label, data={"id": rid})) for label in ("hop", "note")]
+        return rid, datetime(2024, 3, 5), asked
+    return SKIP if data.label == "hop" else p_rid + "-note", p_rdate, []
+def fields(data):
+    if data.label == "row" and "bad" in data.data:
+        raise ValueError(data.data["bad"])
+""",
+        "from ijf_crawl.protocol import SKIP",
+    )
+    note = lambda hit: SECRET if b"R2" in hit.body else "other"  # noqa: E731
+    ledger.server.routes.update({"/hop": "nothing", "/note": note})
+    project.crawl()
+    ledger.rows["R2"]["bad"] = SECRET
+    assert SECRET in str(project.crawl().row["problems"])
+    assert "R2-note too" in pipe(*PURGE, "--shared").out
+    assert traces(project.data) == traces(project.data, "R2-note") == []
+    for (pinned,) in project.sql("SELECT pinned ->> 'rows' FROM stored.crawls"):
+        assert "R2" not in str(pa.ipc.open_stream(base64.b64decode(pinned)).read_all().to_pylist())
+    asked = len(ledger.server.hits("/hop"))
+    assert project.crawl().is_complete
+    assert len(ledger.server.hits("/hop")) == asked + 3
+    assert (project.sql("SELECT count(*) FROM records"), story(project)) == ([(6,)], [])
+
+
+def test_a_record_that_a_seed_names_is_not_asked_for_again(project, ledger, pipe):
+    ledger.install(
+        "def seed(scheduler):\n"
+        "    if scheduler.page_number <= 4:\n"
+        "        rid = f'R{scheduler.page_number}'\n"
+        "        return Edge('detail', Request('GET', URL + '/record/' + rid), rid, datetime(2024, 3, 5))\n",
+        total=False,
+    )
+    project.crawl()
+    pipe(*PURGE)
+    later = project.crawl()
+    assert (later.is_complete, project.rids(later)) == (True, ["R1", "R3", "R4"])
+    assert all(outcome.is_complete for outcome in reparse())
+    assert (len(ledger.server.hits("/record/R2")), traces(project.data)) == (1, [])
 
 
 class Killed(BaseException):

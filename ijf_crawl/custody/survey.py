@@ -17,7 +17,8 @@ from ijf_crawl.store.parquet import Row, read_rows, row_groups
 from ijf_crawl.store.purges import Fate
 from ijf_crawl.store.schemas import PAGE_TABLES, folder
 
-_OF_A_PAGE = ["rid", "uid", "parent_rid", "parent_url", "fetch_id", "links", "data_hash", "data_elsewhere"]
+_PLACE = ["parent_rid", "parent_url", "depth", "label", "links"]
+_OF_A_PAGE = ["rid", "uid", "fetch_id", "data_hash", "data_elsewhere", *_PLACE]
 _OF_A_FETCH = ["fetch_id", "role", "slot", "sha256", "body_path", "same_as", *erasure.REQUEST]
 
 
@@ -54,46 +55,63 @@ class Survey:
         rids = {rid}
         if any(orjson.loads(crawl["settings"]).get("whole_site") for crawl in self._crawls):
             return rids
+        # A record of its own kind is its peer: a row may carry the link to the listing's next page.
+        labels = {page["label"] for page in self._pages("rid", rids) if page["parent_rid"] != rid or not page["depth"]}
         while beneath := {page["rid"] for page in self._pages("parent_rid", rids)} - rids:
-            pages = self._pages("rid", beneath)
-            elsewhere = {page["rid"] for page in pages if page["parent_rid"] not in {*rids, page["rid"]}}
+            elsewhere = {
+                page["rid"]
+                for page in self._pages("rid", beneath)
+                if page["parent_rid"] not in {*rids, page["rid"]} or not page["depth"] or page["label"] in labels
+            }
             if beneath == elsewhere:
                 break
             rids |= beneath - elsewhere
         return rids
 
     def _sort_responses(self) -> None:
-        holding = self._fetches_known_to_hold_it()
-        links = {link for page in self.pages for link in page["links"] or ()}
-        above = {(_crawl(page), page["parent_url"]) for page in self.pages if page["parent_url"]}
-        found = {
+        peers = [page for page in self._pages("parent_rid", self.rids) if page["uid"] not in self.uids]
+        holding = self._fetches_known_to_hold_it() | {page["fetch_id"] for page in peers if page["depth"]}
+        found = self._candidates(holding)
+        held_bodies = {_body(fetch) for fetch in found.values() if fetch["fetch_id"] in holding}
+        self._add_relatives(found)
+        pages = self._pages("fetch_id", found, ["uid", "fetch_id"])
+        of_others = {page["fetch_id"] for page in pages if page["uid"] not in self.uids | self._purged.uids}
+        # Later crawls must still get through these to the other records.
+        ways_to_peers = {page["parent_url"] for page in peers}
+        of_others |= {each for each, fetch in found.items() if fetch["final_url"] in ways_to_peers}
+        shared = [fetch for each, fetch in found.items() if each in of_others or not _is_of_a_record(fetch)]
+        shared_bodies, others_slots = {*map(_body, shared)}, {*map(_slot, shared)}
+        for fetch_id, fetch in found.items():
+            is_shared = _body(fetch) in shared_bodies or _slot(fetch) in others_slots
+            if self._purged.is_own(fetch_id) or not is_shared:
+                self.own.append(fetch)
+            elif _body(fetch) in held_bodies or not _is_of_a_record(fetch):
+                self.shared.append(fetch)
+
+    def _candidates(self, holding: set[str]) -> dict[str, Row]:
+        """The responses that hold the record, those that it alone links to, and the listings that led to it."""
+        links = self._links_of_its_own()
+        with_row = {_crawl(page) for page in self.pages if page["depth"] == 0}
+        above = {(_crawl(page), page["parent_url"]) for page in self.pages if _crawl(page) not in with_row}
+        return {
             fetch["fetch_id"]: fetch
             for fetch in self._fetches()
             if fetch["fetch_id"] in holding
             or (fetch["role"] == Role.PAGE and fetch["url"] in links)
             or (fetch["role"] == Role.LISTING and (_crawl(fetch), fetch["final_url"]) in above)
         }
-        self._add_relatives(found)
-        pages = self._pages("fetch_id", found, ["uid", "fetch_id"])
-        of_others = {page["fetch_id"] for page in pages if page["uid"] not in self.uids | self._purged.uids}
-        shared_bodies = {
-            _body(fetch) for fetch in found.values() if fetch["fetch_id"] in of_others or not _is_of_a_record(fetch)
-        }
-        shared_requests = {_key(found[each]) for each in of_others if each in holding}
-        for fetch_id, fetch in found.items():
-            if self._purged.is_own(fetch_id):
-                self.own.append(fetch)
-            elif fetch_id in of_others and fetch_id not in holding and _body(fetch) not in self._held_bodies:
-                continue  # The record only links to it.
-            elif _body(fetch) in shared_bodies or (fetch_id not in holding and _key(fetch) in shared_requests):
-                self.shared.append(fetch)
-            else:
-                self.own.append(fetch)
+
+    def _links_of_its_own(self) -> set[str]:
+        """Every record of a site that takes POST requests may link to one address."""
+        links = {link for page in self.pages for link in page["links"] or ()}
+        for path in self._page_files if links else ():
+            for table in row_groups(self._archive.root.home / path, ["uid", "links"]):
+                others = pc.list_flatten(table.filter(~pc.field("uid").isin(list(self.uids)))["links"])
+                links -= set(others.filter(pc.is_in(others, pa.array(list(links), pa.string()))).to_pylist())
+        return links
 
     def _add_relatives(self, found: dict[str, Row]) -> None:
         """Adds other attempts at its pages, the other uses of its bodies, and its listings in unpublished passes."""
-        holding = self._fetches_known_to_hold_it()
-        self._held_bodies = {_body(fetch) for fetch in found.values() if fetch["fetch_id"] in holding}
         bodies = {_body(fetch) for fetch in found.values()}
         slots = {_slot(fetch) for fetch in found.values() if _is_of_a_record(fetch)}
         listings = {_key(fetch) for fetch in found.values() if not _is_of_a_record(fetch)}

@@ -45,6 +45,7 @@ class Earlier(NamedTuple):
 
 class Unchanged:
     def __init__(self, archive: Archive, plan: Plan) -> None:
+        self._archive = archive
         self._earlier: dict[str, Earlier] = {}
         #: For the SHA-256 of a body, the fetch that holds it.
         self._holders: dict[str, str] = {}
@@ -61,7 +62,16 @@ class Unchanged:
                     log.warning("What that crawl stored is fetched and stored again. %s", damage)
 
     def earlier(self, call: Call) -> Earlier | None:
-        return self._earlier.get(call.key) if call.method == "GET" and not call.render else None
+        earlier = self._earlier.get(call.key) if call.method == "GET" and not call.render else None
+        return earlier if earlier and self._is_intact(earlier.fetch_id) else None
+
+    def _is_intact(self, fetch_id: str) -> bool:
+        try:
+            self._archive.require_intact(self._archive.fetch(fetch_id))
+        except IjfError as damage:
+            log.warning("That body is fetched and stored again. %s", damage)
+            return False
+        return True
 
     def refer_to_stored_body(self, fetch: Fetch) -> None:
         if fetch.response.ok and fetch.response.body and (holder := self._holders.get(str(fetch.sha256))):

@@ -14,7 +14,7 @@ from ijf_crawl.store.purges import Fate, ledger
 class Withheld:
     def __init__(self, archive: Archive) -> None:
         self._archive, self.purged = archive, archive.read_purged()
-        #: Whether the run fetched a page that it then had to erase.
+        #: Whether the run's log may hold a response that is erased in its `fetches`.
         self.has_erased = False
         #: The fetch ids of responses that hold a purged record, each with that record's uid.
         self._sightings: set[tuple[str, str]] = set()
@@ -62,7 +62,7 @@ class Withheld:
             for row in rows
             if (uid := owners[row["fetch_id"]])
         )
-        self.purged, self.has_erased = archive.read_purged(), True
+        self.purged = archive.read_purged()
         for path in {row["body_path"] for row in rows} - {None}:
             archive.root.remove(path)
         return self._erased(fetches)
@@ -71,4 +71,5 @@ class Withheld:
         if not self.purged.erased:
             return fetches
         draft, erase = fetches.with_name("erased_fetches"), partial(erasure.erased_fetch, purged=self.purged)
-        return draft if erasure.rewritten(fetches, draft, "fetch_id", self.purged.erased, erase) else fetches
+        self.has_erased = erasure.rewritten(fetches, draft, "fetch_id", self.purged.erased, erase)
+        return draft if self.has_erased else fetches

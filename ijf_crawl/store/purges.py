@@ -66,12 +66,15 @@ class Purged:
         self.unfinished: set[str] = set()
         for entry in entries:
             for response in entry["responses"] or ():
-                if response["fate"] != Fate.KEPT and not self.is_own(response["fetch_id"]):
+                if self.is_own(response["fetch_id"]):
+                    continue  # A later account is of a row that was already erased.
+                if response["fate"] != Fate.KEPT:
                     self.erased[response["fetch_id"]] = entry | response
                 if response["fate"] != Fate.ERASED:
                     self.shared_requests.add(response["request_key"])
                 elif response["request_key"]:
                     self.own_requests[response["request_key"]] = entry["uid"]
+                    self.shared_requests.discard(response["request_key"])
             if entry["is_finished"]:
                 self.unfinished.clear()  # A purge erases all that the ledger names.
             else:
