@@ -15,7 +15,7 @@ from support.server import Reply
 from ijf_crawl import api
 from ijf_crawl.custody.purge import Purge
 from ijf_crawl.store.archive import Archive
-from ijf_crawl.store.root import Root
+from ijf_crawl.warehouse.build import Warehouse
 
 SECRET = "Zebulon"
 PURGE = ("purge", "own", "reg", "R2", "--reason", "order 17")
@@ -43,6 +43,12 @@ def edit(file, row, **values):
 
 def file_of(project, table, outcome):
     return project.data / f"{table}/db=own/s=reg/{outcome.crawl_id}.parquet"
+
+
+@pytest.fixture(autouse=True)
+def builds_only_for_a_query(monkeypatch):
+    """Building after each command would be half of the time of these tests."""
+    monkeypatch.setattr(Warehouse, "follow_crawl", lambda self: None)
 
 
 @pytest.fixture
@@ -97,7 +103,8 @@ def test_a_purged_record_stays_out_with_no_event(project, ledger, pipe):
     ledger.rows["R2"]["fields"]["alias"] = "Quincy"
     first = project.crawl(concurrency=1)
     ledger.pages["R2"]["name"] += " II"
-    project.crawl(build=True)
+    project.crawl()
+    assert SECRET in story(project)[0]
     assert not project.crawl(max_requests=4, concurrency=1).is_complete
     lodged = digest(pipe)
     assert "no record 'R9'" in pipe("purge", "own", "reg", "R9", "--reason", "x", expect=2).err
@@ -125,7 +132,7 @@ def test_a_purged_record_stays_out_with_no_event(project, ledger, pipe):
     ]
     pipe("verify", "--digest", lodged)
     pipe("export", "-o", "all.warc")
-    pipe("build", "--test")
+    assert project.sql("SELECT bool_and(total_records <= total_pages) FROM crawl_stats") == [(True,)]
 
 
 def test_rows_that_are_stored_by_reference_keep_their_places(project, server, pipe, monkeypatch):
@@ -236,11 +243,11 @@ def test_a_purge_that_is_killed_at_each_step_is_finished_by_the_next(
     project.crawl()
     project.crawl(max_requests=4, concurrency=1)
     project.sql("FROM records")
-    lodged, root = digest(pipe), api.open_root()
+    lodged = digest(pipe)
     with monkeypatch.context() as elsewhere:
         elsewhere.setenv("IJF_CACHE", str(project.folder / "second"))
         root = api.open_root()
-    publish = type(root).publish if place == "bucket" else Root.publish
+    publish = type(root).publish
     for step in itertools.count():
 
         def die_after_one_file(self, file, path, is_first=step == 0):

@@ -1,7 +1,6 @@
 """Removes a record's content. The ledger is written first and each file is replaced whole, so a kill does no harm."""
 
 import base64
-import re
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from functools import partial
@@ -27,8 +26,8 @@ from ijf_crawl.warehouse.build import Warehouse
 def survey(archive: Archive, rid: str) -> Survey:
     if not (found := Survey(archive, rid)).is_known:
         raise UsageError(
-            f"{archive.db}/{archive.s} has no record {rid!r}, and nothing was changed. Take the rid from `pipe search`. "
-            "If only an interrupted crawl has fetched it, finish that crawl first."
+            f"{archive.db}/{archive.s} has no record {rid!r}, and nothing was changed. "
+            "Take the rid from `pipe search`. If only an interrupted crawl has fetched it, finish that crawl first."
         )
     return found
 
@@ -130,7 +129,7 @@ class Purge:
     def _erased_crawl(self, crawl: Row) -> Row:
         found = self._found
         holding = {fetch["fetch_id"] for fetch in found.own + found.shared}
-        names_it = re.compile("|".join(rf"(?<!\w){re.escape(rid)}(?!\w)" for rid in found.rids)).search
+        names_it = found.is_named_in
 
         def erased(problem: Row) -> Row:
             # A message about a listing may quote any of its rows.

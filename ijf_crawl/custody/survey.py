@@ -1,5 +1,6 @@
 """Finds everything that a source has stored of one record. It changes nothing."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -117,11 +118,24 @@ class Survey:
         listings = {_key(fetch) for fetch in found.values() if not _is_of_a_record(fetch)}
         listed = {fetch["sha256"] for fetch in found.values() if not _is_of_a_record(fetch)} - {None}
         published = {crawl["crawl_id"]: crawl["requests"] for crawl in self._crawls}
+        with_errors = {crawl["archive_id"] for crawl in self._crawls if crawl["errors"]}
         for fetch in self._fetches():
             is_unread = int(fetch["fetch_id"].partition("/")[2]) >= published.get(_crawl(fetch), 0)
-            is_listing = fetch["sha256"] in listed or (is_unread and _key(fetch) in listings)
+            # A row on which the crawler raised gave no page, so only the body shows that it is there.
+            may_hold = _key(fetch) in listings and (
+                is_unread or (_crawl(fetch) in with_errors and self._names_it(fetch))
+            )
+            is_listing = may_hold or fetch["sha256"] in listed
             if is_listing or _body(fetch) in bodies or _slot(fetch) in slots:
                 found[fetch["fetch_id"]] = fetch
+
+    def _names_it(self, fetch: Row) -> bool:
+        """A large file may be compressed, and is taken to."""
+        body = self._archive.fetch(fetch["fetch_id"]).response.body
+        return bool(fetch["body_path"]) or self.is_named_in(body.decode(errors="replace"))
+
+    def is_named_in(self, text: str) -> bool:
+        return any(re.search(rf"(?<!\w){re.escape(rid)}(?!\w)", text) for rid in self.rids)
 
     def _fetches_known_to_hold_it(self) -> set[str]:
         ids = {page["fetch_id"] for page in self.pages}

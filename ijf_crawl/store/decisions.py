@@ -1,4 +1,4 @@
-"""What people decide. Each decision is one small file that never changes, so it needs no lock and outlives a rebuild."""
+"""What people decide. Each decision is one small file that never changes, so appending needs no lock."""
 
 import os
 import time

@@ -15,7 +15,7 @@ from ijf_crawl.store.purges import Fate, Purged
 
 _KEPT_OF_A_PAGE = ("crawl_id", "uid", "fetch_id", "fetched_at", "data_hash", "pass_number")
 PAGE_CONTENT = ["rid", "rdate", "label", "url", "title", "text", "visible_text", "metadata", "fields"]
-_NO_REQUEST = {"url": "", "request_body": None, "final_url": "", "redirects": [], "headers": "{}", "error": None}
+_NO_REQUEST: Row = {"url": "", "request_body": None, "final_url": "", "redirects": [], "headers": "{}", "error": None}
 REQUEST = list(_NO_REQUEST)
 
 
