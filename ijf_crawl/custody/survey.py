@@ -1,0 +1,213 @@
+"""Finds everything that a source has stored of one record. It changes nothing."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ijf_crawl.store import erasure
+from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.checkpoint import lines_of
+from ijf_crawl.store.fetch import Fetch, Role
+from ijf_crawl.store.parquet import Row, read_rows, row_groups
+from ijf_crawl.store.purges import Fate
+from ijf_crawl.store.schemas import PAGE_TABLES, folder
+
+_PLACE = ["parent_rid", "parent_url", "depth", "label", "links"]
+_OF_A_PAGE = ["rid", "uid", "fetch_id", "data_hash", "data_elsewhere", *_PLACE]
+_OF_A_FETCH = ["fetch_id", "role", "slot", "sha256", "body_path", "same_as", *erasure.REQUEST]
+
+
+class Survey:
+    def __init__(self, archive: Archive, rid: str) -> None:
+        self._archive, self._purged = archive, archive.read_purged()
+        self.uid = self._purged.uid(rid)
+        # Files are listed, and not crawls, as a run that was killed may have published only some of its files.
+        self._page_files = [path for table in PAGE_TABLES for path in archive.files(table)]
+        self._entries = [entry for entry in self._purged.entries if self.uid in (entry["uid"], entry["purged_with"])]
+        self._crawls = [row for path in archive.files("crawls") for row in read_rows(archive.root.home / path)]
+        #: The record, and those that are found only beneath it.
+        self.rids = self._with_records_beneath(rid)
+        self.uids = {*map(self._purged.uid, self.rids), *(entry["uid"] for entry in self._entries)}
+        self.pages = list(self._pages("uid", self.uids))
+        #: Rows of `fetches`, without their bodies.
+        self.own: list[Row] = []
+        self.shared: list[Row] = []
+        self._sort_responses()
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.pages or self._entries)
+
+    def contents_that_others_need(self) -> dict[str, Row]:
+        """By hash, data that is stored in this record's row alone, and that another record's page has too."""
+        twins = self._pages("data_hash", {page["data_hash"] for page in self.pages})
+        needed = {page["data_hash"] for page in twins if page["data_elsewhere"] and page["uid"] not in self.uids}
+        stored = self._pages("data_hash", needed, ["data_hash", "data", "blob"])
+        return {row["data_hash"]: row for row in stored if row["data"] is not None or row["blob"] is not None}
+
+    def _with_records_beneath(self, rid: str) -> set[str]:
+        """No later crawl reaches a record that only the purged one leads to, so it would seem to be removed."""
+        rids = {rid}
+        if any(orjson.loads(crawl["settings"]).get("whole_site") for crawl in self._crawls):
+            return rids
+        # A record of its own kind is its peer: a row may carry the link to the listing's next page.
+        labels = {page["label"] for page in self._pages("rid", rids) if page["parent_rid"] != rid or not page["depth"]}
+        while beneath := {page["rid"] for page in self._pages("parent_rid", rids)} - rids:
+            elsewhere = {
+                page["rid"]
+                for page in self._pages("rid", beneath)
+                if page["parent_rid"] not in {*rids, page["rid"]} or not page["depth"] or page["label"] in labels
+            }
+            if beneath == elsewhere:
+                break
+            rids |= beneath - elsewhere
+        return rids
+
+    def _sort_responses(self) -> None:
+        peers = [page for page in self._pages("parent_rid", self.rids) if page["uid"] not in self.uids]
+        holding = self._fetches_known_to_hold_it() | {page["fetch_id"] for page in peers if page["depth"]}
+        found = self._candidates(holding)
+        held_bodies = {_body(fetch) for fetch in found.values() if fetch["fetch_id"] in holding}
+        self._add_relatives(found)
+        pages = self._pages("fetch_id", found, ["uid", "fetch_id"])
+        of_others = {page["fetch_id"] for page in pages if page["uid"] not in self.uids | self._purged.uids}
+        # Later crawls must still get through these to the other records.
+        ways_to_peers = {page["parent_url"] for page in peers}
+        of_others |= {each for each, fetch in found.items() if fetch["final_url"] in ways_to_peers}
+        shared = [fetch for each, fetch in found.items() if each in of_others or not _is_of_a_record(fetch)]
+        shared_bodies, others_slots = {*map(_body, shared)}, {*map(_slot, shared)}
+        for fetch_id, fetch in found.items():
+            is_shared = _body(fetch) in shared_bodies or _slot(fetch) in others_slots
+            if self._purged.is_own(fetch_id) or not is_shared:
+                self.own.append(fetch)
+            elif _body(fetch) in held_bodies or not _is_of_a_record(fetch):
+                self.shared.append(fetch)
+
+    def _candidates(self, holding: set[str]) -> dict[str, Row]:
+        """The responses that hold the record, those that it alone links to, and the listings that led to it."""
+        links = self._links_of_its_own()
+        with_row = {_crawl(page) for page in self.pages if page["depth"] == 0}
+        above = {(_crawl(page), page["parent_url"]) for page in self.pages if _crawl(page) not in with_row}
+        return {
+            fetch["fetch_id"]: fetch
+            for fetch in self._fetches()
+            if fetch["fetch_id"] in holding
+            or (fetch["role"] == Role.PAGE and fetch["url"] in links)
+            or (fetch["role"] == Role.LISTING and (_crawl(fetch), fetch["final_url"]) in above)
+        }
+
+    def _links_of_its_own(self) -> set[str]:
+        """Every record of a site that takes POST requests may link to one address."""
+        links = {link for page in self.pages for link in page["links"] or ()}
+        for path in self._page_files if links else ():
+            for table in row_groups(self._archive.root.home / path, ["uid", "links"]):
+                others = pc.list_flatten(table.filter(~pc.field("uid").isin(list(self.uids)))["links"])
+                links -= set(others.filter(pc.is_in(others, pa.array(list(links), pa.string()))).to_pylist())
+        return links
+
+    def _add_relatives(self, found: dict[str, Row]) -> None:
+        """Adds other attempts at its pages, the other uses of its bodies, and its listings in unpublished passes."""
+        bodies = {_body(fetch) for fetch in found.values()}
+        slots = {_slot(fetch) for fetch in found.values() if _is_of_a_record(fetch)}
+        listings = {_key(fetch) for fetch in found.values() if not _is_of_a_record(fetch)}
+        listed = {fetch["sha256"] for fetch in found.values() if not _is_of_a_record(fetch)} - {None}
+        published = {crawl["crawl_id"]: crawl["requests"] for crawl in self._crawls}
+        with_errors = {crawl["archive_id"] for crawl in self._crawls if crawl["errors"]}
+        for fetch in self._fetches():
+            is_unread = int(fetch["fetch_id"].partition("/")[2]) >= published.get(_crawl(fetch), 0)
+            # A row on which the crawler raised gave no page, so only the body shows that it is there.
+            may_hold = _key(fetch) in listings and (
+                is_unread or (_crawl(fetch) in with_errors and self._names_it(fetch))
+            )
+            is_listing = may_hold or fetch["sha256"] in listed
+            if is_listing or _body(fetch) in bodies or _slot(fetch) in slots:
+                found[fetch["fetch_id"]] = fetch
+
+    def _names_it(self, fetch: Row) -> bool:
+        """A large file may be compressed, and is taken to."""
+        body = self._archive.fetch(fetch["fetch_id"]).response.body
+        return bool(fetch["body_path"]) or self.is_named_in(body.decode(errors="replace"))
+
+    def is_named_in(self, text: str) -> bool:
+        return any(re.search(rf"(?<!\w){re.escape(rid)}(?!\w)", text) for rid in self.rids)
+
+    def _fetches_known_to_hold_it(self) -> set[str]:
+        ids = {page["fetch_id"] for page in self.pages}
+        ids |= {response["fetch_id"] for entry in self._entries for response in entry["responses"] or ()}
+        for crawl in self._crawls:
+            ids |= {each["fetch_id"] for each in crawl.get("purged_sightings") or () if each["uid"] in self.uids}
+        places: defaultdict[str, list[int]] = defaultdict(list)
+        for page in self.pages:
+            if page["file"].startswith("pages/"):
+                places[Path(page["file"]).stem].append(page["place"])
+        for path in self._archive.files("page_references"):
+            for run in read_rows(self._archive.root.home / path):
+                rows, first = places[run["stored_in"]], run["first_row"]
+                if bisect_left(rows, first) < bisect_left(rows, first + run["row_count"]):
+                    ids.add(run["fetch_id"])
+        return ids
+
+    def _pages(self, column: str, values: Collection[str], columns: list[str] = _OF_A_PAGE) -> Iterator[Row]:
+        wanted = pa.array(list(values), pa.string())
+        for path in self._page_files if values else ():
+            first = 0
+            for table in row_groups(self._archive.root.home / path, columns):
+                if len(table):
+                    places = pc.indices_nonzero(pc.is_in(table[column], wanted))
+                    for place, page in zip(places.to_pylist(), table.take(places).to_pylist(), strict=True):
+                        yield page | {"file": path, "place": first + place}
+                first += len(table)
+
+    def _fetches(self) -> Iterator[Row]:
+        """Those in checkpoints, and then the published ones."""
+        archive, root = self._archive, self._archive.root
+        for name in root.checkpoints(folder("checkpoints", archive.db, archive.s)):
+            for path in root.checkpoint_files(name):
+                for line in lines_of(root.local(path)):
+                    if line["kind"] == "fetch":
+                        yield Fetch.from_line(line).row("") | {"body": None}
+        for path in archive.files("fetches"):
+            yield from read_rows(root.home / path, _OF_A_FETCH)
+
+    def entries(self, reason: str, with_shared: bool) -> list[Row]:
+        """What the ledger is to say."""
+        responses = [erasure.account_of(fetch, Fate.ERASED) for fetch in self.own]
+        responses += [erasure.account_of(each, Fate.BODY_ERASED if with_shared else Fate.KEPT) for each in self.shared]
+        return [
+            {
+                "uid": uid,
+                "purged_with": None if uid == self.uid else self.uid,
+                "reason": reason,
+                "data_hashes": sorted({page["data_hash"] for page in self.pages if page["uid"] == uid}),
+                "responses": responses if uid == self.uid else [],
+            }
+            for uid in sorted(self.uids)
+        ]
+
+
+def _crawl(row: Row) -> str:
+    return str(row["fetch_id"]).partition("/")[0]
+
+
+def _key(fetch: Row) -> str:
+    return str(fetch["slot"]).partition(":")[0]
+
+
+def _slot(fetch: Row) -> str:
+    return str(fetch["slot"]).partition("@")[0]
+
+
+def _body(fetch: Row) -> str:
+    """Names the place where the body is stored, which several fetches may have in common."""
+    return str(fetch["body_path"] or fetch["same_as"] or fetch["fetch_id"])
+
+
+def _is_of_a_record(fetch: Row) -> bool:
+    # A page that is asked for in each pass is a listing that was not marked as one.
+    return bool(fetch["role"] == Role.PROBE or (fetch["role"] == Role.PAGE and "@" not in fetch["slot"]))
