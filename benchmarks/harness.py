@@ -24,13 +24,18 @@ class Measure(NamedTuple):
     #: Peak resident memory of the largest process. Linux counts that of this harness, about 100 MB, as a floor.
     megabytes: float
     output: str = ""
+    #: Seconds of processor time, in all threads.
+    cpu: float = 0
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
 def median(measures: Sequence[Measure]) -> Measure:
-    return Measure(statistics.median(m.seconds for m in measures), statistics.median(m.megabytes for m in measures))
+    seconds, megabytes, cpu = map(
+        statistics.median, zip(*((m.seconds, m.megabytes, m.cpu) for m in measures), strict=True)
+    )
+    return Measure(seconds, megabytes, cpu=cpu)
 
 
 @contextmanager
@@ -70,7 +75,9 @@ class Folder:
         seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
         require(process.returncode == 0, f"{command} failed:\n{(self.path / 'err').read_text()[-3000:]}")
         kilobytes = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-        return Measure(seconds, kilobytes * 1024 / 1e6, (self.path / "out").read_text())
+        return Measure(
+            seconds, kilobytes * 1024 / 1e6, (self.path / "out").read_text(), usage.ru_utime + usage.ru_stime
+        )
 
     def sql(self, query: str) -> list[tuple[Any, ...]]:
         return [tuple(row.values()) for row in json.loads(self.run(PIPE, "sql", query, "--format", "json").output)]
@@ -84,6 +91,11 @@ def folder(url: str, **variables: str) -> Iterator[Folder]:
 
 def crawl_command(crawler: str, *flags: str) -> list[str]:
     return [PIPE, "bench", crawler, "crawl", "-f", DAY, "-t", DAY, "--rps", "0", "--concurrency", "32", *flags]
+
+
+def rival(name: str) -> list[str]:
+    tool, *arguments = name.split()
+    return [sys.executable, str(HERE / "rivals" / f"{tool}_job.py"), *arguments]
 
 
 def side_by_side(rounds: int, jobs: dict[str, Callable[[], Measure]]) -> dict[str, Measure]:

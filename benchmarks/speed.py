@@ -2,11 +2,10 @@
 
 import hashlib
 import json
-import sys
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import HERE, Folder, Measure, counts, crawl_command, folder, require, side_by_side, site
+from benchmarks.harness import Folder, Measure, counts, crawl_command, folder, require, rival, side_by_side, site
 
 RECORDS = 10_000
 _STORED = "SELECT rid, label, CASE label WHEN 'row' THEN fields ->> 'name' ELSE md5(data) END AS held FROM pages"
@@ -46,7 +45,7 @@ def text(rounds: int, pages: Path) -> None:
 
     def alone() -> Measure:
         with folder(url) as here:
-            measure = here.run(*_rival("text"), str(pages), str(count))
+            measure = here.run(*rival("text"), str(pages), str(count))
             with_text.add(int(measure.output))
             return measure
 
@@ -119,7 +118,7 @@ def _against(rounds: int, delay: float, rivals: list[str]) -> dict[str, Measure]
 
     def theirs(name: str) -> Measure:
         with folder(url) as here:
-            measure = here.run(*_rival(name))
+            measure = here.run(*rival(name))
             if name == "bare":
                 require(int(measure.output) == RECORDS, "The bare loop missed pages.")
             else:
@@ -135,11 +134,6 @@ def _against(rounds: int, delay: float, rivals: list[str]) -> dict[str, Measure]
 
 def _held(item: dict[str, str]) -> tuple[str, ...]:
     return item["rid"], item["label"], item.get("name") or hashlib.md5(item["data"].encode()).hexdigest()
-
-
-def _rival(name: str) -> list[str]:
-    tool, *arguments = name.split()
-    return [sys.executable, str(HERE / "rivals" / f"{tool}_job.py"), *arguments]
 
 
 def _sized(records: int, crawler: str = "registry") -> Measure:

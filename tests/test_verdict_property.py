@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from ijf_crawl.engine.completeness import Policy, Verdict, decide
 from ijf_crawl.engine.evidence import Evidence
-from ijf_crawl.engine.model import Completeness, Failed, ListingRead, Loss, QueryId, ResultKind, Status
+from ijf_crawl.engine.model import Completeness, Failed, ListingRead, Loss, QueryId, ResultKind, Results, Status
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.problems import HttpStatus, Problem
 from ijf_crawl.protocol import Settings
@@ -87,7 +87,7 @@ class Site:
                 evidence.record(Failed(self.dice.choice([Loss.LISTING, Loss.RESULTS]), PROBLEM))
                 break
             if self.suffers("gone") or self.suffers("maintenance"):
-                evidence.record(ListingRead(name, None, (), is_gone="gone" in self.faults))
+                evidence.record(ListingRead(name, None, Results(), is_gone="gone" in self.faults))
                 break
             shown = query.rows[: query.cap]
             rows = [] if self.suffers("empty page") else shown[start : start + self.page_size]
@@ -95,7 +95,7 @@ class Site:
                 rows[0] = self.dice.choice(shown)
             results = [HEADINGS] * self.has_headings + [self.read(row, evidence, stored) for row in rows]
             total = None if start and self.states_total_once else len(query.rows)
-            evidence.record(ListingRead(name, total, tuple(results), is_full=len(rows) == self.page_size))
+            evidence.record(ListingRead(name, total, Results(results), is_full=len(rows) == self.page_size))
             if start + (0 if self.asks_past_the_end else self.page_size) >= len(shown):
                 break
 

@@ -2,7 +2,15 @@
 -- Rows of a listing that share an id and disagree are not blended: the last of them stands.
 -- Of a run of equal sightings by crawls that continue one another, only the first and the last are kept.
 -- materialized: per_record
-WITH merged AS (
+{%- set part %}{
+    'depth': depth, 'label': label, 'url': url, 'fetch_id': fetch_id, 'visible_hash': visible_hash,
+    'fields_hash': hash(fields), 'has_text': visible_text IS NOT NULL
+}{% endset %}
+WITH with_several_pages AS (
+    SELECT rid FROM {{ ref('new_pages') }} GROUP BY rid HAVING count(*) > 1
+),
+
+merged AS (
     SELECT
         db, s, crawl_id, rid, pass_number, is_earlier, is_partial, kept_for,
         kept_for <> crawl_id AS ends_run,
@@ -22,12 +30,9 @@ WITH merged AS (
         ) AS layers,
         list_sort(list((depth, label, coalesce(visible_text, text, title)))) AS texts,
         md5(list_sort(list(visible_hash))::VARCHAR) AS visible_hash,
-        list_sort(list({
-            'depth': depth, 'label': label, 'url': url, 'fetch_id': fetch_id, 'visible_hash': visible_hash,
-            'fields_hash': hash(fields), 'has_text': visible_text IS NOT NULL
-        })) AS parts,
+        list_sort(list({{ part }})) AS parts,
         list_unique(flatten(list(links)))::BIGINT AS links
-    FROM {{ ref('new_pages') }}
+    FROM {{ ref('new_pages') }} SEMI JOIN with_several_pages USING (rid)
     GROUP BY ALL
 ),
 
@@ -57,9 +62,26 @@ flattened AS (
     FROM agreeing
 ),
 
+-- The same for a record that is one page, as a row of a file is. Lists would take most of a large file's time.
+single AS (
+    SELECT
+        db, s, crawl_id, rid, pass_number, is_earlier, is_partial, kept_for,
+        kept_for <> crawl_id AS ends_run,
+        {'stored_in': stored_in, 'row_number': row_number} AS location,
+        uid, rdate, listing_date, url AS source_url, fetched_at, fetched_at AS seen_at, 1 AS pages,
+        parent_rid IS NULL OR depth = 0 AS is_listed,
+        md5([visible_hash]::VARCHAR) AS visible_hash,
+        [{{ part }}] AS parts,
+        (depth > 0 AND fetch_id IS NOT NULL)::BIGINT AS pages_beneath,
+        coalesce(list_unique(links), 0)::BIGINT - pages_beneath AS links_without_page,
+        fields::JSON AS fields,
+        coalesce(visible_text, text, title) AS text
+    FROM {{ ref('new_pages') }} ANTI JOIN with_several_pages USING (rid)
+),
+
 partial AS (
     SELECT crawl_id, unnest(partial_rids) AS rid FROM {{ ref('crawls') }}
 )
 
-SELECT flattened.* EXCLUDE (is_partial), is_partial OR (NOT is_earlier AND partial.rid IS NOT NULL) AS has_failed_page
-FROM flattened LEFT JOIN partial USING (crawl_id, rid)
+SELECT sighting.* EXCLUDE (is_partial), is_partial OR (NOT is_earlier AND partial.rid IS NOT NULL) AS has_failed_page
+FROM (FROM flattened UNION ALL BY NAME FROM single) AS sighting LEFT JOIN partial USING (crawl_id, rid)

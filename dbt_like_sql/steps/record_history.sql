@@ -1,7 +1,7 @@
 -- A row for each kept sighting that counts, with its place in the order in which the site showed them.
 -- A wave and a superseded crawl do not count.
 -- materialized: step
-WITH placed AS (
+WITH placed AS NOT MATERIALIZED (
     SELECT
         sighting.*,
         archive_id, parser, parser_code, from_date, to_date, has_gone_pages, files_by_listing_date, stores_once,
@@ -22,6 +22,10 @@ WITH placed AS (
     WHERE NOT list_contains(held_passes, pass_number)
 ),
 
+seen_again AS (
+    SELECT rid FROM {{ ref('kept_sightings') }} GROUP BY rid HAVING count(*) > 1
+),
+
 judged AS (
     SELECT
         * EXCLUDE (from_date, to_date, files_by_listing_date),
@@ -40,7 +44,7 @@ judged AS (
             AS is_filed_by_date,
         CASE WHEN is_filed_by_date THEN listing_date::DATE ELSE from_date END AS held_from,
         CASE WHEN is_filed_by_date THEN listing_date::DATE ELSE to_date END AS held_to
-    FROM placed
+    FROM placed SEMI JOIN seen_again USING (rid)
     WINDOW shown AS (
         PARTITION BY db, s, rid
         ORDER BY CASE WHEN {{ has_dated_versions }} THEN rdate END NULLS FIRST, shown_at, parsed_at, pass_number
@@ -56,3 +60,13 @@ SELECT
         'listed_at': listed_at, 'seen_at': last_listed, 'held_from': held_from, 'held_to': held_to
     }) OVER (PARTITION BY db, s, rid ORDER BY listed_at, crawl_id, pass_number) AS next
 FROM judged
+
+-- The same for a record that was seen once. Windows would take most of a large file's time.
+UNION ALL BY NAME
+SELECT
+    * EXCLUDE (from_date, to_date, files_by_listing_date),
+    1 AS place, 1 AS sightings, archive_id AS found_by, NOT has_failed_page AS is_whole,
+    files_by_listing_date AND listing_date::DATE BETWEEN from_date AND to_date AS is_filed_by_date,
+    CASE WHEN is_filed_by_date THEN listing_date::DATE ELSE from_date END AS held_from,
+    CASE WHEN is_filed_by_date THEN listing_date::DATE ELSE to_date END AS held_to
+FROM placed ANTI JOIN seen_again USING (rid)

@@ -19,10 +19,12 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from itertools import chain
 from typing import NamedTuple
 
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.engine.evidence import Count, Evidence
+from ijf_crawl.engine.hashes import Hashes
 from ijf_crawl.engine.model import Completeness, Halt, ListingRead, Loss, Status
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.problems import HttpStatus, Notice, Problem
@@ -291,7 +293,7 @@ def _reaches_total(count: Count, policy: Policy) -> bool:
 def _has_settled(count: Count, passes: Sequence[Evidence], policy: Policy) -> bool:
     """The last pass found no record that the earlier ones had not."""
     known = (earlier.records for evidence in passes[:-1] for earlier in _counts_of_pass(evidence, policy))
-    return policy.origin is Origin.SOUND_RECORDING or count.records <= set[int]().union(*known)
+    return policy.origin is Origin.SOUND_RECORDING or count.records <= Hashes(chain.from_iterable(known))
 
 
 def _counts(passes: Sequence[Evidence], policy: Policy) -> list[Count]:
@@ -327,7 +329,7 @@ def _merge_previous_pass(count: Count, previous: Count | None) -> Count:
         count = dataclasses.replace(count, totals=previous.totals[-1:], is_from_several_passes=True)
     if not previous or len(count.totals) != 1 or previous.totals != count.totals or _is_exact(count):
         return count
-    records = count.records | previous.records
+    records = Hashes(chain(count.records, previous.records))
     if count.dropped or count.unclear or len(records) > count.totals[0]:
         return count
     return dataclasses.replace(count, records=records, is_from_several_passes=True)

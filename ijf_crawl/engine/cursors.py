@@ -14,7 +14,7 @@ class CursorWatch:
         self._retried: set[str] = set()
 
     def check(self, task: Task, fetch: Fetch, reading: Reading, has_total: bool) -> CursorLost | None:
-        key, page, is_replayed = task.call.key, hash(tuple(reading.results)), self._responses.is_replayed(fetch)
+        key, page, is_replayed = task.call.key, reading.results.content(), self._responses.is_replayed(fetch)
         last_page, was_replayed = self._last.get(key, (None, False))
         self._last[key] = page, is_replayed
         if fetch.response.retried:

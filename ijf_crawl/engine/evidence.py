@@ -1,8 +1,11 @@
 """The facts that one pass records, and the counts that follow from them. Nothing here judges."""
 
+from array import array
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ijf_crawl.engine.hashes import Hashes
 from ijf_crawl.engine.model import CursorLost, Event, Failed, Halt, Halted, ListingRead, Loss, ResultKind, Unanswered
 from ijf_crawl.engine.problems import Problem
 from ijf_crawl.store.fetch import Role
@@ -18,7 +21,7 @@ class Count:
     #: Each total that the site stated, in turn.
     totals: list[int] = field(default_factory=list)
     #: Distinct records, whether a row was saved as one or led to one.
-    records: set[int] = field(default_factory=set)
+    records: Hashes = field(default_factory=Hashes)
     saved: int = 0
     #: Distinct rows that the crawler left out on purpose.
     dropped: int = 0
@@ -94,13 +97,13 @@ class Evidence:
     def count(self, name: str, listings: list[ListingRead], ids_repeat: bool) -> Count:
         """With `ids_repeat`, each row of a page counts, although another on that page has its id."""
         count, record_of = Count(name), self._records_of_skipped_rows(listings)
-        saved, unclear, dropped, pages = set[int](), set[int](), Counter[int](), set[int]()
+        saved, unclear, dropped, pages = Hashes(), set[int](), Counter[int](), set[int]()
         had_empty_page = had_gone_page = False
         for listing in listings:
-            rows = [
-                record_of.get(key, key) for key, kind in listing.results if kind is ResultKind.SAVED or key in record_of
-            ]
-            records, content = _numbered(rows) if ids_repeat else set(rows), hash(listing.results)
+            results = listing.results
+            led_to = array("q", (record_of[key] for key, _ in results.others if key in record_of))
+            rows = results.saved + led_to if led_to else results.saved
+            records, content = Hashes(_numbered(rows) if ids_repeat else rows), results.content()
             # Past the end, some sites state a total of 0.
             is_past_end = listing.total == 0 and bool(pages) and not rows
             if listing.total is not None and count.totals[-1:] != [listing.total] and not is_past_end:
@@ -113,12 +116,12 @@ class Evidence:
                 continue
             pages.add(content)
             if listing.is_page and not listing.is_repeat and not records <= count.records:
-                count.pages_overlap |= not records.isdisjoint(count.records)
+                count.pages_overlap |= not count.records.isdisjoint(records)
                 count.has_empty_page_before_full |= had_empty_page and len(rows) > 1
                 count.has_gone_page_before_full |= had_gone_page and len(rows) > 1
-            count.records |= records
+            count.records.add_all(records)
             count.rows += len(rows)
-            saved.update(_keys(listing, ResultKind.SAVED))
+            saved.add_all(results.saved if led_to else records)
             dropped.update(_keys(listing, ResultKind.DROPPED))
             unclear.update(_keys(listing, ResultKind.UNCLEAR), _keys(listing, ResultKind.SKIPPED) - record_of.keys())
         # A dropped section that stands on several pages is a heading or a footer.
@@ -133,7 +136,7 @@ class Evidence:
         record_of: dict[int, int] = {}
         # A row may lead to several records. They all count as one of them, whichever row leads to them again.
         counted_as: dict[int, int] = {}
-        for key, _ in (result for listing in listings for result in listing.results):
+        for key, _ in (result for listing in listings for result in listing.results.others):
             if key not in record_of and (records := self.records_beneath.get(key)):
                 new = records - counted_as.keys()
                 record_of[key] = min(new) if new else counted_as[min(records)]
@@ -142,8 +145,8 @@ class Evidence:
 
 
 def _keys(listing: ListingRead, wanted: ResultKind) -> set[int]:
-    return {key for key, kind in listing.results if kind is wanted}
+    return {key for key, kind in listing.results.others if kind is wanted}
 
 
-def _numbered(rows: list[int]) -> set[int]:
-    return {hash((row, number)) for row, times in Counter(rows).items() for number in range(times)}
+def _numbered(rows: Iterable[int]) -> Iterable[int]:
+    return (hash((row, number)) for row, times in Counter(rows).items() for number in range(times))

@@ -8,7 +8,7 @@ from ijf_crawl.engine import failures
 from ijf_crawl.engine.cursors import CursorWatch
 from ijf_crawl.engine.evidence import Evidence
 from ijf_crawl.engine.frontier import Frontier
-from ijf_crawl.engine.model import CursorLost, Failed, Halt, Halted, ListingRead, Loss, ResultKind, Task, Unanswered
+from ijf_crawl.engine.model import CursorLost, Failed, Halt, Halted, ListingRead, Loss, Results, Task, Unanswered
 from ijf_crawl.engine.pages import Pages
 from ijf_crawl.engine.pagination import Pagination
 from ijf_crawl.engine.plan import Plan
@@ -60,7 +60,7 @@ class Pass:
                 evidence.record(Halted(Halt.MODE_UNSUPPORTED, reason))
             else:
                 evidence.record(Halted(Halt.SEED_RAISED, "seed raised an exception"))
-        await self._pages.catch_up(wholly=True)
+        await self._pages.end_pass()
         vars(self).clear()  # Its parts refer back to it, so its memory would otherwise wait for the collector.
         return evidence
 
@@ -104,7 +104,9 @@ class Pass:
         if response.is_gone and task.role is Role.PROBE:
             return self._pagination.pass_over(task)  # Ids have gaps.
         if response.is_gone and self._pagination.is_past_the_end(task):
-            return self._evidence.record(ListingRead(task.query, None, (), is_gone=not self._settings.expect_404))
+            return self._evidence.record(
+                ListingRead(task.query, None, Results(), is_gone=not self._settings.expect_404)
+            )
         if not (response.ok or (self._settings.parse_errors and task.role is Role.PAGE and not response.fault)):
             return self._fail(task, failures.bad_response(task, fetch, self._settings))
         try:
@@ -134,7 +136,7 @@ class Pass:
         if task.gives_results:
             evidence.listed_at = min(evidence.listed_at or fetched_at, fetched_at)
             self._responses.progress.expected = self._pagination.expected_records
-            if task.role is Role.PROBE and reading.results == [(hash(task.record), ResultKind.SAVED)]:
+            if task.role is Role.PROBE and len(reading.results) == 1 and hash(task.record) in reading.results.saved:
                 self._responses.keep(fetch)
             elif lost := self._cursors.check(task, fetch, reading, self._pagination.scheduler.total is not None):
                 evidence.record(lost)
@@ -142,7 +144,7 @@ class Pass:
     def _watch_for_circles(self, reading: Reading) -> None:
         """Links that carry a token make old rows look new. The records that they lead to show that they are not."""
         (pages, records), now = self._stored_at_last_listing, (self._pages.count, len(self._pages.rids))
-        if now[1] > records or any(kind is ResultKind.SAVED for _, kind in reading.results):
+        if now[1] > records or reading.results.saved:
             self._listings_without_new_records = 0
         elif now[0] > pages:
             self._listings_without_new_records += 1

@@ -1,5 +1,8 @@
 """The engine's vocabulary: the task of making one request, and the events that a pass records."""
 
+from array import array
+from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
@@ -92,10 +95,39 @@ class ResultKind(Enum):
 Result = tuple[int, ResultKind]
 
 
+class Results:
+    """The results of one response. Those that were saved are packed, as a file may have millions."""
+
+    def __init__(self, results: Iterable[Result] = ()) -> None:
+        self.saved = array("q")
+        self.others: list[Result] = []
+        #: For each of the others, how many saved ones came before it.
+        self._places = array("q")
+        for key, kind in results:
+            self.add(key, kind)
+
+    def add(self, key: int, kind: ResultKind) -> None:
+        if kind is ResultKind.SAVED:
+            self.saved.append(key)
+        else:
+            self.others.append((key, kind))
+            self._places.append(len(self.saved))
+
+    def __len__(self) -> int:
+        return len(self.saved) + len(self.others)
+
+    def kinds(self) -> Counter[ResultKind]:
+        return Counter(kind for _, kind in self.others) + Counter({ResultKind.SAVED: len(self.saved)})
+
+    def content(self) -> int:
+        """A hash that is equal for the same results in the same order."""
+        return hash((self.saved.tobytes(), self._places.tobytes(), *self.others))
+
+
 class ListingRead(NamedTuple):
     query: QueryId
     total: int | None
-    results: tuple[Result, ...]
+    results: Results
     url: str = ""
     #: False for a probe or a whole file, which is no page of a list.
     is_page: bool = True

@@ -2,10 +2,12 @@
 
 import asyncio
 import hashlib
+from array import array
 from collections import deque
 from concurrent.futures import Future
 from typing import Any
 
+from ijf_crawl.engine.hashes import FirstValues, Hashes
 from ijf_crawl.engine.model import Task
 from ijf_crawl.engine.problems import Notice, Problem
 from ijf_crawl.engine.workspace import Workspace
@@ -30,15 +32,15 @@ class Pages:
         self.count = self.text_bytes = 0
         self.warnings: list[Problem] = []
         #: Hashes, as a million ids would be most of the crawl's memory.
-        self.rids: set[int] = set()
+        self.rids = Hashes()
         #: Records of earlier passes that lack a page.
         self.partial: set[str] = set()
         self._source, self._crawl_id = f"{workspace.archive.db}/{workspace.archive.s}", workspace.crawl_id
         self._settings, self._text, self._stored_data = settings, text, stored_data
         #: A hash of the fields of the first row, for each record and label.
-        self._first_rows: dict[int, int] = {}
-        self._nodes: set[int] = set()
-        self._nodes_in_hand: list[int] = []
+        self._first_rows = FirstValues()
+        self._nodes = Hashes()
+        self._nodes_in_hand, self._rids_in_hand = array("q"), array("q")
         self._backlog: deque[tuple[Row, str, Future[dict[str, Any]]]] = deque()
         self._backlog_bytes = 0
 
@@ -61,7 +63,7 @@ class Pages:
         if identity in self._nodes:
             return False
         self._nodes_in_hand.append(identity)
-        self.rids.add(record)
+        self._rids_in_hand.append(record)
         self.count += 1
         if is_result and node.fields:
             self._compare_with_first_row(node, fetch)
@@ -103,18 +105,25 @@ class Pages:
 
     def keep_dropped_records(self, earlier: EarlierPass) -> None:
         """Takes over the records of an earlier pass that the site has dropped since."""
-        for table in dropped_since(earlier, frozenset(self.rids)):
+        for table in dropped_since(earlier, self.rids):
             self.file.add_table(table)
             self.count += len(table)
             for page in table.select(["rid", "visible_text", "fields"]).to_pylist():
-                self.rids.add(hash(page["rid"]))
+                self._rids_in_hand.append(hash(page["rid"]))
                 self.partial |= {page["rid"]} & earlier.partial
                 self.text_bytes += len(page["visible_text"] or "") + len(page["fields"] or "")
+        self.end_response()
 
     def end_response(self) -> None:
         """Equal sections of one response are separate nodes; in a later response they are repeats."""
-        self._nodes.update(self._nodes_in_hand)
-        self._nodes_in_hand.clear()
+        self._nodes.add_all(self._nodes_in_hand)
+        self.rids.add_all(self._rids_in_hand)
+        del self._nodes_in_hand[:], self._rids_in_hand[:]
+
+    async def end_pass(self) -> None:
+        """Writes the pages that are waiting, and frees what only `add` needs."""
+        await self.catch_up(wholly=True)
+        self._first_rows, self._nodes = FirstValues(), Hashes()
 
     async def catch_up(self, wholly: bool = False) -> None:
         """Writes pages whose text is ready, and waits while too many are not."""
@@ -134,7 +143,7 @@ class Pages:
 
     def _compare_with_first_row(self, node: Node, fetch: Fetch) -> None:
         row = hash((node.rid, str(node.section.label), node.rdate if self._settings.dated_versions else None))
-        if self._first_rows.setdefault(row, hash(node.fields)) != hash(node.fields):
+        if not self._first_rows.agrees(row, hash(node.fields)):
             message = f"Several rows have the id {node.rid}. All are stored; of those that disagree, `records` has one."
             self.warnings.append(Problem(Notice.ROWS_DIFFER, message, fetch.url, fetch.fetch_id, is_error=False))
 

@@ -6,7 +6,8 @@ This is the only writer of the crawler's `Scheduler`.
 from collections import Counter, defaultdict
 
 from ijf_crawl.engine.evidence import Evidence
-from ijf_crawl.engine.model import NO_RECORD, Halt, Halted, ListingRead, QueryId, Result, ResultKind, Task
+from ijf_crawl.engine.hashes import Hashes
+from ijf_crawl.engine.model import NO_RECORD, Halt, Halted, ListingRead, QueryId, ResultKind, Results, Task
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.queries import Search, path_of
 from ijf_crawl.engine.reader import Reading
@@ -25,8 +26,9 @@ class Pagination:
         self._indexer, self._declared_size = self.scheduler.indexer, self.scheduler.indexer.page_size
         self._occurrences: Counter[str] = Counter()
         self._listing_labels: set[str] = set()
-        self._results: defaultdict[QueryId, dict[int, ResultKind]] = defaultdict(dict)
-        self._results_by_scope: defaultdict[object, set[int]] = defaultdict(set)
+        self._saved: defaultdict[QueryId, Hashes] = defaultdict(Hashes)
+        self._others: defaultdict[QueryId, dict[int, ResultKind]] = defaultdict(dict)
+        self._results_by_scope: defaultdict[object, Hashes] = defaultdict(Hashes)
         self._rows: Counter[QueryId] = Counter()
         self._guesses: set[str | None] = set()
         self._totals: dict[QueryId, int] = {}
@@ -89,7 +91,7 @@ class Pagination:
 
     def is_past_the_end(self, task: Task) -> bool:
         """Whether a 404 to this listing may only mean that the page before it was the last."""
-        is_known = task.query in self._results or (task.query.guess and task.query.guess in self._guesses)
+        is_known = task.query in self._saved or (task.query.guess and task.query.guess in self._guesses)
         is_later_page = is_known and not Search.of(task.call).asks_for_the_start
         return task.lineage is None and task.role is Role.LISTING and bool(self._settings.expect_404 or is_later_page)
 
@@ -105,21 +107,22 @@ class Pagination:
         links = self._with_queries_of_links(task, reading.listings) if reading.listings else []
         if not (task.gives_results or task.is_unmarked_listing):
             return links
-        new = self._add_results(task.query, reading.results)
-        results = [(key, self._results[task.query][key]) for key, _ in reading.results]
+        results = reading.results
+        new = self._add_results(task.query, results)
         had_reached_total = self._has_reached_total(task.query)
         if task.is_unmarked_listing:
             self._watch_unmarked_listing(new, reading.has_edges)
         else:
-            self._rows[task.query] += sum(kind in _KEPT for kind in new)
+            self._rows[task.query] += sum(new[kind] for kind in _KEPT)
             self._advance(task, results, reading.total)
             is_page = task.role is Role.LISTING and not task.call.stream
             # A repeated request is a sign of trouble only by a size that the crawler declares.
             size = self._declared_size if task.occurrence else self._indexer.page_size
-            is_full = is_page and sum(kind in _ROWS for _, kind in results) >= (size or float("inf"))
+            kinds = results.kinds()
+            is_full = is_page and sum(kinds[kind] for kind in _ROWS) >= (size or float("inf"))
             leads_on = any(link.gives_results and link.query != task.query for link in links)
             facts = (url, is_page, task.occurrence > 0, is_full, leads_on)
-            self._evidence.record(ListingRead(task.query, reading.total, tuple(results), *facts))
+            self._evidence.record(ListingRead(task.query, reading.total, results, *facts))
         # Past its total, links that carry a token would make old rows look new for ever.
         is_barren = ResultKind.SAVED not in new and (had_reached_total or not any(kind in _ROWS for kind in new))
         if is_barren:
@@ -135,19 +138,21 @@ class Pagination:
         totals = {query.guess or query.name: total for query, total in self._totals.items()}
         return sum(totals.values()) if totals and self._plan.is_whole_window else None
 
-    def _add_results(self, query: QueryId, results: list[Result]) -> list[ResultKind]:
-        """Gives the kinds of the results that are new to the query."""
-        new = {key: kind for key, kind in results if key not in self._results[query]}
+    def _add_results(self, query: QueryId, results: Results) -> Counter[ResultKind]:
+        """Counts the results that are new to the query, and gives each result the kind that it first had there."""
+        others = self._others[query]
+        new = {key: kind for key, kind in results.others if key not in others}
         dropped = [key for key, kind in new.items() if kind is ResultKind.DROPPED]
-        if len(dropped) == 1 and not any(kind in _KEPT for _, kind in results):
+        if len(dropped) == 1 and not any(kind in _KEPT for kind in results.kinds()):
             new[dropped[0]] = ResultKind.UNCLEAR  # It may only say "no results".
-        self._results[query] |= new
-        return list(new.values())
+        others |= new
+        results.others = [(key, others[key]) for key, _ in results.others]
+        return Counter(new.values()) + Counter({ResultKind.SAVED: self._saved[query].add_all(results.saved)})
 
-    def _watch_unmarked_listing(self, new: list[ResultKind], leads_on: bool) -> None:
+    def _watch_unmarked_listing(self, new: Counter[ResultKind], leads_on: bool) -> None:
         """An unmarked next link is itself a skipped row, so skipped rows count only once a page of theirs is placed."""
         # A single dropped row may only say "no results".
-        if ResultKind.SAVED in new or new.count(ResultKind.DROPPED) > 1:
+        if ResultKind.SAVED in new or new[ResultKind.DROPPED] > 1:
             self._barren_unmarked_listings = 0
         elif leads_on:
             self._barren_unmarked_listings += 1
@@ -156,13 +161,16 @@ class Pagination:
     def _has_reached_total(self, query: QueryId) -> bool:
         return query in self._totals and self._rows[query] >= self._totals[query]
 
-    def _advance(self, task: Task, results: list[Result], total: int | None) -> None:
+    def _advance(self, task: Task, results: Results, total: int | None) -> None:
         indexer, scope = self._indexer, self._scope(task)
         self._guesses.add(task.query.guess)
         if total is not None:
             self.scheduler.total = self._totals[task.query] = total
-        if new := [kind for key, kind in results if key not in scope]:
-            scope.update(key for key, _ in results)
+        new = [kind for key, kind in results.others if key not in scope]
+        if scope.add_all(results.saved):
+            new.append(ResultKind.SAVED)
+        if new:
+            scope.add_all([key for key, _ in results.others])
             self._has_new_results = True
             indexer.page_size = indexer.page_size or len(results)
             next_page = indexer.page_number + 1
@@ -174,7 +182,7 @@ class Pagination:
                 self._may_have_more_pages = has_new_rows and not self._has_reached_total(task.query)
                 self._has_short_pages |= task.is_tentative and self._may_have_more_pages
 
-    def _scope(self, task: Task) -> set[int]:
+    def _scope(self, task: Task) -> Hashes:
         """An award may repeat a tender's rid, so a result is new for each label, path and declared query."""
         declared = None if task.query.guess else task.query.name
         return self._results_by_scope[str(task.edge.label), path_of(task.call), declared]
@@ -190,7 +198,7 @@ class Pagination:
         else:
             edges = await self._hooks.seed(scheduler)
         self._is_by_page, self._is_by_index = indexer.asked_by_page, indexer.asked_by_index
-        if self._is_by_page and not any(self._results.values()):
+        if self._is_by_page and not (any(self._saved.values()) or any(self._others.values())):
             # Round down to the start of the page, or to 0 while its size is unknown.
             indexer.max_idx -= indexer.max_idx % indexer.page_size if indexer.page_size else indexer.max_idx
         scheduler.seeds += 1

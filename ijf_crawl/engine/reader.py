@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from ijf_crawl.engine.evidence import Evidence
-from ijf_crawl.engine.model import Result, ResultKind, Task
+from ijf_crawl.engine.model import Result, ResultKind, Results, Task
 from ijf_crawl.engine.pages import Pages
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
@@ -25,7 +25,7 @@ _ROW_OF_HEADINGS = re.compile(r"(?!.*<td\b).*<th\b", re.IGNORECASE | re.DOTALL)
 @dataclass
 class Reading:
     total: int | None
-    results: list[Result] = field(default_factory=list)
+    results: Results = field(default_factory=Results)
     #: The listings and forms that it links to. They wait until its results are counted.
     listings: list[Task] = field(default_factory=list)
     has_edges: bool = False
@@ -91,27 +91,27 @@ class Reader:
             reading.cut_short_by = error
 
     def _take(self, node: Node, task: Task, fetch: Fetch, reading: Reading, is_whole_body: bool) -> None:
-        skipped_row = task.skipped_row
-        if task.gives_results or task.is_unmarked_listing:
+        skipped_row, gives_results = task.skipped_row, task.gives_results
+        if gives_results or task.is_unmarked_listing:
             key, kind = _result(node, is_whole_body)
             if kind is not ResultKind.LINK:
-                reading.results.append((key, kind))
-                if task.gives_results and not self.is_in_bounds(task, len(reading.results), key):
+                reading.results.add(key, kind)
+                if gives_results and not self.is_in_bounds(task, len(reading.results), key):
                     return
-            if task.gives_results:
+            if gives_results:
                 skipped_row = key if kind is ResultKind.SKIPPED else None
         if node.is_saved:
             if skipped_row is not None:
                 self.evidence.records_beneath[skipped_row].add(hash(node.rid))
             skipped_row = None
             is_new = self.pages.add(node, task, fetch, is_whole_body, self.hooks.has_fields)
-            if not is_new and task.occurrence and task.gives_results:
+            if not is_new and task.occurrence and gives_results:
                 return  # This is the last page again, and its links differ only by their tokens, if at all.
-        if task.is_unmarked_listing and self.evidence.is_going_round:
+        if not node.edges or (task.is_unmarked_listing and self.evidence.is_going_round):
             return
-        reading.has_edges |= bool(node.edges)
-        listing_date = node.rdate if task.gives_results else task.listing_date
-        above = self._above(node, task) if node.edges else 0
+        reading.has_edges = True
+        listing_date = node.rdate if gives_results else task.listing_date
+        above = self._above(node, task)
         for edge, call in node.edges:
             place = (fetch.final_url, (task.call.key, task.lineage), listing_date, skipped_row, above)
             if edge.listing is not None:

@@ -1,6 +1,6 @@
 """Keeps what a crawl's earlier passes saw. An event may rest on it, and a later pass must not erase that."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ class EarlierPass(NamedTuple):
     has_records: bool
 
 
-def dropped_since(earlier: EarlierPass, later_records: frozenset[int]) -> Iterator[pa.Table]:
+def dropped_since(earlier: EarlierPass, later_records: Container[int]) -> Iterator[pa.Table]:
     """The pages of records that no later pass has."""
     for table in row_groups(earlier.pages_file):
         yield table.filter(pa.array([hash(rid) not in later_records for rid in table["rid"].to_pylist()], pa.bool_()))

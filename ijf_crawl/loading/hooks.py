@@ -188,6 +188,8 @@ class Hooks:
     def _wall_clock(self, value: Any) -> datetime | None:
         if type(value) is datetime and value.tzinfo is None and _EPOCH.year < value.year < DMAX.year:
             return value
+        if type(value) is date and _EPOCH.year < value.year < DMAX.year:
+            return datetime(value.year, value.month, value.day)
         if value is None or value == "":
             return None
         if isinstance(value, str):

@@ -22,6 +22,7 @@ MAX_LINE_CHARACTERS = 10_000_000
 HEADER_WITHIN_LINES = 50
 
 _SEPARATORS = ",\t;|"
+_YEAR = re.compile(r"\d{4}")
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _WORKBOOK = "the file is a spreadsheet workbook. Save it as CSV, or use the file as it was downloaded"
 
@@ -107,8 +108,8 @@ class _Table:
     def rows(self, dates: Sequence[str]) -> Iterator[Row]:
         orders: dict[str, values.Order | None] = {}
         for line, row in self._numbered():
-            for name in (name for name in dates if row[name]):
-                if name not in orders and not re.match(r"\d{4}", row[name]):
+            for name in filter(row.__getitem__, dates):
+                if name not in orders and not _YEAR.match(row[name]):
                     orders[name] = self._order(name)
                 try:
                     row[name] = values.day(row[name], orders.get(name)).isoformat()
@@ -130,9 +131,11 @@ class _Table:
         line = self._header_line + 1
         try:
             for raw in reader:
-                cells = [
-                    "" if self._null and cell.lower() == self._null.lower() else cell for cell in map(_trimmed, raw)
-                ]
+                whole = "\t".join(raw)
+                is_plain = "\0" not in whole and unicodedata.is_normalized("NFC", whole)
+                cells = [*map(str.strip if is_plain else _trimmed, raw)]
+                if self._null:
+                    cells = ["" if cell.lower() == self._null.lower() else cell for cell in cells]
                 if any(cells) and cells[:width] != self._header:
                     if len(cells) < width or any(cells[width:]):
                         raise UnexpectedTable(

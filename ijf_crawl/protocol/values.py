@@ -4,6 +4,7 @@ import re
 import unicodedata
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal
 
 Order = Literal["dmy", "mdy"]
@@ -23,6 +24,8 @@ _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
 _DAY, _MONTH = r"(?P<day>\d\d?)(er|st|nd|rd|th)?", r"(?P<month>[a-z]{3,})\.?"
 _WORDED = [re.compile(rf"(le )?{a}[- /]{b},?[- /](?P<year>\d{{4}})") for a, b in ((_DAY, _MONTH), (_MONTH, _DAY))]
 _CURRENCY = re.compile(r"\$ ?(cad?|can)\b|(\bcan?|\bc)?\$|cad", re.IGNORECASE)
+# Three digits after the point could be French thousands.
+_PLAIN_AMOUNT = re.compile(r"[0-9]+(\.[0-9]{1,2})?")
 _AMOUNTS = {
     "en": re.compile(r"(\d+|[1-9]\d{0,2}([, ]\d{3})+)(\.(?P<cents>\d+))?"),
     "fr": re.compile(r"(\d+|[1-9]\d{0,2}([. ]\d{3})+)(,(?P<cents>\d+))?"),
@@ -35,9 +38,11 @@ def folded(text: str) -> str:
     return " ".join("".join(letter for letter in letters if not unicodedata.combining(letter)).split())
 
 
+# A large file names the same days again and again.
+@lru_cache(maxsize=20_000)
 def day(text: str, order: Order | None = None) -> date:
     """The day that `text` names. A time after it is left out. `order` settles dates such as 01/02/2024."""
-    words = _plain_date(text)
+    words = text if _YEAR_FIRST.fullmatch(text) else _plain_date(text)
     if match := _YEAR_FIRST.fullmatch(words):
         year, month, number = (int(part) for part in match.groups() if part)
     elif match := _YEAR_LAST.fullmatch(words):
@@ -91,6 +96,8 @@ def amount(text: str | float | None, language: Language | None = None) -> Decima
     """Dollars, as in `$1,234.50` or `1 234,50 $`; None if blank. `language` settles amounts such as 1,234."""
     if not isinstance(text, str):
         return None if text is None else Decimal(str(text))
+    if language != "fr" and _PLAIN_AMOUNT.fullmatch(text):
+        return Decimal(text)
     written = " ".join(text.replace("−", "-").split())
     if not written:
         return None

@@ -63,12 +63,16 @@ class ParquetFile:
     def _flush(self) -> None:
         if self._rows:
             try:
-                table = pa.Table.from_pylist(self._rows, self._schema)
+                table = self._table_of(self._rows)
             except UnicodeEncodeError:
-                table = pa.Table.from_pylist(well_formed(self._rows), self._schema)
+                table = self._table_of(well_formed(self._rows))
             self._rows, self._bytes = [], 0
             self._wait()
             self._writing = self._thread.submit(self._write, table)
+
+    def _table_of(self, rows: list[Row]) -> pa.Table:
+        # `Table.from_pylist` would pick out each column in Python.
+        return pa.Table.from_struct_array(pa.array(rows, pa.struct(self._schema)))
 
     def _write(self, table: pa.Table) -> None:
         self._writer.write_table(table)

@@ -1,0 +1,170 @@
+"""Importing a large CSV file as a snapshot, and importing it again."""
+
+import csv
+import random
+from collections.abc import Iterable
+from datetime import date, timedelta
+from pathlib import Path
+
+from benchmarks.harness import PIPE, Folder, Measure, folder, median, require, rival
+
+ROWS = 300_000
+_EDITED_ONE_IN = 1000
+_HEADER = [
+    "id",
+    "contributor",
+    "kind",
+    "city",
+    "province",
+    "postal_code",
+    "recipient",
+    "party",
+    "district",
+    "event",
+    "report",
+    "received",
+    "amount",
+]
+_SYLLABLES = [
+    "ba",
+    "ber",
+    "cha",
+    "dou",
+    "el",
+    "fon",
+    "gar",
+    "hal",
+    "is",
+    "jean",
+    "kin",
+    "la",
+    "mac",
+    "nor",
+    "o",
+    "pel",
+    "qui",
+    "ros",
+    "san",
+    "trem",
+    "ul",
+    "vin",
+    "wil",
+    "yo",
+    "zé",
+]
+_REPORTS = ["Statement of Contributions Received", "Details of Directed Contributions"]
+_LATER_EVENTS = """
+    SELECT
+        rid, change, len(differences) AS differing, differences[1].field AS field,
+        (differences[1].new::DECIMAL - differences[1].old::DECIMAL)::DOUBLE AS rise
+    FROM record_changes WHERE change <> 'added' ORDER BY rid
+"""
+
+
+def snapshot(rounds: int) -> None:
+    """A snapshot of 300,000 rows and its refresh, against dlt's scd2 merge and DuckDB's plain copy."""
+    with folder("") as inputs:
+        first, edited = inputs.path / "first.csv", inputs.path / "edited.csv"
+        write_file(first, range(ROWS))
+        write_file(edited, range(ROWS), is_edited=True)
+        print(f"  The file has {first.stat().st_size / 1e6:.0f} MB.")
+        taken = [_ours(ROWS, first, edited) | _theirs(first, edited) for _ in range(rounds)]
+    medians = {name: median([each[name] for each in taken]) for name in taken[0]}
+    _show(medians)
+    for ours, theirs in (("import", "dlt import"), ("refresh", "dlt refresh"), ("import", "DuckDB copy")):
+        a, b = medians[ours], medians[theirs]
+        print(f"  {ours}: {b.seconds / a.seconds:.2f}x as fast as {theirs} ({b.cpu / a.cpu:.2f}x by CPU time)")
+
+
+def large_snapshot(rows: int) -> None:
+    """A snapshot of --rows rows and its refresh, once. Ten million need about 25 GB of disk."""
+    with folder("") as inputs:
+        first, edited = inputs.path / "first.csv", inputs.path / "edited.csv"
+        write_file(first, range(rows))
+        write_file(edited, range(rows), is_edited=True)
+        measures = _ours(rows, first, edited, with_unchanged=False)
+    _show(measures)
+    print("  " + ", ".join(f"{name}: {each.seconds / rows * 1e6:.1f} µs a row" for name, each in measures.items()))
+
+
+def reordered(_: int) -> None:
+    """1,000,000 rows whose ids come from `ids.for_rows`, then the same rows in another order, once."""
+    numbers, measures = list(range(1_000_000)), {}
+    with folder("", BENCH_WITHOUT_IDS="1") as here:
+        for name in ("import", "reordered"):
+            write_file(file := here.path / "gifts.csv", numbers)
+            measures[name] = _import(here, name, file)
+            random.Random(0).shuffle(numbers)
+        _require_history(here, len(numbers), crawls=2, edited=range(0))
+    _show(measures)
+
+
+def write_file(path: Path, numbers: Iterable[int], is_edited: bool = False) -> None:
+    """Invented contributions. A row follows from its number, and an edit adds a dollar to its amount."""
+    chance = random.Random(0)
+    words = ["".join(chance.choices(_SYLLABLES, k=3)).title() for _ in range(5003)]
+    days = [str(date(2015, 1, 1) + timedelta(days)) for days in range(3653)]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(_HEADER)
+        for number in numbers:
+            mixed = pow(number + 2, 65537, 2**61 - 1)
+            family, given, town, seat = (words[(mixed >> bits) % len(words)] for bits in (0, 13, 26, 39))
+            donor = [f"{family}, {given}", "Individuals", town, ("ON", "QC", "BC", "AB")[mixed % 4]]
+            recipient = [f"{seat} Riding Association", f"{words[mixed % 7]} Party of Canada", f"{seat} Centre"]
+            filing = [f"{40 + mixed % 6}th general election", _REPORTS[mixed % 11 % 2], days[mixed % len(days)]]
+            dollars = mixed % 1601 + (is_edited and number % _EDITED_ONE_IN == 0)
+            postal_code = f"K{mixed % 9}A {mixed % 997:03}"
+            writer.writerow([_id(number), *donor, postal_code, *recipient, *filing, f"{dollars}.{mixed % 97:02}"])
+
+
+def _id(number: int) -> str:
+    return f"C{number:09}"
+
+
+def _ours(rows: int, first: Path, edited: Path, with_unchanged: bool = True) -> dict[str, Measure]:
+    files = {"import": first, "refresh": edited} | ({"unchanged": edited} if with_unchanged else {})
+    with folder("") as here:
+        measures = {name: _import(here, name, file) for name, file in files.items()}
+        _require_history(here, rows, len(files), range(0, rows, _EDITED_ONE_IN))
+    return measures
+
+
+def _import(here: Folder, name: str, file: Path) -> Measure:
+    before = _bytes_in(here.data)
+    measure = here.run(PIPE, "bench", "gifts", "import", str(file))
+    added = _bytes_in(here.data) - before
+    print(f"  {name}: {measure}; adds {added / 1e6:.2f} MB, {added / file.stat().st_size:.2%} of the file", flush=True)
+    return measure
+
+
+def _theirs(first: Path, edited: Path) -> dict[str, Measure]:
+    with folder("") as here:
+        runs = {"dlt import": ("dlt", first), "dlt refresh": ("dlt", edited), "DuckDB copy": ("duckdb", first)}
+        measures = {name: here.run(*rival(tool), str(file)) for name, (tool, file) in runs.items()}
+    edits = ROWS // _EDITED_ONE_IN
+    stored = [measure.output.strip() for measure in measures.values()]
+    require(stored == [f"{ROWS} 0", f"{ROWS + edits} {edits}", str(ROWS)], f"The other tools stored {stored}.")
+    return measures
+
+
+def _require_history(here: Folder, rows: int, crawls: int, edited: range) -> None:
+    found = here.sql("SELECT status, records, proves_absence FROM crawls")
+    require(found == [("complete", rows, True)] * crawls, f"The crawls are {found}.")
+    found = here.sql("SELECT count(*) FROM records")
+    require(found == [(rows,)], f"Expected {rows} records, found {found}.")
+    found = here.sql("SELECT count(*) FROM record_changes WHERE change = 'added'")
+    require(found == [(rows,)], f"Expected {rows} records to be added, found {found}.")
+    expected = [(_id(number), "changed", 1, "amount", 1) for number in edited]
+    found = here.sql(_LATER_EVENTS)
+    require(found == expected, f"Expected {len(expected)} edits, found {len(found)} events, such as {found[:3]}.")
+
+
+def _bytes_in(root: Path) -> int:
+    """A file with several names counts once."""
+    return sum({(stat := file.stat()).st_ino: stat.st_size for file in root.rglob("*") if file.is_file()}.values())
+
+
+def _show(measures: dict[str, Measure]) -> None:
+    for name, measure in measures.items():
+        print(f"  {name:<34}{measure}, {measure.cpu:.2f} s of CPU")
