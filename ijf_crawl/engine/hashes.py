@@ -1,4 +1,4 @@
-"""Collections of 64-bit hashes for files of millions of rows. In a `set` or a `dict` each would take about 100 bytes."""
+"""Collections of 64-bit hashes for files of millions of rows. A `set` or a `dict` takes about 100 bytes for each."""
 
 import struct
 from array import array

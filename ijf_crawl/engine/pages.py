@@ -56,7 +56,8 @@ class Pages:
         # With --no-text, a whole page is read only if its fields cannot tell whether it changed.
         keeps_text = self._text is not None or not is_page
         seen = content.visible(text) if text is not None and (keeps_text or not has_fields) else None
-        visible_hash = data_hash if seen is None else _digest(_utf8(seen).translate(None, b" \t\r\n"))
+        seen_bytes = raw if raw and seen is data else _utf8(seen or "")
+        visible_hash = data_hash if seen is None else _digest(seen_bytes.translate(None, b" \t\r\n"))
         # A result is the same node on whichever page of the listing it turns up.
         is_result, record = task.gives_results, hash(node.rid)
         identity = hash((record, label, visible_hash if is_result else task.call.key))
@@ -67,6 +68,7 @@ class Pages:
         self.count += 1
         if is_result and node.fields:
             self._compare_with_first_row(node, fetch)
+        visible_text = " ".join(seen.split()) if seen and keeps_text else None
         row: Row = {
             "crawl_id": self._crawl_id,
             "rid": node.rid,
@@ -86,16 +88,16 @@ class Pages:
             "visible_hash": visible_hash,
             "data_elsewhere": bool(fetch.same_as) and data_hash in self._stored_data,
             "title": content.title_of(text) if text and is_page else None,
-            "visible_text": " ".join(seen.split()) if seen and keeps_text else None,
+            "visible_text": visible_text,
             "links": node.links,
             "fields": node.fields,
             "pass_number": self.pass_number,
         }
         if not row["data_elsewhere"]:
             row["blob" if text is None else "data"] = data
-        self.text_bytes += len(row["visible_text"] or "") + len(row["fields"] or "")
+        self.text_bytes += len(visible_text or "") + len(node.fields or "")
         if not (self._text and text and is_page):
-            self.file.add(row, len(data) + len(row["visible_text"] or ""))
+            self.file.add(row, len(data) + len(visible_text or ""))
         elif (found := self._text.recall(name := f"{fetch.fetch_id}/{_digest(_utf8(text))}")) is not None:
             self._add_with_text(row, found)
         else:
@@ -154,7 +156,7 @@ class Pages:
 
 
 def _utf8(text: str) -> bytes:
-    return text.encode(errors="replace")
+    return text.encode("utf-8", "replace")
 
 
 def _digest(raw: bytes) -> str:

@@ -106,7 +106,7 @@ class Hooks:
         sections = self._guarded("sections", data.label, self._sections, data)
         if isinstance(sections, list):
             return iter(sections)
-        return iter(lambda: self._guarded("sections", data.label, next, sections, None), None)
+        return iter(functools.partial(self._guarded, "sections", data.label, next, sections, None), None)
 
     def node(self, section: Data, parent: Edge, url: str) -> Node:
         rid, rdate, edges = self._guarded("parse", section.label, self._parse, section, parent, url)

@@ -108,7 +108,7 @@ class _Table:
     def rows(self, dates: Sequence[str]) -> Iterator[Row]:
         orders: dict[str, values.Order | None] = {}
         for line, row in self._numbered():
-            for name in filter(row.__getitem__, dates):
+            for name in [name for name in dates if row[name]]:
                 if name not in orders and not _YEAR.match(row[name]):
                     orders[name] = self._order(name)
                 try:
@@ -142,7 +142,8 @@ class _Table:
                             f"line {line} has {len(cells)} cells under a header of {width}, and begins "
                             f"{cells[0]!r:.60}. Mend or remove that line, or download the file again"
                         )
-                    yield line, self._absent | dict(zip(self._names, cells, strict=False))
+                    row = dict(zip(self._names, cells, strict=False))
+                    yield line, self._absent | row if self._absent else row
                 line = self._header_line + reader.line_num + 1
         except csv.Error as error:
             raise UnexpectedTable(f"line {line} has a quotation mark out of place, or is cut off ({error})") from None

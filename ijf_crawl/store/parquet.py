@@ -16,14 +16,17 @@ Row = dict[str, Any]
 
 _BATCH_BYTES = 6_000_000
 _ROW_OVERHEAD = 600
+# Rows are turned into Arrow while they are still in the processor's cache, which takes a third of the time.
+_ROWS_CONVERTED = 200
 # Statistics let a query skip files and row groups. On bodies they would only cost time.
 _INDEXED = ("crawl_id", "rid", "fetch_id", "fetched_at", "data_elsewhere")
 
 
 class ParquetFile:
     def __init__(self, path: Path, schema: pa.Schema) -> None:
-        self.path, self._schema = path, schema
+        self.path, self._row_type = path, pa.struct(schema)
         self._rows: list[Row] = []
+        self._converted: list[pa.RecordBatch] = []
         self._bytes = 0
         self._thread = ThreadPoolExecutor(1, "parquet")
         self._writing: Future[None] | None = None
@@ -42,6 +45,8 @@ class ParquetFile:
         self._bytes += size + _ROW_OVERHEAD
         if self._bytes >= _BATCH_BYTES:
             self._flush()
+        elif len(self._rows) >= _ROWS_CONVERTED:
+            self._convert()
 
     def add_table(self, table: pa.Table) -> None:
         if len(table):
@@ -60,19 +65,22 @@ class ParquetFile:
         with self._file:
             self._writer.close()
 
+    def _convert(self) -> None:
+        try:
+            rows = pa.array(self._rows, self._row_type)
+        except UnicodeEncodeError:
+            rows = pa.array(well_formed(self._rows), self._row_type)
+        self._converted.append(pa.RecordBatch.from_struct_array(rows))
+        self._rows = []
+
     def _flush(self) -> None:
         if self._rows:
-            try:
-                table = self._table_of(self._rows)
-            except UnicodeEncodeError:
-                table = self._table_of(well_formed(self._rows))
-            self._rows, self._bytes = [], 0
+            self._convert()
+        if self._converted:
+            table = pa.Table.from_batches(self._converted)
+            self._converted, self._bytes = [], 0
             self._wait()
             self._writing = self._thread.submit(self._write, table)
-
-    def _table_of(self, rows: list[Row]) -> pa.Table:
-        # `Table.from_pylist` would pick out each column in Python.
-        return pa.Table.from_struct_array(pa.array(rows, pa.struct(self._schema)))
 
     def _write(self, table: pa.Table) -> None:
         self._writer.write_table(table)

@@ -10,6 +10,7 @@ from lxml import etree
 from ijf_crawl.protocol import Download
 from ijf_crawl.store.parquet import well_formed
 
+_JSON_OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS
 _MARKUP = re.compile(r"\s*<")
 _DOCUMENT = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 _ROW = re.compile(r"\s*<(?:t[rdh]|tbody|li|option)[\s>]", re.IGNORECASE)
@@ -26,6 +27,8 @@ def stored_form(data: Any) -> str | bytes:
     """Text wherever the section is text. A `Download` stays in the archive alone."""
     if isinstance(data, str):
         return data
+    if isinstance(data, (dict, list, tuple)):
+        return to_json(data)
     if isinstance(data, bytes):
         try:
             return data if data.startswith(b"%PDF-") or b"\0" in data else data.decode()
@@ -35,15 +38,14 @@ def stored_form(data: Any) -> str | bytes:
         return etree.tostring(data, encoding="unicode", method="html", with_tail=False)
     if isinstance(data, Download):
         return b""
-    return to_json(data) if isinstance(data, dict | list | tuple) else str(data)
+    return str(data)
 
 
 def to_json(value: Any) -> str:
-    options = orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS
     try:
-        return orjson.dumps(value, default=_json_fallback, option=options).decode()
+        return orjson.dumps(value, _json_fallback, _JSON_OPTIONS).decode()
     except orjson.JSONEncodeError:
-        return orjson.dumps(_within_json(well_formed(value)), default=_json_fallback, option=options).decode()
+        return orjson.dumps(_within_json(well_formed(value)), _json_fallback, _JSON_OPTIONS).decode()
 
 
 def is_whole_page(text: str, is_html_response: bool) -> bool:
