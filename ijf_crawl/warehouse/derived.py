@@ -201,7 +201,8 @@ class SourceBuild:
     ) -> Iterator[session.Connection]:
         """Shows the `needed` models over the stored files of these crawls, or of all."""
         kept = kept_rows(self._models.values(), self._folders) if with_kept_rows else {}
-        with session.scratch(self.folder, self._is_limited) as connection:
+        largest = max((crawl["size"] for crawl in self._inventory.crawls.values()), default=0)
+        with session.scratch(self.folder, self._is_limited, largest) as connection:
             session.define_stored(connection, self._root.home, self._inventory.files(crawl_ids))
             for model in beneath(self._models, needed, stop_at=kept):
                 session.define(connection, model, sql=kept.get(model.name))

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from ijf_crawl.store.schemas import file_of
 from ijf_crawl.warehouse.models import STEPS, STORED, Model, ModelError, quoted
@@ -14,7 +15,9 @@ from ijf_crawl.warehouse.models import STEPS, STORED, Model, ModelError, quoted
 Connection = duckdb.DuckDBPyConnection
 
 #: Beyond this, work that derives files goes to the disk.
-MEMORY_LIMIT = "320MB"
+MEMORY_LIMIT = 256_000_000
+#: Merging a sort takes memory for each part that went to the disk, so the limit rises for the largest crawls.
+_BYTES_A_ROW = 48
 
 
 def connect(file: Path | None = None, read_only: bool = False) -> Connection:
@@ -24,12 +27,13 @@ def connect(file: Path | None = None, read_only: bool = False) -> Connection:
     return connection
 
 
-def scratch(folder: Path, is_limited: bool = True) -> Connection:
+def scratch(folder: Path, is_limited: bool = True, rows: int = 0) -> Connection:
     """For deriving files. What does not fit in memory is kept under `folder`."""
+    pa.default_memory_pool().release_unused()  # DuckDB cannot use what Arrow has kept from the crawl.
     connection = connect()
     connection.execute(f"SET threads = 2; SET temp_directory = {quoted(folder / f'spill-{os.urandom(6).hex()}')}")
     if is_limited:
-        connection.execute(f"SET memory_limit = {quoted(MEMORY_LIMIT)}")
+        connection.execute(f"SET memory_limit = '{max(MEMORY_LIMIT, rows * _BYTES_A_ROW)}B'")
     return connection
 
 
@@ -103,4 +107,10 @@ def define(connection: Connection, model: Model, kind: str = "VIEW", sql: str | 
 
 def write(connection: Connection, select: str, file: Path) -> None:
     options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 16384"
+    connection.execute(f"COPY ({select}) TO {quoted(file)} ({options})")
+
+
+def write_draft(connection: Connection, select: str, file: Path) -> None:
+    """For a file that is read once and deleted, so that its size matters less than the time."""
+    options = "FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 64, ROW_GROUP_SIZE 8192"
     connection.execute(f"COPY ({select}) TO {quoted(file)} ({options})")

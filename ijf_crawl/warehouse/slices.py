@@ -1,8 +1,7 @@
 """Computes models a few records at a time, as grouping a million at once would hold them all in memory."""
 
 from pathlib import Path
-
-import duckdb
+from tempfile import TemporaryDirectory
 
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.inventory import TEXT_BYTES_A_PAGE
@@ -22,40 +21,44 @@ def write_by_slices(
 
     `models` are those that read `sliced`, in order. Gives the size of all the rows.
     """
-    connection.execute(f"CREATE TABLE sorted AS FROM ({select}) ORDER BY rid; CREATE SCHEMA results")
-    bounds, total = _bounds(connection, size)
-    for first, end in bounds:
-        session.define(connection, sliced, sql=f"FROM sorted WHERE rowid >= {first} AND rowid < {end}")
-        for model in models:
-            is_read_again = any(model.name in other.refs for other in models)
-            is_table = is_read_again and model.materialized is not Materialized.VIEW
-            session.define(connection, model, "TABLE" if is_table else "VIEW")
-            if file := files.get(model.name):
-                rows = f"SELECT {columns} FROM {model.relation} ORDER BY rid"
-                if len(bounds) == 1:
-                    session.write(connection, rows, file)
-                else:
-                    into = "INSERT INTO {}" if first else "CREATE TABLE {} AS"
-                    connection.execute(f"{into.format(f'results.{model.file.stem}')} {rows}")
-    connection.execute("DROP TABLE sorted")
-    for model in models if len(bounds) > 1 else ():
-        if model.name in files:
-            session.write(connection, f"FROM results.{model.file.stem}", files[model.name])
+    connection.execute("SET threads = 1")  # On two, sorting a million rows runs out of memory.
+    # Drafts are files, as DuckDB fills a table in groups of rows that are too large for the memory limit.
+    with TemporaryDirectory(dir=next(iter(files.values())).parent) as folder:
+        session.write_draft(connection, f"FROM ({select}) ORDER BY rid", in_order := Path(folder, "sorted"))
+        bounds, total = _bounds(connection, session.rows_of([in_order]), size)
+        drafts = {name: [Path(folder, f"{name}.{first}") for first, _ in bounds] for name in files}
+        session.define(connection, sliced, sql="FROM slice")
+        for number, (first, end) in enumerate(bounds):
+            wanted = f"file_row_number >= {first} AND file_row_number < {end}"
+            connection.execute(f"CREATE OR REPLACE TABLE slice AS FROM {session.rows_of([in_order])} WHERE {wanted}")
+            for model in models:
+                is_read_again = any(model.name in other.refs for other in models)
+                is_table = is_read_again and model.materialized is not Materialized.VIEW
+                session.define(connection, model, "TABLE" if is_table else "VIEW")
+                if model.name in files:
+                    rows = f"SELECT {columns} FROM {model.relation} ORDER BY rid"
+                    if len(bounds) == 1:
+                        session.write(connection, rows, files[model.name])
+                    else:
+                        session.write_draft(connection, rows, drafts[model.name][number])
+        connection.execute("DROP TABLE slice")
+        for name, file in files.items() if len(bounds) > 1 else ():
+            session.write(connection, f"FROM {session.rows_of(drafts[name])}", file)
     return total
 
 
-def _bounds(connection: duckdb.DuckDBPyConnection, size: int) -> tuple[list[tuple[int, int]], int]:
-    """Ranges of the rows of `sorted` that part no record, and the size of them all."""
-    texts = [name for name in connection.table("sorted").columns if name in ("text", "visible_text", "fields")]
+def _bounds(connection: session.Connection, in_order: str, size: int) -> tuple[list[tuple[int, int]], int]:
+    """Ranges of the rows of `in_order` that part no record, and the size of them all."""
+    texts = [name for name in connection.sql(f"FROM {in_order}").columns if name in ("text", "visible_text", "fields")]
     text_bytes = " + ".join(f"coalesce(strlen({name}), 0)" for name in texts)
     slices = connection.sql(f"""
-        SELECT min(rowid) FILTER (is_first), max(rowid) + 1, max(so_far)::BIGINT
+        SELECT min(place) FILTER (is_first), max(place) + 1, max(so_far)::BIGINT
         FROM (
             SELECT
-                rowid,
+                file_row_number AS place,
                 rid IS DISTINCT FROM lag(rid) OVER () AS is_first,
                 sum(1 + ({text_bytes}) / {TEXT_BYTES_A_PAGE}) OVER (ROWS UNBOUNDED PRECEDING) AS so_far
-            FROM sorted
+            FROM {in_order}
         )
         GROUP BY so_far::BIGINT // {size} ORDER BY 2
     """).fetchall()
