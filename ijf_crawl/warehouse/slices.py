@@ -24,7 +24,11 @@ def write_by_slices(
     connection.execute("SET threads = 1")  # On two, sorting a million rows runs out of memory.
     # Drafts are files, as DuckDB fills a table in groups of rows that are too large for the memory limit.
     with TemporaryDirectory(dir=next(iter(files.values())).parent) as folder:
-        session.write_draft(connection, f"FROM ({select}) ORDER BY rid", in_order := Path(folder, "sorted"))
+        unsorted, in_order = Path(folder, "unsorted"), Path(folder, "sorted")
+        # The sort is a query of its own, so that it does not share the memory with the joins of `select`.
+        session.write_draft(connection, select, unsorted)
+        session.write_draft(connection, f"FROM {session.rows_of([unsorted])} ORDER BY rid", in_order)
+        unsorted.unlink()
         bounds, total = _bounds(connection, session.rows_of([in_order]), size)
         drafts = {name: [Path(folder, f"{name}.{first}") for first, _ in bounds] for name in files}
         session.define(connection, sliced, sql="FROM slice")
