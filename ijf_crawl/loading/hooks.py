@@ -109,7 +109,7 @@ class Hooks:
         sections = self._guarded("sections", data.label, self._sections, data)
         if isinstance(sections, list):
             return iter(sections)
-        return iter(lambda: self._guarded("sections", data.label, next, sections, None), None)
+        return iter(functools.partial(self._guarded, "sections", data.label, next, sections, None), None)
 
     def node(self, section: Data, parent: Edge, url: str) -> Node:
         rid, rdate, edges = self._guarded("parse", section.label, self._parse, section, parent, url)
@@ -193,6 +193,8 @@ class Hooks:
     def _wall_clock(self, value: Any) -> datetime | None:
         if type(value) is datetime and value.tzinfo is None and _EPOCH.year < value.year < DMAX.year:
             return value
+        if type(value) is date and _EPOCH.year < value.year < DMAX.year:
+            return datetime(value.year, value.month, value.day)
         if value is None or value == "":
             return None
         if isinstance(value, str):
