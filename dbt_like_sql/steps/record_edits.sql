@@ -80,15 +80,18 @@ confirmed AS (
         ON old.rid = compared.rid AND old.crawl_id = previous_crawl_id AND old.pass_number = previous_pass_number
 )
 
-{#- The deepest page whose fields, or for a record without fields whose text, the other version does not have. #}
+{#- The deepest page whose fields, or for a record without fields whose text, the other version does not have.
+    A page that only one version has shows no before and after, so it comes second. #}
 {%- macro edited_page(parts, others) %}
-    coalesce([
-        part FOR part IN {{ parts }}
-        IF CASE
-            WHEN compared_text IS NULL THEN part.fields_hash NOT IN [other.fields_hash FOR other IN {{ others }}]
-            ELSE part.visible_hash NOT IN [other.visible_hash FOR other IN {{ others }}]
-        END
-    ][-1], {{ parts }}[-1]).fetch_id
+    {%- set differs %}CASE
+        WHEN compared_text IS NULL THEN part.fields_hash NOT IN [other.fields_hash FOR other IN {{ others }}]
+        ELSE part.visible_hash NOT IN [other.visible_hash FOR other IN {{ others }}]
+    END{% endset %}
+    coalesce(
+        [part FOR part IN {{ parts }} IF {{ differs }} AND part.label IN [other.label FOR other IN {{ others }}]][-1],
+        [part FOR part IN {{ parts }} IF {{ differs }}][-1],
+        {{ parts }}[-1]
+    ).fetch_id
 {%- endmacro %}
 SELECT
     db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen AS changed_at, source_url,

@@ -188,7 +188,9 @@ class SourceBuild:
             current, old_keys = [], {}
             show(current)
         if keys and (changed := {crawl_id for crawl_id, _ in keys.items() ^ old_keys.items()}):
-            sightings = kept_rows(self._models.values(), self._folders)[generations.SIGHTINGS]
+            sightings = [
+                file_in(each, self._models[generations.SIGHTINGS]) for each in self._folders[generations.SIGHTINGS]
+            ]
             needed = ["steps.intervals", "steps.page_sightings", generations.SIGHTINGS, *(each.name for each in models)]
             with self._connection(needed, None) as connection:
                 connection.execute("DROP VIEW steps.counted_crawls")

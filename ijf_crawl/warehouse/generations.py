@@ -73,9 +73,9 @@ def updated(
     folder: Path,
     generations: list[Generation],
     changed_crawls: set[str],
-    sightings: str,
+    sighting_files: list[Path],
 ) -> list[Generation]:
-    """`connection` shows the crawls and `sightings` as they are now, and the histories as they were."""
+    """`connection` shows the crawls and their sightings as they are now, and the histories as they were."""
     older, versions = list(generations), models["steps.kept_versions"]
     if older:
         connection.execute(_AFFECTED, {"changed": sorted(changed_crawls)})
@@ -88,17 +88,21 @@ def updated(
                 connection.execute(f"INSERT INTO affected {rids}")
             size = _count(connection, "affected")
     new, number = new_folder(folder), f"{len(older)} AS generation"
+    every_sighting = f"FROM {session.rows_of(sighting_files)}"
+    sightings: str | Path = sighting_files[0] if len(sighting_files) == 1 else every_sighting
     if older:
         known = session.rows_of(file_in(folder / each["name"], versions) for each in older)
         replaced = f"SELECT DISTINCT db, s, rid, {number} FROM {known} SEMI JOIN affected USING (rid) ORDER BY rid"
         session.write(connection, replaced, new / _REPLACED)
-        sightings = f"FROM ({sightings}) SEMI JOIN affected USING (rid)"
+        sightings = f"{every_sighting} SEMI JOIN affected USING (rid)"
     _write(connection, models, sightings, new, number)
     size = size if older else _count(connection, session.rows_of([file_in(new, versions)]))
     return [*older, {"name": new.name, "size": size}]
 
 
-def _write(connection: session.Connection, models: dict[str, Model], sightings: str, folder: Path, number: str) -> None:
+def _write(
+    connection: session.Connection, models: dict[str, Model], sightings: str | Path, folder: Path, number: str
+) -> None:
     files, readers = {model.name: file_in(folder, model) for model in kept_models(models)}, {SIGHTINGS}
     for model in beneath(models, files):
         readers |= {model.name} if model.refs & readers else set()

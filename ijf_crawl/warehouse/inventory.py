@@ -63,7 +63,6 @@ class Inventory:
                 table = path.partition("/")[0]
                 files["shared_pages" if table == "pages" and path != own_pages else table].add(path)
         files[LEDGER] = set(self._purges)
-        files["shared_fetches"] = files["fetches"] if any_stores_once else set()
         return {table: sorted(paths) for table, paths in files.items()}
 
     def has_fetches(self, crawl_id: str) -> bool:

@@ -30,8 +30,8 @@ from ijf_crawl.store.schemas import OF_THE_REFERENCE, PAGES, TABLES
 
 log = logging.getLogger(__name__)
 
-#: The stored tables, and the files of two of them to which other rows may point.
-STORED = {**TABLES, "shared_pages": TABLES["pages"], "shared_fetches": TABLES["fetches"], LEDGER: PURGES}
+#: The stored tables, and the `pages` files to which other rows may point.
+STORED = {**TABLES, "shared_pages": TABLES["pages"], LEDGER: PURGES}
 #: `links` are the crawls that a build is adding.
 SOURCES = (*STORED, "crawlers", "links")
 #: The schema, and the folder, of the models that are only steps on the way to others.

@@ -191,7 +191,10 @@ class Model:
         reached, had_page = 0, False
         for version in self.versions[rid]:
             values = _values(version)
-            during = range(self._run_at(version["fetched_at"]), self._run_at(version["seen_at"]) + 1)
+            # A page that is gone leaves no time in its version, and a resumed crawl may have found it so later.
+            lacks_page = self.kind is Kind.ROW_AND_PAGE and values["amount"] is None
+            last_fetched = version["parsed_at"] if lacks_page else version["seen_at"]
+            during = range(self._run_at(version["fetched_at"]), self._run_at(last_fetched) + 1)
             shown_in = [number for number in during if self._shown(self.runs[number].states[rid]) == values]
             assert shown_in, f"A false version of {rid}: {values} in runs {list(during)}"
             assert shown_in[-1] >= reached, f"A version of {rid} is out of order: {values} in runs {shown_in}"
