@@ -46,9 +46,15 @@ unequal AS (
     GROUP BY ALL
 ),
 
+unexplained AS (
+    FROM unequal ANTI JOIN {{ ref('record_edits') }} USING (crawl_id, pass_number, rid)
+    WHERE new IS NOT NULL AND old IS NOT NULL
+),
+
 -- With --no-text a page's hash is of its markup, in which a token may differ, so its words are compared here.
 unread AS (
-    SELECT rid, label, unnest([new.fetch_id, old.fetch_id]) AS fetch_id FROM unequal WHERE NOT (new.has_text AND old.has_text)
+    SELECT rid, label, unnest([new.fetch_id, old.fetch_id]) AS fetch_id
+    FROM unexplained WHERE NOT (new.has_text AND old.has_text)
 ),
 
 words AS (
@@ -61,12 +67,10 @@ words AS (
 
 edits AS (
     SELECT page.*, 'edited' AS change
-    FROM unequal AS page
+    FROM unexplained AS page
     LEFT JOIN words AS now ON (now.rid, now.label, now.fetch_id) = (page.rid, page.label, page.new.fetch_id)
     LEFT JOIN words AS before ON (before.rid, before.label, before.fetch_id) = (page.rid, page.label, page.old.fetch_id)
-    ANTI JOIN {{ ref('record_edits') }} AS edit
-        ON (edit.crawl_id, edit.pass_number, edit.rid) = (page.crawl_id, page.pass_number, page.rid)
-    WHERE new IS NOT NULL AND old IS NOT NULL AND coalesce(now.words <> before.words, true)
+    WHERE coalesce(now.words <> before.words, true)
         -- Another parser may cut a listing into other rows.
         AND NOT (page.parser_changed AND (new.depth = 0 OR new.url <> old.url))
 ),
