@@ -9,7 +9,8 @@ WITH first_sightings AS (
 
 events AS (
     SELECT
-        db, s, rid, uid, 'added' AS change, crawl_id, first_seen AS changed_at, source_url, parts[-1].fetch_id
+        db, s, rid, uid, 'added' AS change, crawl_id, first_seen AS changed_at, source_url,
+        parts[-1].fetch_id AS fetch_id
     FROM first_sightings
 
     UNION ALL BY NAME
