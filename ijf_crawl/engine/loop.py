@@ -8,7 +8,18 @@ from ijf_crawl.engine import failures
 from ijf_crawl.engine.cursors import CursorWatch
 from ijf_crawl.engine.evidence import Evidence
 from ijf_crawl.engine.frontier import Frontier
-from ijf_crawl.engine.model import CursorLost, Failed, Halt, Halted, ListingRead, Loss, Results, Task, Unanswered
+from ijf_crawl.engine.model import (
+    CursorLost,
+    Failed,
+    Halt,
+    Halted,
+    ListingRead,
+    Loss,
+    ResultKind,
+    Results,
+    Task,
+    Unanswered,
+)
 from ijf_crawl.engine.pages import Pages
 from ijf_crawl.engine.pagination import Pagination
 from ijf_crawl.engine.plan import Plan
@@ -98,7 +109,8 @@ class Pass:
         if previous_seed_is_read:
             await previous_seed_is_read.wait()
         if is_purged:
-            self._pagination.after_reading(task, task.call.url, Reading(None, [(hash(task.record), ResultKind.SAVED)]))
+            itself = Results([(hash(task.record), ResultKind.SAVED)])
+            self._pagination.after_reading(task, task.call.url, Reading(None, itself))
         else:
             await self._use(task, fetch)
         if this_is_read:

@@ -42,6 +42,7 @@ def file_in(folder: Path, model: Model) -> Path:
 @dataclass
 class Batches:
     folder: Path
+    connection: Callable[[], session.Connection]
     models: list[Model]
     #: Writes the models' files for some crawls into a folder, and gives their size if it knows it.
     compute: Callable[[list[str], Path], int]
@@ -77,12 +78,11 @@ class Batches:
             return None
         folder = new_folder(self.folder)
         outdated = ", ".join(map(quoted, ["", *crawls.keys() - current.keys()]))
-        with session.scratch(self.folder) as connection:
-            for model in self.models:
-                rows = session.rows_of(file_in(self.folder / batch["name"], model) for batch in batches)
-                session.write(
-                    connection, f"FROM {rows} WHERE {self.column} NOT IN ({outdated})", file_in(folder, model)
-                )
+        for model in self.models:
+            rows = session.rows_of(file_in(self.folder / batch["name"], model) for batch in batches)
+            session.write(
+                self.connection(), f"FROM {rows} WHERE {self.column} NOT IN ({outdated})", file_in(folder, model)
+            )
         return {"name": folder.name, "size": sum(batch["size"] for batch in batches), "crawls": current}
 
 

@@ -162,7 +162,7 @@ class Warehouse:
         facts = json.dumps([source.facts for source in sources])
         rows = f"from_json({quoted(facts)}, {quoted(json.dumps([crawlers.COLUMNS]))})"
         connection.execute(f"CREATE TABLE stored.crawlers AS SELECT unnest(row) FROM unnest({rows}) AS _(row)")
-        kept = kept_rows(models.values(), folders)
+        kept = kept_rows(models.values(), folders, files)
         for name, model in models.items():
             if name in kept:
                 session.define(connection, model, sql=f"{kept[name]} WHERE {condition}")

@@ -5,8 +5,7 @@ import os
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,6 +25,7 @@ from ijf_crawl.warehouse.slices import write_by_slices
 # An analyst's open connection still reads the files of the warehouse that it opened.
 _RETIRED_SECONDS = 86400
 _NOT_KEPT = (Materialized.TABLE, Materialized.VIEW, Materialized.STEP)
+_NO_INDIRECT_PAGES = "SELECT *, crawl_id AS stored_in, true AS is_earlier FROM stored.earlier_pages"
 _LINKS = """
     SELECT
         crawl_id, follows, continues IS NOT NULL, saw_records AND referenced_pages > 0,
@@ -53,15 +53,17 @@ class Derived(NamedTuple):
     folders: dict[str, list[Path]]
 
 
-def kept_rows(models: Iterable[Model], folders: dict[str, list[Path]]) -> dict[str, str]:
-    """A query for each of the models that has rows in these folders."""
-    return {
+def kept_rows(models: Iterable[Model], folders: dict[str, list[Path]], files: dict[str, list[str]]) -> dict[str, str]:
+    """A query for each of the models that need not be computed, such as those that have rows in these folders."""
+    kept = {
         model.name: generations.current_rows(held, model)
         if model.materialized is Materialized.PER_HISTORY
         else f"FROM {session.rows_of(file_in(folder, model) for folder in held)}"
         for model in models
         if (held := folders.get(model.name))
     }
+    # Most sources have no such pages, and planning the search for them takes longer than a small query.
+    return kept if files.get("shared_pages") else kept | {"steps.indirect_pages": _NO_INDIRECT_PAGES}
 
 
 def digest(*parts: object) -> str:
@@ -87,6 +89,7 @@ class SourceBuild:
         self._root, self._db, self._s, self._declared = root, db, s, declared
         self.folder = warehouse / f"db={db}" / f"s={s}"
         self._is_limited = True
+        self._opened: session.Connection | None = None
 
     def run(self, with_fetches: bool) -> Derived:
         """Without fetches no raw response is read, and the models that need them are left out."""
@@ -118,6 +121,10 @@ class SourceBuild:
             if not self._inventory.finds_more_damage():
                 raise
             return False
+        finally:
+            if self._opened:
+                self._opened.close()
+            self._opened = None
         return True
 
     def _update(self, before: dict[str, Any], with_fetches: bool) -> None:
@@ -136,18 +143,20 @@ class SourceBuild:
             crawl_id: f"{stamps[crawl_id]} {tuple(link)} {stamps.get(link.follows or '')}"
             for crawl_id, link in self._links.items()
         }
-        sightings = Batches(self.folder, [self._models[generations.SIGHTINGS]], self._write_sightings, "kept_for")
+        sightings = Batches(
+            self.folder, self._connection, [self._models[generations.SIGHTINGS]], self._write_sightings, "kept_for"
+        )
         self._update_batches("sightings", sightings, keys)
         self._update_histories(before, {crawl_id: f"{key} {places.get(crawl_id)}" for crawl_id, key in keys.items()})
 
     def _update_per_crawl(self, name: str, models: list[Model], keys: dict[str, str]) -> None:
         def compute(crawl_ids: list[str], folder: Path) -> int:
-            with self._connection([model.name for model in models], crawl_ids, with_kept_rows=False) as connection:
-                for model in models:
-                    session.write(connection, f"FROM {model.relation}", file_in(folder, model))
+            connection = self._showing([model.name for model in models], crawl_ids, with_kept_rows=False)
+            for model in models:
+                session.write(connection, f"FROM {model.relation}", file_in(folder, model))
             return 0
 
-        self._update_batches(name, Batches(self.folder, models, compute), keys)
+        self._update_batches(name, Batches(self.folder, self._connection, models, compute), keys)
 
     def _update_batches(self, name: str, batches: Batches, keys: dict[str, str]) -> None:
         sizes = {crawl_id: crawl["size"] for crawl_id, crawl in self._inventory.crawls.items()}
@@ -159,8 +168,8 @@ class SourceBuild:
         """Finds which crawl each one follows, and gives a hash of each one's place in the history."""
         rows = before.get("links")
         if rows is None or before["of_stamps"] != of_stamps:
-            with self._connection(["steps.counted_crawls"], []) as connection:
-                rows = connection.sql(_LINKS).fetchall()
+            connection = self._showing(["steps.counted_crawls"], [])
+            rows = connection.sql(_LINKS).fetchall()
         self._state |= {"links": rows, "of_stamps": of_stamps}
         self._links = {crawl_id: Link(crawl_id) for crawl_id in self._inventory.crawls}
         self._links |= {row[0]: Link(*row[:-1]) for row in rows}
@@ -170,10 +179,11 @@ class SourceBuild:
         links, model = [self._links[crawl_id] for crawl_id in crawl_ids], self._models[generations.SIGHTINGS]
         read = {*crawl_ids, *(link.follows for link in links if link.follows)}
         pages, files = self._models["steps.new_pages"], {model.name: file_in(folder, model)}
-        with self._connection([pages.name], read) as connection:
-            columns = [list(column) for column in zip(*links, strict=True)]
-            connection.execute("INSERT INTO stored.links SELECT unnest(?), unnest(?), unnest(?), unnest(?)", columns)
-            return write_by_slices(connection, pages, f"FROM {pages.relation}", [model], files, slice_size())
+        connection = self._showing([pages.name], read)
+        columns = [list(column) for column in zip(*links, strict=True)]
+        connection.execute("DELETE FROM stored.links")
+        connection.execute("INSERT INTO stored.links SELECT unnest(?), unnest(?), unnest(?), unnest(?)", columns)
+        return write_by_slices(connection, pages, f"FROM {pages.relation}", [model], files, slice_size())
 
     def _update_histories(self, before: dict[str, Any], keys: dict[str, str]) -> None:
         models = generations.kept_models(self._models)
@@ -192,25 +202,31 @@ class SourceBuild:
                 file_in(each, self._models[generations.SIGHTINGS]) for each in self._folders[generations.SIGHTINGS]
             ]
             needed = ["steps.intervals", "steps.page_sightings", generations.SIGHTINGS, *(each.name for each in models)]
-            with self._connection(needed, None) as connection:
-                connection.execute("DROP VIEW steps.counted_crawls")
-                session.define(connection, self._models["steps.counted_crawls"], "TABLE")
-                current = generations.updated(connection, self._models, self.folder, current, changed, sightings)
+            connection = self._showing(needed, None)
+            connection.execute("DROP VIEW steps.counted_crawls")
+            session.define(connection, self._models["steps.counted_crawls"], "TABLE")
+            current = generations.updated(connection, self._models, self.folder, current, changed, sightings)
         show(current)
         self._state |= {"generations": current, "history": keys}
 
-    @contextmanager
-    def _connection(
+    def _showing(
         self, needed: list[str], crawl_ids: Iterable[str] | None, with_kept_rows: bool = True
-    ) -> Iterator[session.Connection]:
+    ) -> session.Connection:
         """Shows the `needed` models over the stored files of these crawls, or of all."""
-        kept = kept_rows(self._models.values(), self._folders) if with_kept_rows else {}
-        largest = max((crawl["size"] for crawl in self._inventory.crawls.values()), default=0)
-        with session.scratch(self.folder, self._is_limited, largest) as connection:
-            session.define_stored(connection, self._root.home, self._inventory.files(crawl_ids))
-            for model in beneath(self._models, needed, stop_at=kept):
-                session.define(connection, model, sql=kept.get(model.name))
-            yield connection
+        connection, files = self._connection(), self._inventory.files(crawl_ids)
+        kept = kept_rows(self._models.values(), self._folders if with_kept_rows else {}, files)
+        session.define_stored(connection, self._root.home, files)
+        for model in beneath(self._models, needed, stop_at=kept):
+            session.define(connection, model, sql=kept.get(model.name))
+        return connection
+
+    def _connection(self) -> session.Connection:
+        """One serves a whole update, as opening it takes longer than most steps of a small one."""
+        if self._opened is None:
+            largest = max((crawl["size"] for crawl in self._inventory.crawls.values()), default=0)
+            self._opened = session.scratch(self.folder, self._is_limited, largest)
+        self._opened.execute("SET threads = 2")
+        return self._opened
 
     def _retire(self, before: dict[str, Any]) -> None:
         in_use, were_in_use = _folder_names(self._state), _folder_names(before)
