@@ -6,15 +6,17 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test dev proof wheel benchmark lint browser constraints
 
-demo: .venv/installed
-	$(BIN)/pipe demo
+demo: .venv/installed .dagster/dagster.yaml
+	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/pipe demo
 
 test: .venv/installed-dev browser
 	$(BIN)/pytest -n 3 --dist worksteal
 
-dev: .venv/installed
+.dagster/dagster.yaml:
 	mkdir -p .dagster
-	test -e .dagster/dagster.yaml || cp dagster.yaml .dagster/
+	cp dagster.yaml .dagster/
+
+dev: .venv/installed .dagster/dagster.yaml
 	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/dagster dev -w workspace.yaml
 
 # The deployment in deploy/ on loopback, with a worker killed in the middle of a crawl.

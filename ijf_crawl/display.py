@@ -3,7 +3,6 @@
 import re
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_MARKDOWN = re.compile(r"[!-/:-@\[-`{-~]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 
 
@@ -20,10 +19,6 @@ def json_for_terminal(text: str) -> str:
 def one_line(value: object, width: int = 200) -> str:
     text = "" if value is None else " ".join(str(value).split())
     return terminal(text if len(text) <= width else text[: width - 1] + "…")
-
-
-def markdown(value: object, width: int = 200) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", one_line(value, width))
 
 
 def spreadsheet(text: str) -> str:

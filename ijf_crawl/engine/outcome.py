@@ -1,11 +1,30 @@
 """Says how a crawl ended, and what to do next."""
 
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.engine.model import Completeness, Status
 from ijf_crawl.store.parquet import Row
+
+
+class Remedy(Enum):
+    """What a crawl that is not complete calls for, in words for the command line."""
+
+    ASK_FOR_ACCESS = "The block is not worked around. Ask the site's operator for access, or for a bulk file."
+    REVIEW_REPARSE = (
+        "The earlier crawl still stands. Mend the crawler, or if those records should go, pass "
+        "--accept-removals. Choose the days with -f and -t, or it also accepts any stored outage."
+    )
+    REVIEW_WAVE = (
+        "No event was recorded. Look at the site or the file: an outage or a change of ids looks the same. "
+        "If the records were taken down, run again with --accept-removals (in Dagster, accept_removals: true)."
+    )
+    REPARSE_AGAIN = "The earlier crawl still stands. Mend the crawler and re-parse, or crawl these days again."
+    GO_ON = "Run the same command again to go on from there."
+    MEND_CRAWLER = "Mend the crawler, then run this again, or with no network: pipe {db} {s} reparse"
+    TRY_AGAIN = "Fix the error above, or wait for the site to. Then run again: it fetches only what it lacks."
 
 
 @dataclass(frozen=True)
@@ -36,7 +55,25 @@ class Outcome:
     def is_wave(self) -> bool:
         return bool(self.row.get("is_wave"))
 
+    @property
+    def remedy(self) -> Remedy:
+        if self.blocked:
+            return Remedy.ASK_FOR_ACCESS
+        if self.archive_id != self.crawl_id:
+            return Remedy.REVIEW_REPARSE if self.is_wave else Remedy.REPARSE_AGAIN
+        if self.is_wave:
+            return Remedy.REVIEW_WAVE
+        if self.status == Status.STOPPED:
+            return Remedy.GO_ON
+        return Remedy.MEND_CRAWLER if self.has_parser_errors else Remedy.TRY_AGAIN
+
     def __str__(self) -> str:
+        if self.is_complete:
+            return self.account()
+        return f"{self.account()}\n{self.remedy.value.format(db=self.db, s=self.s)}"
+
+    def account(self) -> str:
+        """How it ended and what went wrong, without the remedy."""
         stored = f"{counted(self.records, 'record')} in {counted(self.pages, 'page')}"
         name = f"{self.db}/{self.s} {self.window}"
         if self.is_complete:
@@ -59,25 +96,4 @@ class Outcome:
                 lines.append(f"      {one_line(problem['message'], 600)}")
             if problem["fetch_id"] and problem["is_error"]:
                 lines.append(f"      What the site sent: pipe show {problem['fetch_id']}")
-        return "\n".join(lines if self.is_complete else [*lines, self._next_step()])
-
-    def _next_step(self) -> str:
-        if self.blocked:
-            return "The block is not worked around. Ask the site's operator for access, or for a bulk file."
-        if self.is_wave and self.archive_id != self.crawl_id:
-            return (
-                "The earlier crawl still stands. Mend the crawler, or if those records should go, pass "
-                "--accept-removals. Choose the days with -f and -t, or it also accepts any stored outage."
-            )
-        if self.is_wave:
-            return (
-                "No event was recorded. Look at the site or the file: an outage or a change of ids looks the same. "
-                "If the records were taken down, run again with --accept-removals (in Dagster, accept_removals: true)."
-            )
-        if self.archive_id != self.crawl_id:
-            return "The earlier crawl still stands. Mend the crawler and re-parse, or crawl these days again."
-        if self.status == Status.STOPPED:
-            return "Run the same command again to go on from there."
-        if self.has_parser_errors:
-            return f"Mend the crawler, then run this again, or with no network: pipe {self.db} {self.s} reparse"
-        return "Fix the error above, or wait for the site to. Then run again: it fetches only what it lacks."
+        return "\n".join(lines)

@@ -1,5 +1,6 @@
 """Which days of a source are due for a crawl today."""
 
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from zoneinfo import ZoneInfo
@@ -33,6 +34,23 @@ def due(settings: Settings, earliest: date, today: date, crawls: list[Row]) -> l
     days = [day for day in recent if earliest <= day <= settings.settled_by(today)]
     runs = [list(run) for why, run in groupby(days, why_due) if why]
     return [(run[-1], run[0]) for run in runs]
+
+
+def ranges(days: Iterable[date]) -> list[Range]:
+    """Runs of consecutive days, the latest first."""
+    numbered = enumerate(sorted(days, reverse=True))
+    runs = [[day for _, day in run] for _, run in groupby(numbered, lambda each: each[1] + timedelta(each[0]))]
+    return [(run[-1], run[0]) for run in runs]
+
+
+def with_retries(due: list[Range], days: Iterable[date], longest: int) -> list[Range]:
+    """Adds those of `days` that are not due anyway, in ranges of at most `longest` days."""
+    others = ranges(day for day in days if not any(first <= day <= last for first, last in due))
+    return due + [
+        (max(first, last - timedelta(back + longest - 1)), last - timedelta(back))
+        for first, last in others
+        for back in range(0, (last - first).days + 1, longest)
+    ]
 
 
 def sweep(settings: Settings, earliest: date, today: date, swept_down_to: date | None) -> Range | None:

@@ -10,22 +10,24 @@ import dagster as dg
 import duckdb
 
 from ijf_crawl import api
-from ijf_crawl.display import markdown, terminal
+from ijf_crawl.display import one_line, terminal
 from ijf_crawl.engine.crawl import ModeNotSupported
 from ijf_crawl.engine.plan import day, days
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.loading.sources import Source
-from ijf_crawl.orchestration import heartbeat, metadata
+from ijf_crawl.orchestration import day_facts, heartbeat, metadata, red_runs, splitting
 from ijf_crawl.orchestration.errors import as_dagster_errors
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.orchestration.runs import forbid_retries
 from ijf_crawl.protocol.settings import flags
+from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.checks import CRAWL_CHECKS, Finding
+from ijf_crawl.warehouse.checks import CRAWL_CHECKS, Finding, combined
 from ijf_crawl.warehouse.models import DEFAULT_START, STALE_HOURS
 
+BROKEN_GROUP = "broken"
 _FRESHNESS = dg.FreshnessPolicy.time_window(timedelta(hours=STALE_HOURS))
 _CONFIG = {
     "mode": dg.Field(
@@ -35,6 +37,12 @@ _CONFIG = {
     ),
     "file": dg.Field(str, is_required=False, description="Import this downloaded file instead of crawling"),
     "as_of": dg.Field(str, is_required=False, description="The day on which that file was published"),
+    "split_budget": dg.Field(
+        int,
+        is_required=False,
+        description=f"Requests for splitting a range that is incomplete; 0 for no split. Default: "
+        f"{splitting.BUDGET_FACTOR} times those of the range, and at least {splitting.LEAST_BUDGET}",
+    ),
     **{flag.name: dg.Field(flag.type, is_required=False, description=flag.meaning) for flag in flags()},
 }
 
@@ -52,11 +60,14 @@ def first_day(crawler: Crawler) -> date:
     return crawler.earliest or DEFAULT_START
 
 
+def partitions_of(crawler: Crawler) -> dg.DailyPartitionsDefinition:
+    settings, start = crawler.settings, first_day(crawler).isoformat()
+    return dg.DailyPartitionsDefinition(start, timezone=settings.zone_name, end_offset=-settings.lag_days)
+
+
 def crawl_asset(crawler: Crawler) -> dg.AssetsDefinition:
     source, settings, key = crawler.source, crawler.settings, asset_key(crawler.source)
-    partitions = dg.DailyPartitionsDefinition(
-        first_day(crawler).isoformat(), timezone=settings.zone_name, end_offset=-settings.lag_days
-    )
+    partitions = partitions_of(crawler)
 
     @dg.asset(
         key=key,
@@ -71,20 +82,31 @@ def crawl_asset(crawler: Crawler) -> dg.AssetsDefinition:
         freshness_policy=_FRESHNESS if settings.daily else None,
         check_specs=[dg.AssetCheckSpec(c.__name__, asset=key, description=c.__doc__) for c in CRAWL_CHECKS],
     )
-    def pages(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[Any]]:
+    def pages(context: dg.AssetExecutionContext) -> Iterator[Any]:
         parts = api.Parts()
         with as_dagster_errors(context), heartbeat.beating(context, parts.progress):
             root = data_root(context)
-            outcomes = _crawl(context, crawler, partitions, root, parts)
+            archive = Archive(root, source.db, source.s)
+            *earlier, latest = _crawl(context, crawler, partitions, root, parts)
+            pieces, split_account = _split(context, crawler, latest, root, parts)
+            outcomes, asked = [*earlier, *pieces], [day(each) for each in context.partition_keys]
             context.log.info(str(parts.progress))
             # This also builds the warehouse, which is to see an incomplete crawl too.
-            checks = _checked(context, root, crawler, outcomes[0])
-            _require_complete(context, root, outcomes[-1])
-            facts = metadata.of_crawl(root, outcomes[0])
-            rows_by_day = metadata.rows_by_day(root, outcomes, context.partition_keys, settings.snapshot)
-            for each, count in rows_by_day.items():
-                context.add_asset_metadata({"dagster/partition_row_count": count}, partition_key=each)
-        yield dg.MaterializeResult(metadata=facts, check_results=checks)
+            checks, of_source = _checked(context, root, crawler, outcomes)
+            green = {each: facts | of_source for each, facts in _green_days(context, archive, outcomes, asked).items()}
+            red, failure = [each for each in asked if each not in green], None
+            if bad := [outcome for outcome in outcomes if not outcome.is_complete]:
+                failure = red_runs.failure(archive, bad, red, len(green), split_account)
+                # A retry would press a site that said no, meet the same wave, pass a limit, or split all over again.
+                if split_account or any(each.blocked or each.is_wave or not each.is_failure for each in bad):
+                    forbid_retries(context)
+        if failure:
+            yield from (dg.AssetMaterialization(key, metadata=green[each], partition=str(each)) for each in green)
+            yield from checks
+            raise failure
+        for each, facts in green.items():
+            context.add_asset_metadata(facts, partition_key=str(each))
+        yield dg.MaterializeResult(check_results=checks)
 
     return pages
 
@@ -94,8 +116,9 @@ def broken_asset(source: Source, reason: str) -> dg.AssetsDefinition:
 
     @dg.asset(
         key=asset_key(source),
-        description=f"**Broken.** {markdown(reason, 1000)}",
-        group_name="broken",
+        # Indented, it is text both where the UI reads Markdown and where it does not.
+        description=f"Broken.\n\n    {one_line(reason, 1000)}",
+        group_name=BROKEN_GROUP,
         partitions_def=dg.DailyPartitionsDefinition(DEFAULT_START.isoformat()),
         backfill_policy=single_run(),
         config_schema=_CONFIG,
@@ -108,6 +131,15 @@ def broken_asset(source: Source, reason: str) -> dg.AssetsDefinition:
     return pages
 
 
+def _options(context: dg.AssetExecutionContext, root: Root, parts: api.Parts) -> dict[str, Any]:
+    """The run's config, as arguments of `api.crawl`."""
+    config = context.op_execution_context.op_config
+    options = {name: value for name, value in config.items() if name not in ("mode", "split_budget")}
+    if context.run.parent_run_id:
+        options["fresh"] = None  # A retry goes on from what the first try fetched.
+    return options | {"data": root, "parts": parts, "build": False}
+
+
 def _crawl(
     context: dg.AssetExecutionContext,
     crawler: Crawler,
@@ -116,10 +148,10 @@ def _crawl(
     parts: api.Parts,
 ) -> list[api.Outcome]:
     """The crawl of the run's partitions, and where that fell short of the last of them, one of the rest."""
-    options: dict[str, Any] = dict(context.op_execution_context.op_config, data=root, parts=parts, build=False)
-    mode, name = options.pop("mode"), str(crawler.source)
-    if context.run.parent_run_id:
-        options["fresh"] = None  # A retry goes on from what the first try fetched.
+    options, name = _options(context, root, parts), str(crawler.source)
+    mode = context.op_execution_context.op_config["mode"]
+    if context.op_execution_context.op_config.get("split_budget", 0) < 0:
+        raise UsageError("split_budget is below 0. Give a number of requests, or 0 for no split.")
     if not (context.has_partition_key or context.has_partition_key_range):
         raise UsageError("No partition was chosen. Pass --partition DAY or --partition-range FIRST...LAST.")
     first, last = map(day, context.partition_key_range)
@@ -153,33 +185,62 @@ def _is_everything(context: dg.AssetExecutionContext, partitions: dg.DailyPartit
         return first == partitions.get_first_partition_key() and last >= (partitions.get_last_partition_key() or last)
 
 
-def _require_complete(context: dg.AssetExecutionContext, root: Root, outcome: api.Outcome) -> None:
-    if outcome.is_complete:
+def _split(
+    context: dg.AssetExecutionContext, crawler: Crawler, outcome: api.Outcome, root: Root, parts: api.Parts
+) -> splitting.Split:
+    options = _options(context, root, parts)
+    budget = context.op_execution_context.op_config.get("split_budget", splitting.default_budget(outcome))
+    if most := options.get("max_requests") or crawler.settings.max_requests:
+        budget = min(budget, most - parts.progress.fetched)
+    # Every crawl of a snapshot reads all of it, so a part would fail as the whole did.
+    if budget <= 0 or crawler.settings.snapshot or not splitting.can_split(outcome):
+        return splitting.Split([outcome])
+
+    def crawl(first: date, last: date, requests: int) -> api.Outcome:
+        limited: dict[str, Any] = options | {"max_requests": requests}
+        if (first, last) == (outcome.from_date, outcome.to_date):
+            limited["fresh"] = None  # It goes on from what it has just fetched.
+        return api.crawl(str(crawler.source), first, last, **limited)
+
+    return splitting.split(outcome, crawl, parts.progress, budget)
+
+
+def _green_days(
+    context: dg.AssetExecutionContext, archive: Archive, outcomes: list[api.Outcome], asked: list[date]
+) -> dict[date, dict[str, Any]]:
+    """The days that a complete crawl holds, with what each shows. That an import holds them is its user's claim."""
+    green: dict[date, dict[str, Any]] = {}
+    for outcome in (outcome for outcome in outcomes if outcome.is_complete):
         context.log.info(terminal(str(outcome)))
-        return
-    # A retry would press a site that said no, meet the same wave, or pass the limit on requests.
-    if outcome.blocked or outcome.is_wave or not outcome.is_failure:
-        forbid_retries(context)
-    raise dg.Failure(terminal(str(outcome)), metadata.of_crawl(root, outcome))
+        last = outcome.covered_through or date.min
+        held = [each for each in asked if outcome.mode == "import" or outcome.from_date <= each <= last]
+        green |= day_facts.of_days(archive, outcome.row, held)
+    return dict(sorted(green.items()))
 
 
 def _checked(
-    context: dg.AssetExecutionContext, root: Root, crawler: Crawler, outcome: api.Outcome
-) -> list[dg.AssetCheckResult]:
+    context: dg.AssetExecutionContext, root: Root, crawler: Crawler, outcomes: list[api.Outcome]
+) -> tuple[list[dg.AssetCheckResult], dict[str, int]]:
+    """The results of the checks, and the source's row count."""
     selected = {key.name for key in context.selected_asset_check_keys}
-    checks = [check for check in CRAWL_CHECKS if check.__name__ in selected]
+    checks, of_source = [check for check in CRAWL_CHECKS if check.__name__ in selected], {}
     try:
         Warehouse(root).follow_crawl()
     except IjfError as error:
         context.log.error(terminal(str(error)))  # The warehouse's own assets fail with it.
     try:
-        with Warehouse(root).connect_to_source(outcome.db, outcome.s) as connection:
-            findings = [check(connection, outcome, crawler.field_types) for check in checks]
+        with Warehouse(root).connect_to_source(crawler.source.db, crawler.source.s) as connection:
+            of_source["dagster/row_count"] = connection.sql("SELECT count(*) FROM records").fetchall()[0][0]
+            findings = [
+                combined({each.window: check(connection, each, crawler.field_types) for each in outcomes})
+                for check in checks
+            ]
     except (IjfError, duckdb.Error) as error:
         # The crawl is stored, and green or red by itself.
         context.log.error(terminal(str(error)))
         findings = [Finding(False, f"Not checked. {error}")] * len(checks)
-    return [
+    results = [
         metadata.check_result(context, finding, check_name=check.__name__)
         for check, finding in zip(checks, findings, strict=True)
     ]
+    return results, of_source

@@ -54,9 +54,19 @@ def warehouse_assets(models: dict[str, Model], crawl_keys: list[dg.AssetKey]) ->
                 results = [
                     each for model in models.values() for each in _results(context, warehouse, connection, model)
                 ]
+                results += _row_counts(connection, crawl_keys)
         yield from results
 
     return build
+
+
+def _row_counts(connection: Any, crawl_keys: list[dg.AssetKey]) -> Iterator[dg.AssetObservation]:
+    """Keeps each source's row count true after crawls that no run made."""
+    counts = connection.sql("SELECT db, s, records FROM source_health WHERE last_crawl_id IS NOT NULL").fetchall()
+    records = {(db, s): count for db, s, count in counts}
+    for key in crawl_keys:
+        if (source := tuple(key.path[:2])) in records:
+            yield dg.AssetObservation(key, metadata={"dagster/row_count": records[source]})
 
 
 def _results(context: dg.AssetExecutionContext, warehouse: Warehouse, connection: Any, model: Model) -> Iterator[Any]:

@@ -11,6 +11,7 @@ from ijf_crawl.errors import IjfError, suggestion
 from ijf_crawl.loading.loader import BrokenCrawler, describe
 from ijf_crawl.loading.sources import NAME, Source, discover
 from ijf_crawl.orchestration.alerts import failure_sensor
+from ijf_crawl.orchestration.coverage import coverage_sensor
 from ijf_crawl.orchestration.crawls import asset_key, broken_asset, crawl_asset
 from ijf_crawl.orchestration.dead_runs import dead_run_sensor
 from ijf_crawl.orchestration.models import GROUP, warehouse_assets
@@ -41,6 +42,7 @@ def definitions(**more: Any) -> dg.Definitions:
             log.error(
                 "%s names %s, which is no source.%s", environment.SENSORS.name, pattern, suggestion(pattern, sources)
             )
+    sensors.append(coverage_sensor(assets))
     keys = [asset.key for asset in assets]
     warehouse = warehouse_assets(_shown_models(sources), keys)
     sensors += [warehouse_sensor(warehouse, keys), dead_run_sensor(set(names)), failure_sensor(names)]

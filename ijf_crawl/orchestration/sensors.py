@@ -12,8 +12,8 @@ import dagster as dg
 from ijf_crawl import environment
 from ijf_crawl.engine.plan import local_now
 from ijf_crawl.loading.loader import Crawler
-from ijf_crawl.orchestration import calendar, runs
-from ijf_crawl.orchestration.crawls import asset_key, first_day
+from ijf_crawl.orchestration import calendar, coverage, runs, standing
+from ijf_crawl.orchestration.crawls import asset_key, first_day, partitions_of
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.schemas import timestamp_of
@@ -37,7 +37,7 @@ def daily_sensor(crawler: Crawler) -> dg.SensorDefinition:
 
     @dg.sensor(
         name=f"{name}__daily",
-        description=f"Crawls {source}: yesterday, its look-back, missed days and its sweep.",
+        description=f"Crawls {source}: yesterday, its look-back, missed days, failed days and its sweep.",
         job=dg.define_asset_job(f"{name}__crawl", dg.AssetSelection.assets(key)),
         default_status=dg.DefaultSensorStatus.RUNNING if is_on else dg.DefaultSensorStatus.STOPPED,
         required_resource_keys={"s3"},
@@ -46,7 +46,9 @@ def daily_sensor(crawler: Crawler) -> dg.SensorDefinition:
         instance, today = context.instance, local_now(crawler).date()
         if any(step in runs.steps_of(instance, run) for run in runs.going(instance)):
             return dg.SkipReason(f"A run of {source} is still going.")
-        since = today - timedelta(calendar.reach(settings) + 1)
+        shown = coverage.statuses(instance, key, partitions_of(crawler))
+        red = [day for day, status in shown.items() if status is dg.AssetPartitionStatus.FAILED]
+        since = min([today - timedelta(calendar.reach(settings)), *red]) - timedelta(1)
         stored = Archive(data_root(context), source.db, source.s).crawls(started_since=since)
         crawls = [crawl for crawl in stored if not crawl["supersedes"]]  # A re-parse asks the site nothing.
         if crawls and crawls[-1]["blocked"]:
@@ -54,7 +56,10 @@ def daily_sensor(crawler: Crawler) -> dg.SensorDefinition:
             if time.time() < timestamp_of(until):
                 return dg.SkipReason(f"The site blocked the last crawl. Leaving it alone until {until:%F %R} UTC.")
         state = _state_on(today, json.loads(context.cursor or "{}"), crawler)
-        due = [f"{first}...{last}" for first, last in calendar.due(settings, first_day(crawler), today, crawls)]
+        complete = standing.complete_days(stored, since)
+        again = [day for day in red if day in complete and complete[day].is_worth_retrying]
+        ranges = calendar.due(settings, first_day(crawler), today, stored)
+        due = [f"{first}...{last}" for first, last in calendar.with_retries(ranges, again, standing.LONGEST_RETRY_DAYS)]
         if not (window := _next_window(due, state)):
             waiting = f"{', '.join(due)} did not end complete. Each is tried hourly, {TRIES_A_DAY} times a day."
             return dg.SkipReason(waiting if due else "Nothing is due.")

@@ -23,32 +23,45 @@ def error_rate(_: Connection, outcome: Outcome, __: dict[str, Any]) -> Finding:
     """No request failed or found its page gone, not even within the crawler's tolerance."""
     failed = outcome.errors + outcome.warnings
     share = f"{failed:,} of {counted(outcome.requests, 'request')} ({failed / max(outcome.requests, 1):.1%})"
-    kinds = "".join(f" {p['count']:,} x {p['kind']}, for example {p['url']}." for p in outcome.problems)
+    kinds = "".join(
+        f" {p['count']:,} x {p['kind']}" + (f", for example {p['url']}." if p["url"] else ".") for p in outcome.problems
+    )
     return Finding(not failed, f"{share} failed or were warned of.{kinds}")
 
 
 def required_fields(connection: Connection, outcome: Outcome, fields: dict[str, Any]) -> Finding:
-    """Every record has a value in each field that the crawler declares as required."""
+    """Every record that was fetched whole has a value in each field that the crawler declares as required."""
     required = [name for name, field in fields.items() if field["required"]]
     blanks = connection.execute(
         """
         SELECT name, count(*), min(rid)
         FROM record_snapshots, unnest($names::VARCHAR[]) AS required(name)
         WHERE crawl_id = $crawl AND trim(coalesce(fields ->> name, '')) IN ('', '[]')
+            AND rid NOT IN (SELECT unnest($partial::VARCHAR[]))
         GROUP BY name ORDER BY name
         """,
-        {"names": required, "crawl": outcome.crawl_id},
+        {"names": required, "crawl": outcome.crawl_id, "partial": outcome.partial_rids},
     ).fetchall()
     if not blanks:
-        return Finding(True, f"All filled: {', '.join(required)}." if required else "No field is required.")
+        partial = counted(len(outcome.partial_rids), "record")
+        left_out = f" Not judged: {partial} with a page that was not fetched." * bool(outcome.partial_rids)
+        return Finding(True, f"All filled: {', '.join(required)}.{left_out}" if required else "No field is required.")
     told = (
         f"{name} is empty in {count:,} of {outcome.records:,} records, such as {rid}." for name, count, rid in blanks
     )
-    return Finding(False, " ".join(told) + " The site's markup may have changed.")
+    gone = sum(p["count"] for p in outcome.problems if not p["is_error"] and p["fetch_id"])
+    is_explained = all(count <= gone for _, count, _ in blanks)
+    cause = "See the pages that error_rate warns of." if is_explained else "The site's markup may have changed."
+    return Finding(False, " ".join([*told, cause]))
 
 
 def usual_count(connection: Connection, outcome: Outcome, _: dict[str, Any]) -> Finding:
     """No day's count of records is far from this source's median for that weekday."""
+    if not outcome.is_complete:
+        return Finding(True, "Not judged: the crawl is not complete.")
+    lists_other_days = "FROM steps.crawl_listings WHERE crawl_id = ? AND lists_other_days"
+    if outcome.from_date < outcome.to_date and connection.execute(lists_other_days, [outcome.crawl_id]).fetchall():
+        return Finding(True, "Not judged: records are dated outside the days searched, so a day's count is not known.")
     days = connection.execute(
         f"""
         WITH counts AS (
@@ -75,6 +88,14 @@ def usual_count(connection: Connection, outcome: Outcome, _: dict[str, Any]) -> 
 
 
 CRAWL_CHECKS = (error_rate, required_fields, usual_count)
+
+
+def combined(findings: dict[str, Finding]) -> Finding:
+    """One finding for several crawls, which are given by their days."""
+    if len(findings) == 1:
+        return next(iter(findings.values()))
+    failed = {days: finding for days, finding in findings.items() if not finding.passed}
+    return Finding(not failed, " ".join(f"{days}: {each.explanation}" for days, each in (failed or findings).items()))
 
 
 def data_test(connection: Connection, rule: str, failing_rows: str) -> Finding:

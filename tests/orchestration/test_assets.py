@@ -87,7 +87,7 @@ def test_a_day_shows_its_rows_schema_preview_files_and_progress(dagster, project
     registry.server.routes["/record/R7"] = last_record
     result = dagster.materialize()
     facts = shown(result)[DAY]
-    assert (facts["dagster/row_count"], facts["dagster/partition_row_count"], facts["records"]) == (14, 14, 7)
+    assert (facts["dagster/row_count"], facts["dagster/partition_row_count"], facts["pages"]) == (7, 7, 14)
     assert (facts["mode"], facts["completeness"]) == ("date", "verified")
     assert {"rid", "rdate", "data"} < {column.name for column in facts["dagster/column_schema"].columns}
     assert Path(facts["dagster/uri"]).is_file() and Path(facts["evidence"]).is_file()
@@ -101,9 +101,9 @@ def test_a_full_backfill_is_one_crawl(dagster, project, registry, addition, mode
     opened_days_ago(project, registry, 3, addition)
     days = shown(dagster.materialize(ago(3), ago(1)))
     assert {day: facts["dagster/partition_row_count"] for day, facts in days.items()} == {
-        ago(3): 2,
+        ago(3): 1,
         ago(2): 0,
-        ago(1): 4,
+        ago(1): 2,
     }
     assert project.sql("SELECT mode, records FROM crawls") == [(mode, 3)]
     assert set(windows_asked(registry.server)) == {(ago(3), ago(through))}
@@ -125,7 +125,7 @@ def test_hist_resumed_days_later_also_crawls_the_days_since(dagster, project, re
     days = shown(dagster.materialize(ago(3), ago(1)))
     assert project.sql("SELECT rid FROM records ORDER BY rid") == [("R1",), ("R2",), ("R3",)]
     assert windows_asked(registry.server)[-1] == (ago(2), ago(1))
-    assert [days[ago(back)]["dagster/partition_row_count"] for back in (3, 2, 1)] == [2, 0, 4]
+    assert [days[ago(back)]["dagster/partition_row_count"] for back in (3, 2, 1)] == [1, 0, 2]
 
 
 def test_days_that_the_site_has_yet_to_publish_have_no_partition(project, registry):
