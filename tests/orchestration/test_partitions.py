@@ -108,12 +108,12 @@ def test_a_split_keeps_to_its_budget(dagster, project, registry):
     registry.records = [Record(f"R{day}", day) for day in WEEK]
     omit(registry, f"R{WEEK[0]}")
     dagster.materialize(WEEK[0], WEEK[-1], split_budget=0, max_relists=0)
-    unsplit = len(registry.server.log)
+    unsplit = len(registry.server.hits())
     del registry.server.log[:]
     result = dagster.materialize(WEEK[0], WEEK[-1], split_budget=8, max_relists=0, fresh=True)
     assert "budget of 8 requests. The budget ran out" in why(result)
     assert dagster.green() == WEEK[4:] and days(dagster, "FAILED") == WEEK[:4]
-    assert len(registry.server.log) - len(registry.server.hits("/robots.txt")) <= unsplit + 8
+    assert len(registry.server.hits()) == unsplit + 8
 
 
 @pytest.mark.parametrize("cause", ["block", "wave", "snapshot", "every page"])
