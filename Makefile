@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Without cached bytecode, each start of Dagster compiles it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test dev proof wheel benchmark lint browser constraints
+.PHONY: demo test dev proof wheel bounds benchmark lint browser constraints
 
 demo: .venv/installed .dagster/dagster.yaml
 	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/pipe demo
@@ -19,7 +19,7 @@ test: .venv/installed-dev browser
 dev: .venv/installed .dagster/dagster.yaml
 	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/dagster dev -w workspace.yaml
 
-# The deployment in deploy/ on loopback, with a worker killed in the middle of a crawl.
+# The deployment in deploy/ on loopback, with S3 failing and a worker killed in the middle of a crawl.
 proof: .venv/installed-dev
 	deploy/install-services "$(CURDIR)/.venv/services"
 	PATH="$$PATH:$(CURDIR)/.venv/services/bin" $(BIN)/python -m deploy.proof
@@ -27,6 +27,10 @@ proof: .venv/installed-dev
 # Builds the wheel, installs it in a clean environment and uses it from an empty folder.
 wheel: $(BIN)/uv
 	.ci/wheel
+
+# Crawls, queries and loads the definitions at the lowest versions allowed, and on the newest Python.
+bounds: $(BIN)/uv
+	.ci/bounds
 
 benchmark: .venv/installed-dev .venv/installed-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -48,7 +52,7 @@ constraints: $(BIN)/uv
 		--no-header --no-annotate -o constraints.txt
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one with PYTHON=.")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Python 3.11 to 3.14 is needed. Name one with PYTHON=.")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q uv
 

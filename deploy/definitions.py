@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import dagster as dg
-from dagster._core.execution.retries import RetryMode
 from dagster_celery.executor import CELERY_CONFIG, CeleryExecutor
 
 from ijf_crawl.orchestration.heartbeat import watching
+from ijf_crawl.orchestration.internals import retry_mode
 from ijf_crawl.orchestration.project import definitions
 
 
@@ -23,7 +23,7 @@ class _EndsWithItsRun(CeleryExecutor):
 @dg.executor(name="celery", config_schema=CELERY_CONFIG, requirements=dg.multiple_process_executor_requirements())
 def _celery(context: dg.InitExecutorContext) -> dg.Executor:
     config: dict[str, Any] = dict(context.executor_config)
-    config["retries"] = RetryMode.from_config(config["retries"])
+    config["retries"] = retry_mode(config["retries"])
     return _EndsWithItsRun(**config)  # type: ignore[no-untyped-call]
 
 

@@ -1,4 +1,4 @@
-"""Two workers crawl four sources, one worker is killed, and the other finishes its crawl from S3."""
+"""Two workers crawl four sources. S3 fails for a while, one worker is killed, and the other finishes its crawl."""
 
 import json
 import math
@@ -11,10 +11,12 @@ import time
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import unquote
 
 import boto3
 import dagster as dg
 
+from deploy.proof.outage import FlakyS3
 from deploy.proof.services import Disproved, Services
 from deploy.proof.sites import RECORDS, Hit, Host, record, record_ids
 from ijf_crawl import api
@@ -23,6 +25,7 @@ DEPLOY = Path(__file__).parents[1]
 BUCKET = "ijf-proof"
 WORKERS = ("worker-1", "worker-2")
 RPS = 8
+OUTAGE_SECONDS = 5
 #: The source whose worker is killed, while it waits for this record.
 VICTIM, HELD = "a", record_ids("a")[RECORDS // 2]
 
@@ -44,19 +47,31 @@ def prove(services: Services) -> None:
     hosts = {"a": own, "b": other, "c": shared, "d": shared}
     own.held_path, shared.held_path = f"/{VICTIM}/{HELD}", "/robots.txt"
     _configure(services, hosts)
+    s3 = services.enter_context(FlakyS3(os.environ["AWS_ENDPOINT_URL"]))
+    # The outage begins as the victim asks for its fifth record, so that its crawl has to live through it.
+    own.on_path[f"/{VICTIM}/{record_ids(VICTIM)[4]}"] = lambda: s3.go_down(OUTAGE_SECONDS)
+    through_proxy = {"AWS_ENDPOINT_URL": s3.url}
     instance = services.enter_context(dg.DagsterInstance.get())  # Makes the tables, before others race to.
     services.give_up = lambda: _require_no_failure(instance, allowed=own.release.is_set())
     say("PostgreSQL, Redis and S3 are up")
     for name in WORKERS:
         worker = ["dagster-celery", "worker", "start", "-A", "dagster_celery.app", "-y", DEPLOY / "celery.yaml"]
-        services.start(name, *worker, "-n", name, "--", "--concurrency", 1, env=_machine(services, name))
-    services.start("daemon", "dagster-daemon", "run", "-w", DEPLOY / "workspace.yaml", env=_machine(services, "daemon"))
+        services.start(
+            name, *worker, "-n", name, "--", "--concurrency", 1, env=_machine(services, name) | through_proxy
+        )
+    daemon = ["dagster-daemon", "run", "-w", DEPLOY / "workspace.yaml"]
+    services.start("daemon", *daemon, env=_machine(services, "daemon") | through_proxy)
 
     # Neither source of the shared host may end before the other wants it, or its pool would go untried.
     services.wait_for("runs of both sources of one host", lambda: _runs(instance, "c") and _runs(instance, "d"))
     shared.release.set()
     held = services.wait_for("a crawl", lambda: [hit for hit in own.hits if hit.path == own.held_path])
     services.wait_for("its checkpoint in S3", _is_checkpointed)
+    refused = [path for method, path in s3.refused if method == "PUT" and f"/s={VICTIM}/" in unquote(path)]
+    require(
+        refused and len(_runs(instance, VICTIM)) == 1,
+        f"S3 answered 503 for {OUTAGE_SECONDS} s, to {len(refused)} writes of proof/{VICTIM}, and its run went on",
+    )
     services.wait_for("work on both workers", lambda: _workers(own.hits + other.hits + shared.hits) == set(WORKERS))
     killed = held[0].worker
     services.end(killed)

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
@@ -35,6 +36,8 @@ class Host(ThreadingHTTPServer):
         #: The request for this path is not answered until `release` is set.
         self.held_path: str | None = None
         self.release = threading.Event()
+        #: What to do, once, when a path is asked for.
+        self.on_path: dict[str, Callable[[], None]] = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def __exit__(self, *_: object) -> None:
@@ -48,6 +51,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         self.server.hits.append(Hit(time.monotonic(), self.path, self.headers["User-Agent"]))
+        if action := self.server.on_path.pop(self.path, None):
+            action()
         if self.path == self.server.held_path:
             self.server.release.wait()
         with suppress(ConnectionError):  # One client is killed while it waits.

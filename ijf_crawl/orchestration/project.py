@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 def definitions(**more: Any) -> dg.Definitions:
-    """`more` goes to `Definitions`, for a deployment's executor."""
+    """`more` goes to `Definitions`, for a deployment's executor. Its `resources` replace ours, key by key."""
     sources = discover()
     assets: list[dg.AssetsDefinition] = []
     sensors: list[dg.SensorDefinition] = []
@@ -46,7 +46,8 @@ def definitions(**more: Any) -> dg.Definitions:
     keys = [asset.key for asset in assets]
     warehouse = warehouse_assets(_shown_models(sources), keys)
     sensors += [warehouse_sensor(warehouse, keys), dead_run_sensor(set(names)), failure_sensor(names)]
-    return dg.Definitions(assets=[*assets, warehouse], sensors=sensors, resources=resources(), **more)
+    more["resources"] = {**resources(), **more.get("resources", {})}
+    return dg.Definitions(assets=[*assets, warehouse], sensors=sensors, **more)
 
 
 def _of_source(source: Source) -> tuple[dg.AssetsDefinition, dg.SensorDefinition | None]:

@@ -1,26 +1,36 @@
-"""The data root as a run sees it: on S3, through dagster-aws."""
+"""The data root as a Dagster resource."""
 
 from typing import Any
 
-from dagster_aws.s3 import S3Resource
-
 from ijf_crawl import environment
+from ijf_crawl.orchestration.internals import LazyS3Resource
 from ijf_crawl.store.locate import is_s3, open_root
 from ijf_crawl.store.root import Root
 
 
-class S3OnDemand(S3Resource):
-    """Its parent makes a client for each step and tick, which searches for AWS credentials even with data on disk."""
+class DataRoot(LazyS3Resource):
+    """Where crawls are stored: a folder or s3://bucket/prefix, by default IJF_DATA.
 
-    def get_object_to_set_on_execution_context(self) -> "S3OnDemand":
-        return self
+    The other fields are those of dagster-aws's S3Resource. Left unset, they are found in the usual AWS ways.
+    """
+
+    location: str | None = None
+
+    def open(self) -> Root:
+        location = self.location or environment.DATA.text()
+        return open_root(location, self.get_client() if is_s3(location) else None)
+
+
+#: Its name in earlier releases.
+S3OnDemand = DataRoot
 
 
 def resources() -> dict[str, Any]:
-    # Left unconfigured, it finds credentials and an endpoint in the usual AWS ways.
-    return {"s3": S3OnDemand()}
+    # Users' run configs and assets name this key, so it serves a root on disk too.
+    return {"s3": DataRoot()}
 
 
 def data_root(context: Any) -> Root:
-    location = environment.DATA.text()
-    return open_root(location, context.resources.s3.get_client() if is_s3(location) else None)
+    """For an asset or sensor that declares `required_resource_keys={"s3"}`."""
+    resource: DataRoot = context.resources.s3
+    return resource.open()

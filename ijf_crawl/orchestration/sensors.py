@@ -87,7 +87,7 @@ def warehouse_sensor(warehouse: dg.AssetsDefinition, crawl_keys: list[dg.AssetKe
     def follow(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         if any(run.job_name == job.name for run in runs.going(context.instance)):
             return dg.SkipReason("A build is still going.")
-        stamps = sorted(data_root(context).mirror("crawls").items())
+        stamps = sorted(data_root(context).stamps("crawls").items())
         # A partition turns green a moment after its crawl is stored, and the UI compares with that.
         events = context.instance.get_latest_materialization_events(crawl_keys).values()
         green = sorted(event.timestamp for event in events if event)

@@ -7,7 +7,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -46,12 +46,13 @@ class S3Root(Root):
         }
 
     def mirror(self, path: str) -> dict[str, str]:
-        with file_lock(self.home / "mirror.lock", wait=True):
-            stamps = self.stamps(path)
-            with ThreadPoolExecutor(_DOWNLOADS) as threads:
-                list(threads.map(self._refresh, stamps, stamps.values()))
-            for name in super().stamps(path).keys() - stamps.keys():
-                (self.home / name).unlink()
+        """Holds no lock while it talks to S3, so that a process that is filling the cache keeps no other waiting."""
+        copies = {name: self._identity(name) for name in super().stamps(path)}
+        stamps = self.stamps(path)
+        with ThreadPoolExecutor(_DOWNLOADS) as threads:
+            list(threads.map(self._refresh, stamps, stamps.values()))
+        for name in copies.keys() - stamps.keys():
+            self._drop(name, copies[name])
         return stamps
 
     def for_some_columns(self, path: str) -> Path | BinaryIO:
@@ -65,10 +66,11 @@ class S3Root(Root):
             lease.require_held()
         self._bucket.upload(file, path)
         # Kept as the local copy, which saves downloading what was just sent.
-        with file_lock(self.home / "mirror.lock", wait=True):
+        etag = self._bucket.listing(path)[path]["ETag"]
+        with self._lock(path):
             self._stamp_file(path).unlink(missing_ok=True)
             super().publish(file, path)
-            self._stamp_file(path).write_text(self._bucket.listing(path)[path]["ETag"])
+            self._stamp_file(path).write_text(etag)
 
     def remove(self, path: str) -> None:
         self._bucket.delete([path])
@@ -78,13 +80,13 @@ class S3Root(Root):
         for name in super().claims(folder):
             with suppress(AlreadyRunning), super().claim(name):
                 pass  # Claiming it clears what a dead run left on this machine.
-        with file_lock(self.home / "mirror.lock", wait=True):
-            stored = self._bucket.listing(f"{folder}/")
-            for file in list((self.home / folder).rglob("*")):
-                path = str(file.relative_to(self.home))
-                is_copy = file.is_file() and file.suffix not in (".etag", ".lock") and ".work/" not in path
-                if is_copy and not (path in stored and self._has_copy(path, stored[path]["ETag"])):
-                    file.unlink()
+        files = (file for file in (self.home / folder).rglob("*") if file.is_file())
+        paths = (str(file.relative_to(self.home)) for file in files if file.suffix not in (".etag", ".lock"))
+        copies = {path: self._identity(path) for path in paths if ".work/" not in path}
+        stored = self._bucket.listing(f"{folder}/")
+        for path, identity in copies.items():
+            if not (path in stored and self._has_copy(path, stored[path]["ETag"])):
+                self._drop(path, identity)
 
     def claims(self, folder: str) -> set[str]:
         leases = (name for name in self._bucket.listing(f"{folder}/") if name.endswith(".lease"))
@@ -127,14 +129,44 @@ class S3Root(Root):
         return self.home / f"{path}.etag"
 
     def _has_copy(self, path: str, etag: str) -> bool:
-        stamp = self._stamp_file(path)
-        return (self.home / path).exists() and stamp.exists() and stamp.read_text() == etag
+        try:
+            return (self.home / path).exists() and self._stamp_file(path).read_text() == etag
+        except FileNotFoundError:
+            return False
+
+    def _lock(self, path: str) -> AbstractContextManager[None]:
+        """Held while one copy and its stamp are swapped."""
+        return file_lock(self.home / f"{path}.lock", wait=True)
+
+    def _identity(self, path: str) -> tuple[int, int] | None:
+        """Changes when any process replaces the copy."""
+        try:
+            stat = (self.home / path).stat()
+        except FileNotFoundError:
+            return None
+        return stat.st_ino, stat.st_mtime_ns
+
+    def _drop(self, path: str, identity: tuple[int, int] | None) -> None:
+        """A copy that was put there after the bucket was listed stays."""
+        with self._lock(path):
+            if self._identity(path) == identity:
+                (self.home / path).unlink(missing_ok=True)
 
     def _refresh(self, path: str, etag: str) -> None:
-        if not self._has_copy(path, etag):
-            (self.home / path).parent.mkdir(parents=True, exist_ok=True)
-            self._bucket.download(path, self.home / path)
-            self._stamp_file(path).write_text(etag)
+        copy = self.home / path
+        while not self._has_copy(path, etag):
+            before, arriving = self._identity(path), copy.with_name(f".{copy.name}.{os.urandom(4).hex()}")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            # A purge deletes downloads in progress, since they may hold what it erased. They start again.
+            with suppress(FileNotFoundError):
+                self._bucket.download(path, arriving)
+                with self._lock(path):
+                    if self._identity(path) == before:  # Otherwise the copy may be newer than this download.
+                        self._stamp_file(path).unlink(missing_ok=True)
+                        arriving.replace(copy)
+                        self._stamp_file(path).write_text(etag)
+                        return
+                arriving.unlink()
 
 
 class _RemoteFile(io.RawIOBase):
@@ -230,8 +262,8 @@ class S3Storage:
             for start in range(0, len(names), _DOWNLOADS):
                 for segment in threads.map(self._bucket.get, names[start : start + _DOWNLOADS]):
                     # A missing segment shows as a gap in the numbers of the checkpoint's lines.
-                    self._spool.write(segment[0] if segment else b"")
-                    self._written += len(segment[0]) if segment else 0
+                    self._spool.write(segment.content if segment else b"")
+                    self._written += len(segment.content) if segment else 0
         self._segments, self._uploaded = len(names), self._written
 
     def _keep_uploading(self) -> None:
