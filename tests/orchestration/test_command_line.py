@@ -30,6 +30,12 @@ def test_a_legacy_module_and_its_downstream_assets_in_one_call_twice(dagster, pr
     assert pages == [(rid, label) for rid in registry.ids for label in ("detail", "row")]
 
 
+def test_dg_launches_from_the_checkout(dagster, registry):
+    command = [BIN / "dg", "launch", "--assets", "own/reg/pages", "--partition", DAY, "--config-json", IN_PROCESS]
+    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, timeout=280)
+    assert done.returncode == 0 and dagster.green() == [DAY], done.stderr[-6000:]
+
+
 def test_the_ci_example_of_the_docs(dagster, project):
     page = (CHECKOUT / "docs" / "operating.md").read_text()
     script = re.search(r"## From a script or CI\n.*?```sh\n(.*?)```", page, re.DOTALL)[1]
