@@ -13,6 +13,9 @@ from ijf_crawl.errors import UsageError, suggestion
 
 NAME = re.compile("[a-z][a-z0-9_]*")
 
+# Raise this when `html`, `values` or `tables` read the same bytes differently, or that would pass for the site's edit.
+_HELPERS_VERSION = b"2"
+
 
 @dataclass(frozen=True)
 class Source:
@@ -38,7 +41,7 @@ class Source:
 
 
 def _digest(contents: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"\0".join(contents)).hexdigest()[:16]
+    return hashlib.sha256(b"\0".join([_HELPERS_VERSION, *contents])).hexdigest()[:16]
 
 
 def _code(file: Path) -> bytes:

@@ -1,13 +1,15 @@
-"""Submits a form as a browser would, in UTF-8. No script is run."""
+"""Submits a form as a browser would, in the page's encoding. No script is run."""
 
 import re
 from collections.abc import Iterator, Mapping
 from urllib.parse import urlencode, urljoin
 
 from lxml.html import HtmlElement
+from w3lib.encoding import http_content_type_encoding, resolve_encoding
 
 from ijf_crawl.errors import suggestion
 from ijf_crawl.protocol import html
+from ijf_crawl.protocol.context import CURRENT
 from ijf_crawl.protocol.tree import Request
 
 _BUTTONS = ("submit", "image", "button", "reset")
@@ -46,16 +48,35 @@ def submit(
 
     action, bases = setting("action"), html.select(root, "base[href]", 0)
     action = urljoin(bases[0].get("href", ""), action) if action and bases else action
+    encoding = _encoding(root, form)
+    query = urlencode(pairs, encoding=encoding, errors="xmlcharrefreplace")
     if setting("method").lower() != "post":
-        return Request("GET", f"{re.split('[?#]', action)[0]}?{urlencode(pairs)}")
+        return Request("GET", f"{re.split('[?#]', action)[0]}?{query}")
     if setting("enctype").lower() in ("multipart/form-data", "text/plain"):
         raise html.UnexpectedMarkup(f"{css!r} is sent as {setting('enctype')}. Build that Request yourself")
+    if encoding != "utf-8" and query != urlencode(pairs):
+        return Request("POST", action, data=query, headers={"Content-Type": "application/x-www-form-urlencoded"})
     return Request("POST", action, data=pairs)
 
 
 def postback(page: html.Markup, target: str, argument: str = "", css: str = "form") -> Request:
     """What `__doPostBack(target, argument)` sends on an ASP.NET page."""
     return submit(page, css, add={"__EVENTTARGET": target, "__EVENTARGUMENT": argument})
+
+
+def _encoding(root: HtmlElement, form: HtmlElement) -> str:
+    """The first that is declared: by the form, by the response in hand, or by the page."""
+    response = CURRENT.get(None)
+    declared = [
+        *map(resolve_encoding, form.get("accept-charset", "").replace(",", " ").split()),
+        http_content_type_encoding(response.headers.get("content-type") if response else None),
+        *(
+            http_content_type_encoding(f"charset={meta.get('charset')}" if meta.get("charset") else meta.get("content"))
+            for meta in html.select(root, "meta[charset], meta[http-equiv]", 0)
+        ),
+    ]
+    encoding = next(filter(None, declared), "utf-8")
+    return "utf-8" if encoding.startswith("utf") else encoding
 
 
 def _owns(form: HtmlElement, control: HtmlElement) -> bool:

@@ -1,21 +1,39 @@
 """Reads HTML strictly: a selector says how many matches it expects, so a redesign is an error."""
 
+import json
 import re
+from copy import deepcopy
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any, TypeAlias
 
 import lxml.html
 from lxml import etree
 from lxml.cssselect import CSSSelector
 from lxml.html import HtmlElement
+from selectolax.lexbor import LexborHTMLParser
 
+from ijf_crawl.protocol import spans
 from ijf_crawl.protocol.tree import Data
 
 Markup: TypeAlias = Data | HtmlElement | str | bytes
 
-_BREAKS = frozenset({"br", "p", "div", "li", "tr", "td", "th", "dt", "dd", "h1", "h2", "h3", "h4", "hr"})
-# HTML's own limit.
-_MAX_COLSPAN = 1000
+_BLOCKS = """address article aside blockquote br button caption center dd details dialog dir div dl dt fieldset figcaption
+figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol option p pre section summary table td th
+title tr ul"""
+_BREAKS = frozenset(_BLOCKS.split())
+# A reader sees where these begin and end, so digits on either side are two numbers.
+_SET_APART = frozenset({"del", "ins", "s", "strike", "sup", "sub", "img"})
+_EDGE = "\0"
+_EDGE_IN_DIGITS = re.compile(r"(?<=\d)\0+(?=\d)")
+_NOT_SHOWN = frozenset({"script", "style", "template", "datalist", "noembed", "noframes", "iframe"})
+_DISPLAY_NONE = re.compile(r"(?:^|;)\s*display\s*:\s*none\b", re.IGNORECASE)
+_TABLE_PART = re.compile(r"\s*<(?:t[rdh]|tbody|thead|tfoot|caption|colgroup)[\s>]", re.IGNORECASE)
+_FEED = re.compile(r"\s*(?:<\?[^>]*>\s*|<!--[^>]*>\s*)*<(?:rss|feed|urlset|sitemapindex|rdf:RDF|item|entry)[\s>]")
+_PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+_CHILD_ROW = re.compile(r"""("[^"]*"|'[^']*'|t(?:body|head|foot)\s*>)|>\s*tr(?![\w-])""", re.IGNORECASE)
+# On a row cut from its table: the cells that reach down into it. An attribute leaves the row's visible text as it was.
+_FROM_ABOVE = "data-cells-from-above"
 
 
 class UnexpectedMarkup(ValueError):
@@ -27,8 +45,34 @@ def document(markup: Markup) -> HtmlElement:
     source: Any = markup.data if isinstance(markup, Data) else markup
     if isinstance(source, HtmlElement):
         return source
+    page = (source if isinstance(source, str) else source.decode(errors="replace")).removeprefix("\ufeff")
+    if _FEED.match(page) and (feed := _feed(page)) is not None:
+        return feed
+    # Browsers drop the tags of a row that has no table, as a section has none.
+    is_part = bool(_TABLE_PART.match(page))
+    tree = LexborHTMLParser(page.encode(errors="replace"), is_fragment=is_part, fragment_tag="template")
+    if tree.css_first("table > form, tbody > form, tr > form"):
+        # A browser empties such a form, and ties its fields to it in a way that no tree shows.
+        return _read(_PAGE_END.sub("", page))
+    return _read(tree.html or "")
+
+
+def _feed(page: str) -> HtmlElement | None:
+    """Named as the HTML parser names elements, so that the same selectors match. None unless it is well formed."""
+    parser = lxml.html.XHTMLParser(encoding="utf-8", resolve_entities=False)
+    try:
+        root: Any = etree.fromstring(page.strip().encode(errors="replace"), parser)
+    except etree.XMLSyntaxError:
+        return None
+    for element in root.iter(etree.Element):
+        if not element.prefix:
+            element.tag = etree.QName(element).localname.lower()
+    return root
+
+
+def _read(page: str) -> HtmlElement:
     # As bytes, because lxml refuses a str that has an XML encoding declaration.
-    raw = source.encode(errors="replace") if isinstance(source, str) else source
+    raw = page.encode(errors="replace")
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
     root: Any = etree.fromstring(raw if raw.strip() else b"<html></html>", parser)
     for error in parser.error_log.filter_from_fatals():
@@ -62,13 +106,22 @@ def text(markup: Markup, css: str | None = None) -> str:
     """The text of the one match, or of `markup` itself, with white space collapsed."""
     pieces = []
     element: Any = one(markup, css) if css else document(markup)
-    for event, node in etree.iterwalk(element, events=("start", "end", "comment")):
-        pieces.append(" " if node.tag in _BREAKS else "")
-        if event == "start" and node.tag not in ("script", "style"):
+    walk: Any = etree.iterwalk(element, events=("start", "end", "comment"))
+    for event, node in walk:
+        is_shown = event != "comment" and node.tag not in _NOT_SHOWN and (node is element or not _is_hidden(node))
+        if is_shown:
+            pieces.append(" " if node.tag in _BREAKS else _EDGE if node.tag in _SET_APART else "")
+        if event != "start":
+            pieces.append("" if node is element else node.tail or "")
+        elif is_shown:
             pieces.append(node.text or "")
-        elif event != "start" and node is not element:
-            pieces.append(node.tail or "")
-    return " ".join("".join(pieces).split())
+        else:
+            walk.skip_subtree()
+    return " ".join(_EDGE_IN_DIGITS.sub(" ", "".join(pieces)).replace(_EDGE, "").split())
+
+
+def _is_hidden(element: HtmlElement) -> bool:
+    return "hidden" in element.attrib or bool(_DISPLAY_NONE.search(element.get("style", "")))
 
 
 def texts(markup: Markup, css: str) -> list[str]:
@@ -82,11 +135,13 @@ def lines(element: HtmlElement) -> list[str]:
 
 
 def cells(row: Markup, at_least: int) -> list[HtmlElement]:
-    """The cells of a table row by column: one that spans several columns stands in each."""
-    found = []
-    for cell in select(row, "tr")[0].iterchildren("td", "th"):
-        span = re.match(r"\s*\+?0*(\d{1,5})", cell.get("colspan", ""))
-        found += [cell] * min(max(int(span[1]) if span else 1, 1), _MAX_COLSPAN)
+    """The cells of a table row by column: one that spans several columns or rows stands in each."""
+    element = select(row, "tr")[0]
+    group, found = element.getparent(), spans.own_cells(element)
+    if group is not None and spans.has_rowspan(group):
+        found = next(laid_out for each, laid_out in spans.grid(group) if each is element)
+    for column, cell in json.loads(element.get(_FROM_ABOVE, "[]")):
+        found.insert(column, select(cell, "td, th")[0])
     if len(found) < at_least:
         raise UnexpectedMarkup(f"looked for {at_least} cells in the row {text(row)!r:.80}, and found {len(found)}")
     return found
@@ -116,9 +171,49 @@ def rows(markup: Markup, css: str, label: str, empty: str | None = None) -> list
     if not found and not (empty and empty.casefold() in text(page).casefold()):
         alternative = f" or the words {empty!r}" if empty else ""
         raise UnexpectedMarkup(f"looked for {css!r}{alternative}, and found none")
-    return [Data(label, outer(element)) for element in found]
+    groups = {row.getparent() for row in found if row.tag == "tr"}
+    laid_out = {row: held for group in groups if spans.has_rowspan(group) for row, held in spans.grid(group)}
+    return [Data(label, _cut_out(row, laid_out.get(row, []))) for row in found]
+
+
+def _cut_out(row: HtmlElement, laid_out: list[HtmlElement]) -> str:
+    above = [(column, outer(cell)) for column, cell in enumerate(laid_out) if cell.getparent() is not row]
+    if above:
+        row = deepcopy(row)
+        row.set(_FROM_ABOVE, json.dumps(above).replace("<", "\\u003c").replace(">", "\\u003e"))
+    return outer(row)
+
+
+def table(markup: Markup, css: str = "table") -> list[dict[str, str]]:
+    """The text of each row by its headings. Stacked headings are joined with a space, and `tfoot` is left out."""
+    element = one(markup, css)
+    headings: list[list[HtmlElement]] = []
+    body: list[list[HtmlElement]] = []
+    for group in (*element.iterchildren("thead"), *element.iterchildren("tbody"), element):
+        for _, row in spans.grid(group):
+            is_heading = group.tag == "thead" or all(cell.tag == "th" for cell in row if text(cell))
+            is_title = len(row) > 1 and len(set(row)) == 1
+            if any(map(text, row)) and not (is_heading and is_title):
+                (headings if is_heading and not body else body).append(row)
+    if not headings:
+        raise UnexpectedMarkup(f"looked for headings in {css!r}, and found no <thead> or row of <th>. Use `cells`")
+    columns = [dict.fromkeys(row[at] for row in headings if at < len(row)) for at in range(max(map(len, headings)))]
+    names = [" ".join(filter(None, map(text, column))) for column in columns]
+    found = []
+    for row in body:
+        record: dict[str, str] = {}
+        shown = [text(cell) for cell in row]
+        if shown == names:
+            continue  # A long table repeats its headings.
+        for name, value in zip_longest(names, shown, fillvalue=""):
+            if (name or value) and record.setdefault(name, value) != value:
+                raise UnexpectedMarkup(f"{css!r} has several columns under the heading {name!r}. Use `cells`")
+        found.append(record)
+    return found
 
 
 @lru_cache(maxsize=512)
 def _selector(css: str) -> Any:
-    return CSSSelector(css, translator="html")
+    """`table > tr` also reaches through the `tbody` that a browser adds."""
+    through_body = _CHILD_ROW.sub(lambda match: match[1] or "> tbody > tr", css)
+    return CSSSelector(css if through_body == css else f"{css}, {through_body}", translator="html")

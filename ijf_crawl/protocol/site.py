@@ -22,7 +22,11 @@ log = logging.getLogger(__name__)
 DEPTH = 3
 MAX_PAGES = 1000
 _NOT_DOCUMENTS = "css js png jpg jpeg gif webp svg ico woff woff2 ttf mp3 mp4 avi mov webm exe dmg iso"
-_LOCATION = re.compile(r"<(?:(?!image|video)\w+:)?loc>\s*(?:<!\[CDATA\[)?\s*([^<\s]+?)\s*(?:]]>)?\s*<")
+# A pattern, because real sitemaps are often not well formed. Entities are not read in CDATA, nor without their `;`.
+_LOCATION = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(?:(?!image|video)\w+:)?loc>\s*+(?:<!\[CDATA\[([^<]*?)]]>|([^<]+)<)", re.DOTALL
+)
+_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);")
 _URL_LINE = re.compile(r"^https?://\S+", re.MULTILINE)
 _SITEMAP_INDEX = re.compile(r"<(?:\w+:)?sitemapindex\b")
 _SITEMAP_LINE = re.compile(r"^\s*sitemap\s*:\s*(\S+)", re.IGNORECASE | re.MULTILINE)
@@ -89,7 +93,7 @@ class Site:
         if data.label == "robots":
             return SKIP, None, self._to_sitemaps(_SITEMAP_LINE.findall(text))
         if data.label == "sitemap":
-            listed = [html.unescape(url) for url in _LOCATION.findall(text)] or _URL_LINE.findall(text)
+            listed = _locations(text) or _URL_LINE.findall(text)
             return SKIP, None, (self._to_sitemaps if _SITEMAP_INDEX.search(text) else self._to_pages)(listed)
         rid = canonical(page.url)
         if page.depth == 0:
@@ -138,6 +142,12 @@ class Site:
         is_other_allowed = self._domains.should_crawl(url) if self._domains.allowed else self._follow_external
         is_in_reach = is_other_allowed or _site_of(url) in self._own_sites
         return is_in_reach and all(each.should_crawl(url) for each in self._filters)
+
+
+def _locations(sitemap: str) -> list[str]:
+    found = _LOCATION.findall(sitemap)
+    urls = (literal or _ENTITY.sub(lambda entity: html.unescape(entity[0]), escaped) for literal, escaped in found)
+    return [url.strip() for url in urls if url.strip()]
 
 
 def _site_of(url: str) -> str:

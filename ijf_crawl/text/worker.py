@@ -29,7 +29,21 @@ def extract(html: str, url: str) -> dict[str, Any]:
         last, depth = last[-1], depth + 1
     raw = html.encode(errors="replace")
     is_cut = depth >= _CUT_DEPTH or len(raw) >= _CUT_BYTES
-    return {"metadata": metadata, "text": _all_text(raw) if is_cut else trafilatura.extract(tree, url=url)}
+    return {"metadata": metadata, "text": _all_text(raw) if is_cut else _main_text(tree, url)}
+
+
+def _main_text(tree: Any, url: str) -> str | None:
+    """What trafilatura keeps, then the rows that it dropped from tables that have headings."""
+    import trafilatura
+
+    from ijf_crawl.protocol.html import text
+
+    rows = tree.xpath("//table[tr/th or */tr/th][not(.//table or ancestor::nav or ancestor::footer)]//tr")
+    rows = [[text(cell) for cell in row.iterchildren("td", "th")] for row in rows]
+    main = trafilatura.extract(tree, url=url) or ""
+    kept = set(main.split())
+    dropped = [" | ".join(row) for row in rows if not kept.issuperset(" ".join(row).split())]
+    return "\n".join([main, *dropped]).strip() or None
 
 
 def _all_text(page: bytes) -> str:

@@ -1,0 +1,38 @@
+"""Streams records from XML, which an HTML parser would misread."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from lxml import etree
+
+from ijf_crawl.protocol.html import UnexpectedMarkup
+from ijf_crawl.protocol.tree import Data, Download
+
+
+def records(data: Data | Download | str | bytes, tag: str) -> Iterator[Any]:
+    """Each outermost element named `tag`, in any namespace. A file that is cut off or malformed is an error."""
+    body = data.data if isinstance(data, Data) else data
+    # Text is decoded already, so the encoding that it declares no longer holds.
+    encoding = "utf-8" if isinstance(body, str) else None
+    body = body.lstrip("\ufeff \t\r\n").encode(errors="replace") if isinstance(body, str) else body
+    name = f"{{*}}{tag}"
+    with body.path.open("rb") if isinstance(body, Download) else io.BytesIO(body) as file:
+        options: Any = {"tag": name, "encoding": encoding, "resolve_entities": "internal"}
+        try:
+            for _, element in etree.iterparse(file, **options):
+                if next(element.iterancestors(name), None) is None:
+                    record = etree.fromstring(etree.tostring(element, with_tail=False))
+                    element.clear(keep_tail=True)
+                    while element.getprevious() is not None and element.getparent() is not None:
+                        del element.getparent()[0]
+                    yield _without_own_namespace(record)
+        except etree.XMLSyntaxError as error:
+            raise UnexpectedMarkup(f"looked for <{tag}> in XML that is cut off or malformed: {error.msg}") from None
+
+
+def _without_own_namespace(record: Any) -> Any:
+    """So that `findtext("title")` finds an Atom title, and does not find `media:title`."""
+    for element in list(record.iter(f"{{{etree.QName(record).namespace or ''}}}*")):
+        element.tag = etree.QName(element).localname
+    return record

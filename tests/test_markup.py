@@ -1,0 +1,66 @@
+"""Pages and XML are read as a browser reads them."""
+
+import asyncio
+import random
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from ijf_crawl.fetch.browser import find_chromium
+from ijf_crawl.protocol import forms, html, xml
+from ijf_crawl.protocol.site import _locations
+from ijf_crawl.text.content import visible
+from ijf_crawl.text.worker import extract
+
+CITIES = "<table><tr><th>City<th>Name<tr><td rowspan=2>Laval<td>A</tr></body></html><tr><td>B</table>"
+
+
+def test_sloppy_cells_read_as_in_chromium():
+    pieces = "<td> <tr> </td> </tr> <b> </b> <p> </p> <br> </body></html> <h5> </h5> <address> <div> </div> a 1 2"
+    choose = random.Random(1).choices
+    pages = ["<!doctype html><table><tr><td>" + "".join(choose(pieces.split(), k=20)) for _ in range(200)]
+    chromium = asyncio.run(find_chromium())
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+        seen = browser.new_page().evaluate(
+            """pages => pages.map(page => { document.open(); document.write(page); document.close();
+                return [...document.querySelectorAll("td")].map(cell => cell.innerText) })""",
+            pages,
+        )
+    for page, cells in zip(pages, seen, strict=True):
+        assert [html.text(cell) for cell in html.select(page, "td")] == [" ".join(c.split()) for c in cells], page
+
+
+def test_spans_are_followed_and_a_section_looks_as_it_did():
+    sections = html.rows(CITIES, "table > tr", "row")
+    for rows in (sections, html.select(CITIES, "tr")[1:]):
+        assert [[html.text(cell) for cell in html.cells(row, 2)] for row in rows] == [["Laval", "A"], ["Laval", "B"]]
+    assert visible(sections[1].data).split() == ["B"]
+    assert html.table(CITIES) == [{"City": "Laval", "Name": "A"}, {"City": "Laval", "Name": "B"}]
+
+
+def test_numbers_stay_apart():
+    for cell in ("1<br>2", "<del>1</del>2", "1<sup>2</sup>", "<h5>1</h5>2", "<i hidden>9</i>1 2"):
+        assert html.text(f"<td>{cell}</td>") == "1 2"
+
+
+def test_xml_is_not_html():
+    feed = "<rss><item><link>u</link><pubDate><![CDATA[a & b]]></pubDate></item><item><link>v</link></item></rss>"
+    assert [html.texts(row, "link, pubDate") for row in html.rows(feed, "item", "i")] == [["u", "a & b"], ["v"]]
+    assert [item.findtext("link") for item in xml.records(feed.replace("<rss", '<rss xmlns="n"'), "item")] == ["u", "v"]
+    with pytest.raises(html.UnexpectedMarkup, match="cut off"):
+        list(xml.records(feed[:-9], "item"))
+    sitemap = "<loc>/a b</loc><!--<loc>/x</loc>--><loc><![CDATA[/?a&section=2]]></loc><loc>/?a&amp;b&copy=1</loc>"
+    assert _locations(sitemap) == ["/a b", "/?a&section=2", "/?a&b&copy=1"]
+
+
+def test_a_form_in_a_table_is_sent_in_the_encoding_of_its_page():
+    page = "<meta charset=iso-8859-1><table><form><tr><td><input name=q value=Québec></td></tr></form></table>"
+    assert forms.submit(page).url == "?q=Qu%E9bec"
+
+
+def test_text_keeps_the_tables_of_a_real_page(shared):
+    page = (shared / "sources/lob_mb/registration_445946.html").read_text(errors="replace")
+    found = extract(page, "http://site.example/")["text"]
+    cells = html.texts(page, "table:has(> thead) td")
+    assert cells and all(word in found for cell in cells for word in cell.split())
