@@ -54,6 +54,13 @@ def test_xml_is_not_html():
     assert _locations(sitemap) == ["/a b", "/?a&section=2", "/?a&b&copy=1"]
 
 
+def test_a_real_feed_keeps_its_links_and_prefixes(shared):
+    feed = (shared / "sources/tst_w3/blog_feed.xml").read_text()
+    links = [html.text(row, "link") for row in html.rows(feed, "item", "item")]
+    assert links == [item.findtext("link") for item in xml.records(feed, "item")] and all(links)
+    assert html.text("<item><dc:creator>A</dc:creator><link>u</link></item>", r"dc\:creator") == "A"
+
+
 def test_a_form_in_a_table_is_sent_in_the_encoding_of_its_page():
     page = "<meta charset=iso-8859-1><table><form><tr><td><input name=q value=Québec></td></tr></form></table>"
     assert forms.submit(page).url == "?q=Qu%E9bec"
@@ -62,5 +69,5 @@ def test_a_form_in_a_table_is_sent_in_the_encoding_of_its_page():
 def test_text_keeps_the_tables_of_a_real_page(shared):
     page = (shared / "sources/lob_mb/registration_445946.html").read_text(errors="replace")
     found = extract(page, "http://site.example/")["text"]
-    cells = html.texts(page, "table:has(> thead) td")
+    cells = html.texts(page, "table:has(th) td")
     assert cells and all(word in found for cell in cells for word in cell.split())

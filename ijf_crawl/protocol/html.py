@@ -18,9 +18,9 @@ from ijf_crawl.protocol.tree import Data
 
 Markup: TypeAlias = Data | HtmlElement | str | bytes
 
-_BLOCKS = """address article aside blockquote br button caption center dd details dialog dir div dl dt fieldset figcaption
-figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol option p pre section summary table td th
-title tr ul"""
+_BLOCKS = """address article aside blockquote br button caption center dd details dialog dir div dl dt fieldset
+figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav ol option p pre section
+summary table td th title tr ul"""
 _BREAKS = frozenset(_BLOCKS.split())
 # A reader sees where these begin and end, so digits on either side are two numbers.
 _SET_APART = frozenset({"del", "ins", "s", "strike", "sup", "sub", "img"})
@@ -59,15 +59,21 @@ def document(markup: Markup) -> HtmlElement:
 
 def _feed(page: str) -> HtmlElement | None:
     """Named as the HTML parser names elements, so that the same selectors match. None unless it is well formed."""
-    parser = lxml.html.XHTMLParser(encoding="utf-8", resolve_entities=False)
-    try:
-        root: Any = etree.fromstring(page.strip().encode(errors="replace"), parser)
-    except etree.XMLSyntaxError:
+    # A section has lost the declarations of its prefixes, which is the one error to pass over.
+    parser: Any = etree.XMLParser(encoding="utf-8", resolve_entities=False, recover=True)
+    root = etree.fromstring(page.strip().encode(errors="replace"), parser)
+    if root is None or any(error.domain_name != "NAMESPACE" for error in parser.error_log.filter_from_errors()):
         return None
-    for element in root.iter(etree.Element):
-        if not element.prefix:
-            element.tag = etree.QName(element).localname.lower()
-    return root
+    return _as_html(root)
+
+
+def _as_html(element: Any) -> HtmlElement:
+    name = ":".join(filter(None, [element.prefix, element.tag.rpartition("}")[2]])).lower()
+    copy = lxml.html.Element(name, {key.rpartition("}")[2].lower(): value for key, value in element.items()})
+    etree.strip_tags(element, etree.Comment, etree.ProcessingInstruction)
+    copy.text, copy.tail = element.text, element.tail
+    copy.extend(map(_as_html, element.iterchildren(etree.Element)))
+    return copy
 
 
 def _read(page: str) -> HtmlElement:
@@ -161,7 +167,9 @@ def attribute(markup: Markup, css: str, name: str) -> str:
 
 
 def outer(element: HtmlElement) -> str:
-    return str(lxml.html.tostring(element, encoding="unicode", with_tail=False))
+    # Written as HTML, a feed's `link` would lose its text.
+    method = "xml" if any(link.text for link in element.iter("link")) else "html"
+    return str(lxml.html.tostring(element, encoding="unicode", method=method, with_tail=False))
 
 
 def rows(markup: Markup, css: str, label: str, empty: str | None = None) -> list[Data]:
