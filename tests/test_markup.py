@@ -15,18 +15,51 @@ from ijf_crawl.text.worker import extract
 CITIES = "<table><tr><th>City<th>Name<tr><td rowspan=2>Laval<td>A</tr></body></html><tr><td>B</table>"
 
 
-def test_sloppy_cells_read_as_in_chromium():
+@pytest.fixture
+def look():
+    """Evaluates an expression on each page, whose own scripts do not run."""
+
+    chromium = asyncio.run(find_chromium())
+
+    def evaluate(pages, expression):
+        script = f"""pages => pages.map(page => {{
+            const parsed = new DOMParser().parseFromString(page, "text/html");
+            if (page.length < 1000) document.body.replaceWith(parsed.body.cloneNode(true));
+            return {expression} }})"""
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(
+                executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"]
+            )
+            return browser.new_page().evaluate(script, pages)
+
+    return evaluate
+
+
+def test_real_pages_have_the_tree_and_fields_of_chromium(look, shared):
+    # A file of bare rows is a section, whose tags a browser would drop.
+    files = [file for file in sorted(shared.glob("sources/*/*.html")) if b"<tr" not in file.read_bytes()[:20]]
+    pages = [file.read_text(encoding="utf-8-sig", errors="replace") for file in files]
+    seen = look(
+        pages,
+        """[[...parsed.querySelectorAll("body *")].map(each => [each.localName, each.parentNode.localName].join()),
+            [...parsed.forms].map(form => [...new FormData(form)].map(([name]) => name))]""",
+    )
+    assert files
+    for file, page, (tree, fields) in zip(files, pages, seen, strict=True):
+        root = html.document(page)
+        assert [f"{e.tag},{e.getparent().tag}" for e in html.select(root, "body *", 0)] == [e.lower() for e in tree], (
+            file
+        )
+        for number, (form, names) in enumerate(zip(html.select(root, "form", 0), fields, strict=True)):
+            form.attrib.update({"data-number": str(number), "method": "post", "enctype": ""})
+            assert [name for name, _ in forms.submit(root, f"form[data-number='{number}']").data] == names, file
+
+
+def test_sloppy_cells_read_as_in_chromium(look):
     pieces = "<td> <tr> </td> </tr> <b> </b> <p> </p> <br> </body></html> <h5> </h5> <address> <div> </div> a 1 2"
     choose = random.Random(1).choices
     pages = ["<!doctype html><table><tr><td>" + "".join(choose(pieces.split(), k=20)) for _ in range(200)]
-    chromium = asyncio.run(find_chromium())
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
-        seen = browser.new_page().evaluate(
-            """pages => pages.map(page => { document.open(); document.write(page); document.close();
-                return [...document.querySelectorAll("td")].map(cell => cell.innerText) })""",
-            pages,
-        )
+    seen = look(pages, """[...document.querySelectorAll("td")].map(cell => cell.innerText)""")
     for page, cells in zip(pages, seen, strict=True):
         assert [html.text(cell) for cell in html.select(page, "td")] == [" ".join(c.split()) for c in cells], page
 
