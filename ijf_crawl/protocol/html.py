@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from copy import deepcopy
 from functools import lru_cache
 from itertools import zip_longest
@@ -54,7 +55,30 @@ def document(markup: Markup) -> HtmlElement:
     if tree.css_first("table > form, tbody > form, tr > form"):
         # A browser empties such a form, and ties its fields to it in a way that no tree shows.
         return _read(_PAGE_END.sub("", page))
+    if not is_part and not tree.css_first("template"):  # A template's content is not among its children.
+        # lxml refuses some names and control characters that its own parser lets through.
+        with suppress(ValueError, RecursionError):
+            return _copied(tree.root, lxml.html.Element("html", _attributes(tree.root)))
     return _read(tree.html or "")
+
+
+def _copied(node: Any, element: Any) -> HtmlElement:
+    """Node by node, because libxml2 would nest the written page by its own rules."""
+    last: Any = None
+    for child in node.iter(include_text=True):
+        if child.is_element_node:
+            last = _copied(child, etree.SubElement(element, child.tag.lower(), _attributes(child)))
+        elif child.is_comment_node:
+            element.append(last := lxml.html.HtmlComment(child.html[4:-3]))
+        elif last is None:
+            element.text = (element.text or "") + child.text_content
+        else:
+            last.tail = (last.tail or "") + child.text_content
+    return element
+
+
+def _attributes(node: Any) -> dict[str, str]:
+    return {name.lower(): value or "" for name, value in node.attributes.items()}
 
 
 def _feed(page: str) -> HtmlElement | None:
