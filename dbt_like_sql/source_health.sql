@@ -31,7 +31,7 @@ of_records AS (
 
 -- Days before the first crawled one are history not yet asked for, not gaps.
 of_days AS (
-    SELECT db, s, count(*) FILTER (status <> 'complete') AS gaps
+    SELECT db, s, count(*) FILTER (status <> 'complete') AS gaps, bool_or(status = 'incomplete') AS has_incomplete_day
     FROM (
         FROM {{ ref('coverage') }}
         QUALIFY day >= min(day) FILTER (status <> 'never crawled') OVER (PARTITION BY db, s)
@@ -48,7 +48,7 @@ SELECT
         WHEN last.blocked THEN 'blocked'
         WHEN last.status <> 'complete' THEN last.status
         WHEN is_daily AND last_success_at < timezone('UTC', now()) - INTERVAL {{ stale_hours }} HOUR THEN 'stale'
-        WHEN is_daily AND of_days.gaps > 0 THEN 'gaps'
+        WHEN has_incomplete_day OR (is_daily AND of_days.gaps > 0) THEN 'gaps'
         ELSE 'ok'
     END AS health,
     last_success_at,

@@ -51,6 +51,12 @@ SENSORS = Variable(
     "IJF_SENSORS", "", "Sources whose daily sensors start on, such as `pro/fd,lob/*`. Unset, only the demo's does"
 )
 WEBHOOK = Variable("IJF_WEBHOOK", "", "URL to which failures are posted as JSON")
+NOTIFY = Variable(
+    "IJF_NOTIFY",
+    "",
+    "Apprise URLs, separated by spaces or commas, that are told of failed runs, checks"
+    " that warn, waves, and stale or damaged sources",
+)
 CACHE = Variable(
     "IJF_CACHE",
     "~/.cache/ijf-crawl",

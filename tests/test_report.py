@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 from playwright.sync_api import sync_playwright
-from support.registry import FIELDS
+from support.registry import FIELDS, Registry
 from support.server import Reply
 
 from ijf_crawl.fetch.browser import find_chromium
@@ -14,10 +14,10 @@ MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='ru
 
 
 @pytest.fixture
-def open_report(project):
-    def opened(width):
-        project.pipe("report", "-o", "health.html")
-        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
+def open_report(project, pipe):
+    def opened(width, **options):
+        pipe("report", "-o", "health.html")
+        page = browser.new_page(viewport={"width": width, "height": 800}, offline=True, **options)
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
         page.goto((project.folder / "health.html").as_uri())
@@ -50,6 +50,51 @@ def test_the_report_shows_health_coverage_changes_and_errors(project, registry, 
         assert "HTTP 500" in page.inner_text("#errors")
         assert (page.locator("img, script").count(), len(page.requested)) == (0, 1)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_gaps_are_named_and_each_source_has_its_own_changes(project, registry, servers, pipe, open_report):
+    middle = " ".join(f"word{number}" for number in range(200))
+    project.write(registry.module(FIELDS, daily=False))
+    registry.records[0].name = f"Alpha {middle} one"
+    project.crawl()
+    registry.records[0].name = f"Beta {middle} two"
+    project.crawl()
+    registry.server.routes["/list"] = Reply("", 400)
+    project.crawl("2024-03-06", "2024-03-07")
+    registry.server.routes["/list"] = registry.listing
+    project.crawl("2024-03-10")
+
+    busy = Registry(servers(), count=55, page_size=60)
+    project.write(busy.module(FIELDS, daily=False), "own/busy")
+    for amount in "12":
+        for record in busy.records:
+            record.amount = amount
+        project.crawl(source="own/busy")
+    busy.server.routes["/list"] = Reply("", 400)
+    project.crawl(source="own/busy")
+    busy.server.routes["/list"] = busy.listing
+    project.crawl("2024-03-06", source="own/busy")
+
+    page = open_report(1200, color_scheme="dark")
+    assert "Needing attention: 2 of 2" in page.inner_text("body")
+    again, never, failed = page.locator("#missing tbody tr").all_inner_texts()
+    assert "5 March 2024" in again and "Complete once" in again
+    assert "8 to 9 March 2024" in never and "Never crawled" in never
+    assert "6 to 7 March 2024" in failed and "not complete" in failed and "pipe show" in failed
+    many, own = page.locator("#changes table").all()
+    assert many.locator("tbody tr").count() == 50 and "(55 changes)" in page.inner_text("#changes")
+    assert own.locator("del, ins").all_inner_texts() == ["Alpha", "Beta", "one", "two"]
+    [ids] = project.sql("SELECT fetch_id, previous_fetch_id FROM record_changes WHERE s = 'reg' AND change = 'changed'")
+    assert all(each in own.inner_text() for each in ids)
+    colours = "getComputedStyle(document.body).backgroundColor"
+    assert page.evaluate(colours) == "rgb(20, 23, 27)"
+    page.screenshot(path="/tmp/notify-dark.png", clip=dict(x=0,y=0,width=1200,height=1100), full_page=True) #SHOT
+    page.emulate_media(color_scheme="light")
+    many.evaluate("t => [...t.rows].slice(3).forEach(r => r.remove())") #SHOT
+    page.screenshot(path="/tmp/notify-light.png", full_page=True) #SHOT
+    assert page.evaluate(colours) == "rgb(255, 255, 255)"
+    first, last = (line for line in pipe("changes", "-s", "own/reg").out.splitlines() if "name: " in line)
+    assert "Alpha word0" in first and "-> Beta word0" in first and "word199 one ->" in last and last.endswith("two")
 
 
 def test_an_empty_root_has_a_report(open_report):

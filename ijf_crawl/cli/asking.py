@@ -11,6 +11,7 @@ import click
 from ijf_crawl.cli import output
 from ijf_crawl.cli.crawling import date_options
 from ijf_crawl.cli.output import format_option, say
+from ijf_crawl.differences import before_and_after
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.errors import IjfError, UsageError
 
@@ -106,12 +107,12 @@ def changes(since: str | None, source: str | None, kinds: tuple[str, ...], limit
 
 
 def print_change(row: dict[str, Any]) -> None:
-    from ijf_crawl.warehouse.report import excerpts
-
     record = f"{row['db']}/{row['s']} {one_line(row['rid'])}"
     say(f"{row['changed_at']:%Y-%m-%d %H:%M}  {row['change']:<8}  {record}  {one_line(row['source_url'], 2000)}")
     for difference in row["differences"] or ():
-        say(f"    {one_line(difference['field'])}: " + " -> ".join(excerpts(difference["old"], difference["new"])))
+        for place in before_and_after(difference["old"], difference["new"]):
+            sides = (one_line(side, len(side)) or "(empty)" for side in place)
+            say(f"    {one_line(difference['field'])}: {' -> '.join(sides)}")
     before = f", before it {row['previous_fetch_id']}" if row["previous_fetch_id"] else ""
     say(f"    event {row['event_id']}, fetch {row['fetch_id']}{before}")
 

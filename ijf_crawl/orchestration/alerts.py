@@ -16,9 +16,9 @@ from ijf_crawl import environment
 from ijf_crawl.display import counted, terminal
 from ijf_crawl.orchestration import runs
 
-_FIRST_LOOK_BACK_SECONDS = 3600
+FIRST_LOOK_BACK_SECONDS = 3600
 # Ticks look at overlapping times, as a run's row may be written a moment after its time.
-_OVERLAP_SECONDS = 60
+OVERLAP_SECONDS = 60
 _MESSAGE_WIDTH = 3000
 
 
@@ -36,36 +36,36 @@ def failure_sensor(names: Mapping[str, str]) -> dg.SensorDefinition:
         if not (url := environment.WEBHOOK.text()):
             return dg.SkipReason(f"{environment.WEBHOOK.name} is not set.")
         instance, now = context.instance, time.time()
-        state = json.loads(context.cursor or "null") or {"since": now - _FIRST_LOOK_BACK_SECONDS, "told": []}
+        state = json.loads(context.cursor or "null") or {"since": now - FIRST_LOOK_BACK_SECONDS, "told": []}
         failed = runs.failed_since(instance, datetime.fromtimestamp(state["since"], UTC))
         final = [run for run in failed if not runs.will_retry(instance, run)]
         by_source: dict[str, dict[str, str]] = defaultdict(dict)
         for run in final:
-            for step, why in () if run.run_id in state["told"] else _failed_steps(instance, run):
+            for step, why in () if run.run_id in state["told"] else failed_steps(instance, run):
                 if step in names:
                     by_source[names[step]][run.run_id] = why
         for source, reasons in by_source.items():
             # If a post fails, so does the tick: the cursor stays, and the next tick tries again.
             _post(url, source, reasons)
-        context.update_cursor(json.dumps({"since": now - _OVERLAP_SECONDS, "told": [run.run_id for run in final]}))
+        context.update_cursor(json.dumps({"since": now - OVERLAP_SECONDS, "told": [run.run_id for run in final]}))
         return dg.SkipReason(f"Posted {counted(len(by_source), 'message')}.")
 
     return post_failures
 
 
-def _failed_steps(instance: dg.DagsterInstance, run: dg.DagsterRun) -> Iterator[tuple[str, str]]:
+def events_of(instance: dg.DagsterInstance, run: dg.DagsterRun, kind: dg.DagsterEventType) -> list[dg.DagsterEvent]:
+    return [entry.get_dagster_event() for entry in instance.all_logs(run.run_id, of_type=kind)]
+
+
+def failed_steps(instance: dg.DagsterInstance, run: dg.DagsterRun) -> Iterator[tuple[str, str]]:
     """Each step that failed, with the reason. Where the run died instead, each that it left undone."""
-
-    def events(kind: dg.DagsterEventType) -> list[dg.DagsterEvent]:
-        return [entry.get_dagster_event() for entry in instance.all_logs(run.run_id, of_type=kind)]
-
-    failures = events(dg.DagsterEventType.STEP_FAILURE)
+    failures = events_of(instance, run, dg.DagsterEventType.STEP_FAILURE)
     for event in failures:
         told = event.step_failure_data.user_failure_data
         yield str(event.step_key), (told and told.description) or event.step_failure_data.error_display_string
     if not failures:
-        done = {event.step_key for event in events(dg.DagsterEventType.STEP_SUCCESS)}
-        why = " ".join(event.message or "" for event in events(dg.DagsterEventType.RUN_FAILURE))
+        done = {event.step_key for event in events_of(instance, run, dg.DagsterEventType.STEP_SUCCESS)}
+        why = " ".join(event.message or "" for event in events_of(instance, run, dg.DagsterEventType.RUN_FAILURE))
         yield from ((step, why) for step in sorted(runs.steps_of(instance, run)) if step not in done)
 
 

@@ -15,6 +15,7 @@ from ijf_crawl.orchestration.coverage import coverage_sensor
 from ijf_crawl.orchestration.crawls import asset_key, broken_asset, crawl_asset
 from ijf_crawl.orchestration.dead_runs import dead_run_sensor
 from ijf_crawl.orchestration.models import GROUP, warehouse_assets
+from ijf_crawl.orchestration.notices import notice_sensor
 from ijf_crawl.orchestration.resources import resources
 from ijf_crawl.orchestration.sensors import chosen_patterns, daily_sensor, warehouse_sensor
 from ijf_crawl.warehouse import crawlers, models
@@ -43,6 +44,7 @@ def definitions(**more: Any) -> dg.Definitions:
                 "%s names %s, which is no source.%s", environment.SENSORS.name, pattern, suggestion(pattern, sources)
             )
     sensors.append(coverage_sensor(assets))
+    sensors.append(notice_sensor(names, assets))
     keys = [asset.key for asset in assets]
     warehouse = warehouse_assets(_shown_models(sources), keys)
     sensors += [warehouse_sensor(warehouse, keys), dead_run_sensor(set(names)), failure_sensor(names)]

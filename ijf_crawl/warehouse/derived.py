@@ -18,7 +18,7 @@ from ijf_crawl.warehouse import crawlers, generations, session
 from ijf_crawl.warehouse import models as sql_models
 from ijf_crawl.warehouse.batches import Batches, file_in, slice_size
 from ijf_crawl.warehouse.forgetting import forget_source
-from ijf_crawl.warehouse.inventory import Inventory
+from ijf_crawl.warehouse.inventory import Inventory, Remembered
 from ijf_crawl.warehouse.models import Materialized, Model, beneath
 from ijf_crawl.warehouse.slices import write_by_slices
 
@@ -90,6 +90,10 @@ class SourceBuild:
         self.folder = warehouse / f"db={db}" / f"s={s}"
         self._is_limited = True
         self._opened: session.Connection | None = None
+
+    def remembered_inventory(self) -> Remembered | None:
+        """As the last build left it. Reading it needs no lock."""
+        return read_state(self.folder / "state.json").get("inventory")
 
     def run(self, with_fetches: bool) -> Derived:
         """Without fetches no raw response is read, and the models that need them are left out."""

@@ -7,11 +7,14 @@ from typing import Any
 
 import jinja2
 
-from ijf_crawl.display import one_line
-from ijf_crawl.warehouse import export, questions
+from ijf_crawl.day_ranges import days_in_words
+from ijf_crawl.differences import for_reading
+from ijf_crawl.display import counted, one_line, terminal
+from ijf_crawl.warehouse import export, gaps
 from ijf_crawl.warehouse.session import Connection
 
-_CHANGES = 50
+_CHANGES_A_SOURCE = 50
+_GAPS_A_SOURCE = 20
 _WORST_FIRST = [
     "broken",
     "damaged",
@@ -31,13 +34,27 @@ def render(connection: Connection, days: int) -> str:
         return list(export.rows(connection.sql(sql)))
 
     now = datetime.now(UTC)
-    health = sorted(rows("FROM source_health ORDER BY db, s"), key=lambda row: _WORST_FIRST.index(row["health"]))
+    health, missing = rows("FROM source_health ORDER BY db, s"), gaps.by_source(connection)
+    for row in health:
+        row["missing"] = missing.get((row["db"], row["s"]), [])
+        if row["health"] == "ok" and row["missing"]:
+            row["health"] = "gaps"
+    health.sort(key=lambda row: _WORST_FIRST.index(row["health"]))
     last_day = rows("SELECT max(day) AS day FROM coverage")[0]["day"] or now.date()
     span = [last_day - timedelta(back) for back in reversed(range(days))]
     calendar: defaultdict[tuple[str, str], dict[Any, Any]] = defaultdict(dict)
     for row in rows(f"FROM coverage LEFT JOIN daily_counts USING (db, s, day) WHERE day >= '{span[0]}'"):
         calendar[row["db"], row["s"]][row["day"]] = row
-    changes = questions.changes(connection, None, span[0], ("changed", "missing", "removed", "restored"))
+    changes = rows(f"""
+        SELECT db, s, rid, change, changed_at, differences, source_url, fetch_id, previous_fetch_id,
+            count(*) OVER (PARTITION BY db, s) AS of_source
+        FROM record_changes WHERE change <> 'added' AND changed_at >= '{span[0]}'
+        QUALIFY row_number() OVER (PARTITION BY db, s ORDER BY changed_at DESC, rid) <= {_CHANGES_A_SOURCE}
+        ORDER BY db, s, changed_at DESC, rid
+    """)
+    changes_by_source = defaultdict(list)
+    for row in changes:
+        changes_by_source[f"{row['db']}/{row['s']}"].append(row)
     problems = rows(f"""
         SELECT db, s, problem.kind AS kind, problem.is_error AS is_error, sum(problem.count) AS count,
             max(finished_at) AS last_at, arg_max(problem, finished_at) AS example
@@ -46,25 +63,13 @@ def render(connection: Connection, days: int) -> str:
         GROUP BY ALL ORDER BY is_error DESC, last_at DESC
     """)
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    templates.filters.update(brief=one_line, excerpts=lambda change: excerpts(change["old"], change["new"]))
+    templates.filters.update(brief=one_line, counted=counted, in_words=days_in_words, marked=for_reading, inert=terminal)
     return templates.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8")).render(
         now=now,
         health=health,
         span=span,
         calendar=calendar,
-        changes=list(export.rows(changes.limit(_CHANGES))),
-        most_changes=_CHANGES,
+        changes=changes_by_source,
+        most_gaps=_GAPS_A_SOURCE,
         problems=problems,
     )
-
-
-def excerpts(old: str | None, new: str | None, width: int = 160) -> tuple[str, str]:
-    """Two values, cut to where they first differ if they are long."""
-    old, new = old or "", new or ""
-    same = next(
-        (i for i, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]),
-        min(len(old), len(new)),
-    )
-    start = same - width // 4 if same > width // 2 else 0
-    before, after = (one_line(("…" if start else "") + text[start:], width) or "(empty)" for text in (old, new))
-    return before, after

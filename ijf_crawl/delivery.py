@@ -1,0 +1,101 @@
+"""Sends a message to one Apprise destination. Its URL is a password, and the message may quote crawled text."""
+
+import hashlib
+import logging
+import re
+from contextvars import ContextVar
+from urllib.parse import unquote
+
+import apprise
+
+from ijf_crawl.display import one_line, terminal
+from ijf_crawl.errors import IjfError, UsageError
+
+TIMEOUT_SECONDS = 20
+_TITLE_WIDTH = 100
+_NO_WIDTH = "\u200b"
+# As in @channel, Slack's <!here>, Discord's <#1>, Teams' <at>Name</at> and Google Chat's <users/all>.
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@|@(?=everyone|here)|<(?=[!@#]|at\b|users/)", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_~|\[\]<>#]|:(?=//)|^[-+=]", re.MULTILINE)
+# These services read Markdown even in what Apprise sends them as plain text.
+_ALWAYS_MARKDOWN = {"Discord", "Guilded", "Mattermost", "Rocket.Chat", "Stoat", "Zulip"}
+
+_is_sending = ContextVar("is_sending", default=False)
+# Both libraries log the URLs that they ask for. What Apprise says of a failure is read from its result instead.
+logging.getLogger("apprise").propagate = False
+for _name in ("urllib3.connection", "urllib3.connectionpool", "urllib3.util.retry"):
+    logging.getLogger(_name).addFilter(lambda _: not _is_sending.get())
+
+
+class NotDelivered(IjfError):
+    """Says why, and holds nothing of the destination's URL."""
+
+
+def urls_in(text: str) -> list[str]:
+    """Splits at spaces, and at a comma or semicolon before the next URL. Others belong to a URL's own lists."""
+    parts = re.split(r"[,;]?\s+[,;]?|[,;](?=[A-Za-z][\w+]*://)", text.strip(",; \t\r\n"))
+    return list(dict.fromkeys(filter(None, parts)))
+
+
+class Destination:
+    def __init__(self, url: str) -> None:
+        # A redirect would be followed with a GET, which loses the message and looks like success.
+        self._asset = apprise.AppriseAsset(http_redirects=False, interpret_emojis=False)
+        service = apprise.Apprise.instantiate(url, self._asset)
+        if service is None:
+            raise UsageError(
+                "Apprise cannot read the URL, which is not shown as it may hold a password. "
+                "Write it as Apprise does, such as discord://ID/TOKEN or mailtos://USER:PASSWORD@HOST."
+            )
+        self._url, self._service = url, service
+        #: Such as "Slack". It is safe to show.
+        self.name = str(service.service_name)
+        #: Tells destinations apart, and is safe to store. It is slow to make, as the URL's password may be weak.
+        self.key = hashlib.pbkdf2_hmac("sha256", url.encode(), b"ijf-crawl destination", 50_000).hex()[:16]
+        service.overflow_mode = apprise.OverflowMode.SPLIT
+        if hasattr(service, "use_blocks"):
+            service.use_blocks = True  # Only in a block does Slack take text as plain.
+
+    def send(self, title: str, body: str) -> None:
+        """Both are plain text. A body that is too long for the service goes in several messages."""
+        title, body = self._as_text(one_line(title, _TITLE_WIDTH), terminal(body))
+        sender = apprise.Apprise(asset=self._asset)
+        sender.add(self._service)
+        token = _is_sending.set(True)
+        try:
+            with sender.notify(
+                body, title, body_format=apprise.NotifyFormat.TEXT, timeout=TIMEOUT_SECONDS, log_level=logging.WARNING
+            ) as result:
+                if result:
+                    return
+                said = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
+                why = f"no answer in {TIMEOUT_SECONDS} seconds" if result.timeout_count else self._masked(said)
+        finally:
+            _is_sending.reset(token)
+        raise NotDelivered(f"{self.name} did not take the message: {one_line(why, 400) or 'it gave no reason'}")
+
+    def _as_text(self, title: str, body: str) -> tuple[str, str]:
+        """Adds what Apprise's own escaping leaves out."""
+        service = self._service
+        if service.body_max_line_count:
+            body = " / ".join(body.splitlines())  # Apprise would drop the lines over that count.
+        if self.name == "E-Mail":
+            return title, body
+        title, body = (_MENTION.sub(rf"\g<0>{_NO_WIDTH}", text) for text in (title, body))
+        sent_as = service.resolve_format(apprise.NotifyFormat.TEXT)
+        if sent_as == apprise.NotifyFormat.TEXT and self.name in _ALWAYS_MARKDOWN:
+            return _escaped(title), _escaped(body)
+        has_markdown_title = sent_as == apprise.NotifyFormat.MARKDOWN and service.title_maxlen > 0
+        return _escaped(title) if has_markdown_title else title, body
+
+    def _masked(self, text: str) -> str:
+        """Any part of the URL may be its secret, even the host."""
+        parts = re.split(r"[/:@?&=,;#]+", self._url.partition("://")[2])
+        for part in sorted({*parts, *map(unquote, parts)} - {""}, key=len, reverse=True):
+            pattern = re.escape(part) if len(part) > 5 else rf"(?<!\w){re.escape(part)}(?!\w)"
+            text = re.sub(pattern, "…", text, flags=re.IGNORECASE)
+        return text
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)

@@ -1,0 +1,97 @@
+"""IJF_NOTIFY."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import dagster as dg
+import pytest
+import time_machine
+from support.registry import FIELDS
+from support.server import Reply
+
+from ijf_crawl.orchestration.outbox import MOST_WAITING, Notice, Outbox
+from ijf_crawl.store.root import file_lock
+
+
+@pytest.fixture
+def chat(servers, monkeypatch):
+    chat = servers()
+    chat.routes.update({"/first-secret": "ok", "/second-secret": "ok"})
+    monkeypatch.setenv("IJF_NOTIFY", ", ".join(f"json://127.0.0.1:{chat.port}{path}" for path in chat.routes))
+    return chat
+
+
+@pytest.fixture
+def news(dagster, chat):
+    """Ticks twice, and gives what the first destination was sent."""
+
+    def tick():
+        chat.log.clear()
+        dagster.tick("notify")
+        assert dagster.tick("notify") == "Sent 0 notices; 0 waiting."
+        return "\n".join("{title}\n{message}".format(**json.loads(hit.body)) for hit in chat.hits("/first"))
+
+    return tick
+
+
+def test_a_destination_that_fails_is_told_later_and_the_other_once(dagster, registry, chat):
+    chat.routes["/first-secret"] = Reply("Down", 500)
+    dagster.instance.report_run_failed(dagster.add_run(remote_job_origin=dagster.origin), "To be retried.")
+    dagster.instance.report_run_failed(dagster.add_run(), "It went silent.")
+    said = dagster.tick("notify")
+    assert said.startswith("Sent 1 notice; 1 waiting. URL 1 of IJF_NOTIFY") and "secret" not in said
+    with pytest.raises(dg.Failure, match="500"):
+        dagster.tick("notify")
+    chat.routes["/first-secret"] = "ok"
+    assert [dagster.tick("notify") for _ in "12"] == ["Sent 1 notice; 0 waiting.", "Sent 0 notices; 0 waiting."]
+    [once] = chat.hits("/second")
+    assert once.body == chat.hits("/first")[-1].body and b"went silent" in once.body and b"retried" not in once.body
+
+
+def test_a_warning_and_a_wave_are_each_told_once(dagster, project, registry, news):
+    project.write(registry.module(FIELDS))
+    registry.records[0].name = ""
+    assert dagster.materialize().success
+    assert "name is empty in 1 of 7 records" in news()
+    assert dagster.materialize().success and not news()
+    del registry.records[2:]
+    assert not dagster.materialize().success
+    told = news()
+    assert told.startswith("own/reg: a wave was held back\n") and told.count("5 of the 7 known records") == 1
+    assert not dagster.materialize().success and not news()
+
+
+def test_staleness_and_damage_are_told_once_even_by_a_new_instance(dagster, project, registry, news):
+    project.write(registry.module(daily=False), "own/rare")
+    project.crawl(source="own/rare")
+    crawl = project.crawl()
+    with time_machine.travel(datetime.now(UTC) + timedelta(hours=47)) as clock:
+        assert not news()
+        clock.shift(timedelta(hours=2))
+        told = news()
+        assert told.startswith("own/reg: stale") and "own/rare" not in told
+        file = project.data / f"pages/db=own/s=reg/{crawl.crawl_id}.parquet"
+        whole = file.read_bytes()
+        for _ in range(2):
+            file.write_bytes(whole[:100])
+            with file_lock(project.data / "warehouse/db=own/s=reg/build.lock", wait=False):
+                assert f"{file.name} is damaged" in news()
+            dagster.cursors.clear()
+            assert not news()
+            file.write_bytes(whole)
+            assert not news()
+    assert not (project.data / "warehouse.duckdb").exists()
+
+
+def test_on_s3_a_missing_file_is_told(bucket, project, registry, news):
+    project.crawl()
+    assert not news()
+    bucket.objects.filter(Prefix="some/prefix/pages/").delete()
+    assert "is damaged or missing" in news()
+
+
+def test_a_full_outbox_counts_what_it_leaves_out():
+    outbox = Outbox()
+    for _ in range(MOST_WAITING + 2):
+        outbox.add(Notice("own/reg", "a run failed", "x" * 3005))
+    assert outbox.dropped == 2 and outbox.waiting[0].text.endswith("(5 more characters are in Dagster)")

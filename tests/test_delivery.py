@@ -1,0 +1,103 @@
+"""Messages through Apprise, to loopback servers that stand for the services."""
+
+import email
+import email.policy
+import json
+import logging
+import re
+import socketserver
+import threading
+
+import pytest
+from apprise.plugins.discord import NotifyDiscord
+from apprise.plugins.slack import NotifySlack
+from support.server import Raw, Reply
+
+from ijf_crawl.delivery import Destination, NotDelivered, urls_in
+from ijf_crawl.errors import UsageError
+
+CRAWLED = "@everyone <!channel> <at>Ann</at> **bold** [pay](https://pay.example) <b>é</b>"
+
+
+def sent(server, url, body=CRAWLED):
+    server.routes["/*"] = "ok"
+    server.log.clear()
+    Destination(url).send("own/reg", body)
+    return [json.loads(hit.body) for hit in server.hits()]
+
+
+@pytest.fixture
+def discord(server, monkeypatch):
+    monkeypatch.setattr(NotifyDiscord, "notify_url", server.url)
+    return f"discord://{'1' * 24}/{'t' * 64}"
+
+
+def test_crawled_text_stays_text_in_chat(server, discord, monkeypatch):
+    [post] = sent(server, discord)
+    assert "@everyone" not in post["content"] and r"\*\*bold\*\* \[pay\](https\://" in post["content"]
+    assert re.sub(r"\\(.)|\u200b", r"\1", post["content"]).endswith(CRAWLED)
+
+    monkeypatch.setattr(NotifySlack, "webhook_url", server.url)
+    [post] = sent(server, "slack://T1JJ3T3L2/A1BRTD4JD/TIiajkdnlazkcOXrIdevi7FQ")
+    [section] = (block["text"] for block in post["attachments"][0]["blocks"] if block["type"] == "section")
+    assert section["type"] == "plain_text" and "<" not in section["text"] and "@everyone" not in section["text"]
+
+    card = teams_card(server, monkeypatch)
+    assert "entities" not in card["msteams"] and r"\*\*bold\*\* \[pay\]" in card["body"][-1]["text"]
+
+
+def teams_card(server, monkeypatch):
+    """Apprise only speaks HTTPS to Teams, so the card is read where it hands it to `requests`."""
+    import requests
+
+    post = requests.post
+    monkeypatch.setattr(requests, "post", lambda _, **options: post(f"{server.url}/teams", **options))
+    [card] = sent(server, f"workflows://127.0.0.1:{server.port}/flow1/signature1")
+    return card["attachments"][0]["content"]
+
+
+def test_mail_is_plain_text():
+    mails = []
+
+    class Smtp(socketserver.StreamRequestHandler):
+        def handle(self):
+            self.wfile.write(b"220 ready\r\n")
+            for line in self.rfile:
+                if line.upper().startswith(b"DATA"):
+                    self.wfile.write(b"354 go on\r\n")
+                    mails.append(b"".join(iter(self.rfile.readline, b".\r\n")))
+                self.wfile.write(b"250 ok\r\n")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Smtp) as smtp:
+        threading.Thread(target=smtp.handle_request, daemon=True).start()
+        url = f"mailto://127.0.0.1:{smtp.server_address[1]}?from=a@example.org&to=b@example.org"
+        Destination(url).send("own/reg\r\nBcc: c@example.org", CRAWLED)
+    mail = email.message_from_bytes(mails[0], policy=email.policy.default)
+    assert (mail.get_content_type(), mail.get_content().strip(), mail["Bcc"]) == ("text/plain", CRAWLED, None)
+
+
+def test_a_long_message_arrives_whole_in_parts(server, discord):
+    words = [f"w{number}" for number in range(700)]
+    parts = [post["content"] for post in sent(server, discord, " ".join(words))]
+    assert len(parts) > 1 and max(map(len, parts)) <= 2000
+    assert re.findall(r"\bw\d+", " ".join(parts)) == words
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [(Reply("s3cret", 500), "500"), (Reply("", 302, {"Location": "/moved"}), "302"), (Raw(), "Connection")],
+)
+def test_a_failure_gives_a_reason_and_no_secret(server, caplog, reply, reason):
+    caplog.set_level(logging.DEBUG)
+    server.routes.update({"/hook/s3cret": reply, "/moved": "ok"})
+    with pytest.raises(NotDelivered, match=reason) as failed:
+        Destination(f"json://user:s3cret@127.0.0.1:{server.port}/hook/s3cret").send("Title", "Text")
+    with pytest.raises(UsageError, match="cannot read the URL") as unread:
+        Destination("nosuch://s3cret/s3cret")
+    assert "s3cret" not in f"{failed.value} {unread.value} {caplog.text}"
+
+
+def test_a_list_of_urls_as_people_type_it():
+    mail = "mailto://h?to=a@b.example,c@d.example"
+    for separator in (" ", ",", ", ", ";", "\n", " , "):
+        assert urls_in(f" {separator.join([mail, 'json://h/x', mail])},") == [mail, "json://h/x"]
