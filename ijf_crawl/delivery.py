@@ -3,6 +3,8 @@
 import hashlib
 import logging
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from urllib.parse import unquote
 
@@ -20,11 +22,7 @@ _MARKUP = re.compile(r"[\\`*_~|\[\]<>#]|:(?=//)|^[-+=]", re.MULTILINE)
 # These services read Markdown even in what Apprise sends them as plain text.
 _ALWAYS_MARKDOWN = {"Discord", "Guilded", "Mattermost", "Rocket.Chat", "Stoat", "Zulip"}
 
-_is_sending = ContextVar("is_sending", default=False)
-# Both libraries log the URLs that they ask for. What Apprise says of a failure is read from its result instead.
-logging.getLogger("apprise").propagate = False
-for _name in ("urllib3.connection", "urllib3.connectionpool", "urllib3.util.retry"):
-    logging.getLogger(_name).addFilter(lambda _: not _is_sending.get())
+_url_in_use: ContextVar[str | None] = ContextVar("url_in_use", default=None)
 
 
 class NotDelivered(IjfError):
@@ -41,7 +39,8 @@ class Destination:
     def __init__(self, url: str) -> None:
         # A redirect would be followed with a GET, which loses the message and looks like success.
         self._asset = apprise.AppriseAsset(http_redirects=False, interpret_emojis=False)
-        service = apprise.Apprise.instantiate(url, self._asset)
+        with _kept_out_of_logs(url):
+            service = apprise.Apprise.instantiate(url, self._asset)
         if service is None:
             raise UsageError(
                 "Apprise cannot read the URL, which is not shown as it may hold a password. "
@@ -60,18 +59,15 @@ class Destination:
         """Both are plain text. A body that is too long for the service goes in several messages."""
         title, body = self._as_text(one_line(title, _TITLE_WIDTH), terminal(body))
         sender = apprise.Apprise(asset=self._asset)
-        sender.add(self._service)
-        token = _is_sending.set(True)
-        try:
+        with _kept_out_of_logs(self._url):
+            sender.add(self._service)
             with sender.notify(
                 body, title, body_format=apprise.NotifyFormat.TEXT, timeout=TIMEOUT_SECONDS, log_level=logging.WARNING
             ) as result:
                 if result:
                     return
-                said = " ".join(dict.fromkeys(entry.message for entry in result.logs()))
-                why = f"no answer in {TIMEOUT_SECONDS} seconds" if result.timeout_count else self._masked(said)
-        finally:
-            _is_sending.reset(token)
+                said = _masked(" ".join(dict.fromkeys(entry.message for entry in result.logs())), self._url)
+                why = f"no answer in {TIMEOUT_SECONDS} seconds." if result.timeout_count else said
         raise NotDelivered(f"{self.name} did not take the message: {one_line(why, 400) or 'it gave no reason'}")
 
     def _as_text(self, title: str, body: str) -> tuple[str, str]:
@@ -88,14 +84,34 @@ class Destination:
         has_markdown_title = sent_as == apprise.NotifyFormat.MARKDOWN and service.title_maxlen > 0
         return _escaped(title) if has_markdown_title else title, body
 
-    def _masked(self, text: str) -> str:
-        """Any part of the URL may be its secret, even the host."""
-        parts = re.split(r"[/:@?&=,;#]+", self._url.partition("://")[2])
-        for part in sorted({*parts, *map(unquote, parts)} - {""}, key=len, reverse=True):
-            pattern = re.escape(part) if len(part) > 5 else rf"(?<!\w){re.escape(part)}(?!\w)"
-            text = re.sub(pattern, "…", text, flags=re.IGNORECASE)
-        return text
-
 
 def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _masked(text: str, url: str) -> str:
+    """Any part of the URL may be its secret, even the host."""
+    parts = re.split(r"[/:@?&=,;#]+", url.split("://", 1)[-1])
+    for part in sorted({*parts, *map(unquote, parts)} - {""}, key=len, reverse=True):
+        pattern = re.escape(part) if len(part) > 5 else rf"(?<!\w){re.escape(part)}(?!\w)"
+        text = re.sub(pattern, "…", text, flags=re.IGNORECASE)
+    return text
+
+
+@contextmanager
+def _kept_out_of_logs(url: str) -> Iterator[None]:
+    for name in ("apprise", "urllib3.connection", "urllib3.connectionpool", "urllib3.util.retry"):
+        logging.getLogger(name).addFilter(_without_secret)
+    token = _url_in_use.set(url)
+    try:
+        yield
+    finally:
+        _url_in_use.reset(token)
+
+
+def _without_secret(record: logging.LogRecord) -> bool:
+    """Both libraries log the URLs that they ask for. Only warnings pass, and those are masked."""
+    if (url := _url_in_use.get()) is None:
+        return True
+    record.msg, record.args, record.exc_info = _masked(record.getMessage(), url), (), None
+    return record.levelno >= logging.WARNING

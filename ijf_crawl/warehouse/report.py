@@ -63,7 +63,9 @@ def render(connection: Connection, days: int) -> str:
         GROUP BY ALL ORDER BY is_error DESC, last_at DESC
     """)
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    templates.filters.update(brief=one_line, counted=counted, in_words=days_in_words, marked=for_reading, inert=terminal)
+    templates.filters.update(
+        brief=one_line, counted=counted, in_words=days_in_words, marked=for_reading, inert=terminal
+    )
     return templates.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8")).render(
         now=now,
         health=health,

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -27,6 +27,7 @@ defs = dg.Definitions(
     resources=whole.resources,
     executor=whole.executor,
 )
+del whole
 """
 
 
@@ -57,12 +58,14 @@ def daemon(project, clock):
     }
     started = [project.start("dagster", "api", "grpc", "-f", "own_definitions.py", "-s", socket, env=environment)]
     try:
-        wait_until(socket.exists)
+        wait_until(lambda: socket.exists() or started[0].poll() is not None)
+        assert started[0].poll() is None
         started.append(project.start("dagster-daemon", "run", "--grpc-socket", socket, env=environment))
         yield
     finally:
         for process in started:
-            os.killpg(process.pid, signal.SIGKILL)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             print(process.log.read_text()[-5000:])
 
