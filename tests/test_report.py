@@ -88,10 +88,7 @@ def test_gaps_are_named_and_each_source_has_its_own_changes(project, registry, s
     assert all(each in own.inner_text() for each in ids)
     colours = "getComputedStyle(document.body).backgroundColor"
     assert page.evaluate(colours) == "rgb(20, 23, 27)"
-    page.screenshot(path="/tmp/notify-dark.png", clip=dict(x=0,y=0,width=1200,height=1100), full_page=True) #SHOT
     page.emulate_media(color_scheme="light")
-    many.evaluate("t => [...t.rows].slice(3).forEach(r => r.remove())") #SHOT
-    page.screenshot(path="/tmp/notify-light.png", full_page=True) #SHOT
     assert page.evaluate(colours) == "rgb(255, 255, 255)"
     first, last = (line for line in pipe("changes", "-s", "own/reg").out.splitlines() if "name: " in line)
     assert "Alpha word0" in first and "-> Beta word0" in first and "word199 one ->" in last and last.endswith("two")
