@@ -1,5 +1,6 @@
 """Facts about the response in hand, for which the two fields of `Data` have no room."""
 
+import logging
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ class Current(NamedTuple):
 
 
 CURRENT: ContextVar[Current] = ContextVar("current")
+#: Collects what helpers have to say of the response in hand.
+WARNINGS: ContextVar[list[str]] = ContextVar("warnings")
 
 
 def current() -> Current:
@@ -27,3 +30,11 @@ def current() -> Current:
         return CURRENT.get()
     except LookupError:
         raise RuntimeError("current() is only known while a response is being parsed.") from None
+
+
+def warn(message: str) -> None:
+    """Adds a warning to the crawl's problems, or logs it outside a crawl."""
+    if (collected := WARNINGS.get(None)) is None:
+        logging.getLogger(__name__).warning(message)
+    elif message not in collected:
+        collected.append(message)

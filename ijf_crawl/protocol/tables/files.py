@@ -1,0 +1,129 @@
+"""Finds the files in a response, which may be a zip, and tells workbooks from text."""
+
+import fnmatch
+import io
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from enum import Enum, auto
+from functools import partial
+from typing import IO, NamedTuple
+
+from ijf_crawl.protocol.tables.model import UnexpectedTable
+from ijf_crawl.protocol.tree import Data, Download
+
+#: The largest known file, of federal contributions, unpacks to 3.8 GB.
+MAX_UNZIPPED_BYTES = 20_000_000_000
+#: Lower, because a workbook's distinct texts are held in memory.
+MAX_WORKBOOK_BYTES = 1_000_000_000
+
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_SAVED_AS = (".tsv", ".xlsx", ".xls")
+_NO_TABLES = {
+    b"%PDF-": "a PDF. Look for the same data as CSV or Excel",
+    b"\x1f\x8b": "packed with gzip. Unpack it, and use the file inside",
+    b"7z\xbc\xaf": "packed with 7-Zip. Unpack it, and use the file inside",
+    b"Rar!\x1a": "packed with RAR. Unpack it, and use the file inside",
+}
+
+_Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
+
+class Format(Enum):
+    DELIMITED = auto()
+    XLS = auto()
+    XLSX = auto()
+    ZIP = auto()
+
+
+class File(NamedTuple):
+    open: _Opener
+    format: Format
+    #: Its name in the zip, if it is in one.
+    member: str | None = None
+
+
+def within(data: Data, pattern: str) -> Iterator[File]:
+    body = data.data
+    opener: _Opener
+    if isinstance(body, Download):
+        opener = partial(io.FileIO, body.path)
+    else:
+        opener = partial(io.BytesIO, body.encode() if isinstance(body, str) else body)
+    if (kind := _format(opener)) is not Format.ZIP:
+        yield File(opener, kind)
+        return
+    with _zip(opener) as archive:
+        entries = _members(archive, pattern)
+    for entry in entries:
+        inner = partial(_member, opener, entry)
+        if (kind := _format(inner)) is Format.ZIP:
+            raise UnexpectedTable(f"{entry.filename} is a zip within the zip. Unzip the outer one first")
+        yield File(inner, kind, entry.filename)
+
+
+def _format(opener: _Opener) -> Format:
+    """By content, as sites and people give files any suffix."""
+    with opener() as file:
+        start = file.read(8)
+    for magic, what in _NO_TABLES.items():
+        if start.startswith(magic):
+            raise UnexpectedTable(f"the file is {what}")
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        return Format.XLS
+    if not start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return Format.DELIMITED
+    with _zip(opener) as archive:
+        names = archive.namelist()
+        if "xl/workbook.xml" in names:
+            _check_readable(archive.infolist(), MAX_WORKBOOK_BYTES, "Save it as CSV")
+            return Format.XLSX
+    if "[Content_Types].xml" in names or "mimetype" in names or "Index/Document.iwa" in names:
+        raise UnexpectedTable("the file is a document, or a workbook other than .xlsx or .xls. Save it as .xlsx or CSV")
+    return Format.ZIP
+
+
+@contextmanager
+def _zip(opener: _Opener) -> Iterator[zipfile.ZipFile]:
+    try:
+        with opener() as file, zipfile.ZipFile(file) as archive:
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise UnexpectedTable(f"the zip or workbook is damaged ({error}). Download it again") from error
+
+
+@contextmanager
+def _member(opener: _Opener, entry: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    with _zip(opener) as archive, archive.open(entry) as file:
+        yield file
+
+
+def _members(archive: zipfile.ZipFile, pattern: str) -> list[zipfile.ZipInfo]:
+    stem = pattern.lower().removesuffix(".csv")
+    found = _matching(archive, [pattern.lower()]) or _matching(archive, [stem + suffix for suffix in _SAVED_AS])
+    if not found:
+        held = ", ".join(archive.namelist()[:10]) or "nothing"
+        raise UnexpectedTable(f"looked for {pattern!r} in the zip, which holds {held}")
+    _check_readable(found, MAX_UNZIPPED_BYTES, "Unzip it yourself, and use the file inside")
+    return found
+
+
+def _matching(archive: zipfile.ZipFile, patterns: list[str]) -> list[zipfile.ZipInfo]:
+    def matches(path: str) -> bool:
+        name = path.rpartition("/")[2]
+        # macOS and Excel leave files of their own beside the real ones.
+        is_real = bool(name) and not name.startswith((".", "~$"))
+        return is_real and any(fnmatch.fnmatchcase(path if "/" in each else name, each) for each in patterns)
+
+    return [entry for entry in archive.infolist() if matches(entry.filename.lower())]
+
+
+def _check_readable(entries: list[zipfile.ZipInfo], most_bytes: int, advice: str) -> None:
+    if any(entry.flag_bits & 1 for entry in entries):
+        raise UnexpectedTable(f"the zip has a password. {advice}")
+    if any(entry.compress_type not in _METHODS for entry in entries):
+        raise UnexpectedTable(f"the zip is packed with Deflate64 or another method that Python lacks. {advice}")
+    # zipfile reads no more than an entry declares, so a false size cannot get past this.
+    if (size := sum(entry.file_size for entry in entries)) > most_bytes:
+        raise UnexpectedTable(f"the file unpacks to {size:,} bytes, over {most_bytes:,}. {advice}")

@@ -1,0 +1,103 @@
+"""Finds the header among a table's first rows, and the columns that a crawler names in it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from ijf_crawl.protocol import values
+from ijf_crawl.protocol.tables.model import Cells, UnexpectedTable
+
+#: The header may stand this far down, under a title.
+HEADER_WITHIN_LINES = 50
+
+# These change what a column means, as in `Change ($)` and `Change (%)`.
+_SIGNS = re.compile(r"[$%#€£¢+<>]")
+
+
+class NoHeader(UnexpectedTable):
+    def __init__(self, where: str, columns: Sequence[str], candidates: Sequence[Cells]) -> None:
+        filled = [cells for cells in candidates if any(cells)]
+        nearest = min(filled, key=lambda cells: len(missing(cells, columns)), default=[])
+        self.missing, self.is_empty = missing(nearest, columns), not filled
+        named = f" with {', '.join(map(repr, self.missing[:5]))}" if columns else ""
+        shown = ", ".join(filter(None, nearest))
+        if self.is_empty:
+            found = "It is empty"
+        elif len(self.missing) < len(columns):
+            found = f"The nearest is {shown!r:.300}"
+        else:
+            found = f"It begins {shown!r:.80}"
+        super().__init__(f"looked for a header{named} in the first {HEADER_WITHIN_LINES} {where}. {found}")
+
+
+def missing(cells: Cells, columns: Sequence[str]) -> list[str]:
+    found = _positions(cells, columns)
+    return [name for name in columns if name not in found]
+
+
+def likeliest(rows: Sequence[Cells]) -> int | None:
+    """The index of the first row that is mostly filled, and that reaches as far right as most such rows do."""
+    counts = [sum(map(bool, cells)) for cells in rows]
+    reach = {index: len(without_padding(rows[index])) for index, count in enumerate(counts) if count * 2 > max(counts)}
+    usual = usual_width(list(reach.values()))
+    return next((index for index, width in reach.items() if width >= usual), None)
+
+
+def usual_width(widths: list[int]) -> int:
+    counts = Counter(widths)
+    return max(counts, key=lambda width: (counts[width], width), default=0)
+
+
+def without_padding(cells: Cells) -> Cells:
+    return cells[: max((index for index, cell in enumerate(cells, 1) if cell), default=0)]
+
+
+def names(cells: Cells, asked: Sequence[str]) -> list[str]:
+    """A distinct name for each column: the crawler's spelling, or else the file's."""
+    spelling = {}
+    for name, (index, *others) in _positions(cells, asked).items():
+        if others:
+            raise UnexpectedTable(
+                f"the header has {name!r} twice, as {cells[index]!r} and {cells[others[0]]!r}. "
+                "Remove or rename one of those columns"
+            )
+        spelling[index] = name
+    found: list[str] = []
+    for index, cell in enumerate(cells):
+        name = base = spelling.get(index) or re.sub(r"\s*[\r\n]\s*", " ", cell) or unnamed(index)
+        copy = 1
+        while name in found:
+            copy += 1
+            name = f"{base} ({copy})"
+        found.append(name)
+    return found
+
+
+def unnamed(index: int) -> str:
+    return f"column {index + 1}"
+
+
+@lru_cache(maxsize=4096)
+def key(name: str) -> str:
+    return re.sub(r"[\W_]", "", values.folded(name))
+
+
+def _positions(cells: Cells, asked: Sequence[str]) -> dict[str, list[int]]:
+    """The closest spellings are paired first, so that a looser one cannot take another name's column."""
+    found: dict[str, list[int]] = {}
+    for is_alike in _LIKENESSES:
+        taken = {index for indexes in found.values() for index in indexes}
+        for name in [name for name in asked if name not in found]:
+            same_words = (index for index, cell in enumerate(cells) if key(cell) == key(name) and index not in taken)
+            if indexes := [index for index in same_words if is_alike(name, cells[index])]:
+                found[name] = indexes
+                taken.update(indexes)
+    return found
+
+
+_LIKENESSES: list[Callable[[str, str], bool]] = [
+    lambda name, cell: values.folded(name) == values.folded(cell),
+    lambda name, cell: bool(cell) and _SIGNS.findall(name) == _SIGNS.findall(cell),
+    lambda name, cell: bool(key(name)) and not (_SIGNS.search(name) and _SIGNS.search(cell)),
+]

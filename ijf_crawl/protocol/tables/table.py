@@ -1,0 +1,163 @@
+"""Turns the cells under a header into rows by column name."""
+
+import fnmatch
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from ijf_crawl.protocol import values
+from ijf_crawl.protocol.context import warn
+from ijf_crawl.protocol.tables import headers
+from ijf_crawl.protocol.tables.model import Cells, Grid, Row, UnexpectedTable
+
+#: The usual labels of a totals row, in English and French.
+TOTALS = ("total", "totals", "totaux", "grand total", "total général", "subtotal", "sub-total", "sous-total")
+
+_YEAR = re.compile(r"\d{4}")
+# Five digits are the years from 1927 on. A shorter number is more likely a year or a slip.
+_SERIAL = re.compile(r"([1-6][0-9]{4})([.,][0-9]+)?")
+_SERIAL_ZERO = date(1899, 12, 30)
+_TOTAL = re.compile(r"^(grand |sub-?|sous-)?tota(l|ls|ux)\b|\btota(l|ls|ux)\W*$")
+_WORD = re.compile(r"[^\W\d_]{2}")
+_FEWEST_WORDS_IN_A_NOTE = 4
+
+
+class Wanted(NamedTuple):
+    columns: Sequence[str]
+    optional: Sequence[str]
+    dates: Sequence[str]
+    null: str | None
+    totals: str | Sequence[str]
+
+
+class Table:
+    """One delimited file or one sheet."""
+
+    def __init__(self, grid: Grid, wanted: Wanted, member: str | None, sheet: str | None = None) -> None:
+        self._grid, self._wanted = grid, wanted
+        #: Its file's name in the zip and its sheet's name, where it has them.
+        self.member, self.sheet = member, sheet
+        #: The names that its rows have, in the file's order.
+        self.header = headers.names(grid.header.cells, [*wanted.columns, *wanted.optional, *wanted.dates])
+        #: The text of each row above the header.
+        self.title = [" ".join(filter(None, cells)) for cells in grid.header.title if any(cells)]
+        labels = [wanted.totals] if isinstance(wanted.totals, str) else wanted.totals
+        self._totals = re.compile("|".join(fnmatch.translate(_label(label)) for label in labels) or "(?!)")
+        # Every row is tested, so a plain word spares most of them the slower match.
+        self._totals_have_the_word = all("tota" in label.lower() for label in labels)
+        if absent := [name for name in wanted.dates if name not in (*self.header, *wanted.optional)]:
+            raise UnexpectedTable(f"the header has no column {absent[0]!r}, which is named in dates")
+
+    def rows(self) -> Iterator[Row]:
+        """Each call reads the table anew."""
+        orders: dict[str, values.Order | None] = {}
+        dates, number, row = self._wanted.dates, 0, None
+        for number, row in self._numbered():
+            for name in dates:
+                if cell := row[name]:
+                    if name not in orders and not _YEAR.match(cell):
+                        orders[name] = self._order(name)
+                    try:
+                        row[name] = _day(cell, orders.get(name))
+                    except ValueError as error:
+                        raise UnexpectedTable(f"{self._grid.place(number)}, column {name!r}: {error}") from None
+            yield row
+        if row is None:
+            warn(f"the table has a header, at {self._grid.place(self._grid.header.end)}, and no rows")
+        elif len(self.header) > 2 and _is_note(cells := [str(cell) for cell in row.values() if cell]):
+            self._warn_of(number, cells[0], "a note")
+
+    def _order(self, name: str) -> values.Order | None:
+        """Day first or month first, if any date in the column proves which."""
+        proven = {order for _, row in self._numbered() if (order := values.order_of(row[name]))}
+        if len(proven) > 1:
+            raise UnexpectedTable(f"column {name!r} mixes day-first and month-first dates. Write the year first")
+        return next(iter(proven), None)
+
+    def _numbered(self) -> Iterator[tuple[int, Row]]:
+        names, width, null = self.header, len(self.header), (self._wanted.null or "").lower()
+        absent = {name: "" for name in self._wanted.optional if name not in names}
+        unnamed = [name for name, cell in zip(names, self._grid.header.cells, strict=True) if not cell]
+        for number, cells in self._data():
+            if null:
+                cells = ["" if cell.lower() == null else cell for cell in cells]
+                if not any(cells):
+                    continue
+            row = dict(zip(names, cells, strict=False)) if len(cells) == width else self._uneven(number, cells)
+            for name in unnamed:
+                if not row[name]:
+                    del row[name]
+            yield number, absent | row if absent else row
+
+    def _data(self) -> Iterator[tuple[int, Cells]]:
+        """Without empty rows, repeated headers and the totals that the crawler names."""
+        headings = {cell.lower() for cell in (*self._grid.header.cells, *self.header)}
+        tests_each, has_warned = not self._totals_have_the_word, False
+        # A row with a total's label and other words may be a supplier named Total, unless it is the last.
+        doubtful = None
+        for number, cells in self._grid.body():
+            if not any(cells):
+                continue
+            first = (cells[0] or next(filter(None, cells))).lower()
+            if first in headings and self._is_header(number, cells):
+                continue
+            is_named = False
+            if tests_each or "tota" in first:
+                is_named = bool(self._totals.match(_label(first)))
+                if is_named and _has_only_figures(cells):
+                    continue
+                if not has_warned and _TOTAL.search(first) and _has_only_figures(cells):
+                    self._warn_of(number, next(filter(None, cells)), "a total")
+                    has_warned = True
+            if doubtful:
+                yield doubtful
+                doubtful = None
+            if is_named:
+                doubtful = number, cells
+            else:
+                yield number, cells
+
+    def _is_header(self, number: int, cells: Cells) -> bool:
+        keys, own = ([*map(headers.key, headers.without_padding(each))] for each in (cells, self._grid.header.cells))
+        if keys != own and len(own) > 1 and set(own) <= set(keys):
+            raise UnexpectedTable(
+                f"{self._grid.place(number)} is a second header, with other columns or in another order. "
+                "Save each table as a file of its own"
+            )
+        return keys == own
+
+    def _uneven(self, number: int, cells: Cells) -> Row:
+        width = len(self.header)
+        if not self._grid.has_fixed_columns and (len(cells) < width or any(cells[width:])):
+            raise UnexpectedTable(
+                f"{self._grid.place(number)} has {len(cells)} cells under a header of {width}, and begins "
+                f"{cells[0]!r:.60}. Mend or remove that line, or download the file again"
+            )
+        beyond = {headers.unnamed(index): cell for index, cell in enumerate(cells[width:], width) if cell}
+        return dict(zip(self.header, cells + [""] * width, strict=False)) | beyond
+
+    def _warn_of(self, number: int, first: str, what: str) -> None:
+        warn(
+            f"{self._grid.place(number)} was read as a row, but looks like {what}: it begins {first!r:.60}. "
+            "If it is one, remove it from the file, or name it in the crawler's totals="
+        )
+
+
+def _day(cell: str, order: values.Order | None) -> str:
+    if cell[5:6] in ".," and (serial := _SERIAL.fullmatch(cell)):
+        return (_SERIAL_ZERO + timedelta(int(serial[1]))).isoformat()
+    return values.day(cell, order).isoformat()
+
+
+def _label(text: str) -> str:
+    return values.folded(text).rstrip(" :.")
+
+
+def _has_only_figures(cells: Cells) -> bool:
+    """After the label."""
+    return not any(map(_WORD.search, [*filter(None, cells)][1:]))
+
+
+def _is_note(filled: Cells) -> bool:
+    return len(filled) == 1 and len(filled[0].split()) >= _FEWEST_WORDS_IN_A_NOTE
