@@ -3,7 +3,16 @@
 -- materialized: view
 -- check: cardinality(misfits) = 0
 {%- macro value(name, type) -%}
+    {%- set text %}(record.fields ->> '{{ name }}'){% endset %}
+    {%- if type in ('TIMESTAMP', 'DATE') %}
+    {#- An offset is applied here, not when a field is stored, so that old and new crawls agree. #}
+    CASE
+        WHEN {{ has_offset(text) }} THEN timezone('{{ time_zone }}', TRY_CAST({{ text }} AS TIMESTAMPTZ))::{{ type }}
+        ELSE TRY_CAST(regexp_replace({{ text }}, '^(\d{4}-\d\d-\d\d)(Z|[-+]\d\d:\d\d)$', '\1') AS {{ type }})
+    END
+    {%- else %}
     TRY_CAST(record.fields {{ '->' if type in ('JSON', 'VARCHAR[]') else '->>' }} '{{ name }}' AS {{ type }})
+    {%- endif %}
 {%- endmacro %}
 SELECT
     db, s, rid, rdate,

@@ -47,6 +47,12 @@ compared AS (
                     END
                 )
                 IF (old_values[name] ->> '$') IS DISTINCT FROM (new_values[name] ->> '$')
+                    -- One moment, written with another offset, has not changed.
+                    AND NOT coalesce(
+                        {{ has_offset("old_values[name] ->> '$'") }} AND {{ has_offset("new_values[name] ->> '$'") }}
+                        AND TRY_CAST(old_values[name] ->> '$' AS TIMESTAMPTZ) = TRY_CAST(new_values[name] ->> '$' AS TIMESTAMPTZ),
+                        false
+                    )
             ]
             ELSE [{'field': 'text', 'old': old_text, 'new': compared_text}]
         END AS differences

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from ijf_crawl.warehouse.export import Relation
     from ijf_crawl.warehouse.session import Connection
 
-_EXPORT_FORMATS = ["jsonl", "json", "csv", "parquet", "text", "warc"]
-_SQL_FORMATS = ["table", "csv", "json", "jsonl", "parquet"]
+_EXPORT_FORMATS = ["jsonl", "json", "csv", "xlsx", "parquet", "text", "warc"]
+_SQL_FORMATS = ["table", "csv", "xlsx", "json", "jsonl", "parquet"]
 _CHANGES = ["added", "changed", "missing", "removed", "restored"]
 _READABLE_LIMIT = 50
 

@@ -64,7 +64,7 @@ def destination(file: Path | None, kind: str) -> Iterator[BinaryIO]:
     from ijf_crawl.warehouse.export import replacing
 
     if file is None:
-        if kind in ("parquet", "warc") and sys.stdout.isatty():
+        if kind in ("parquet", "warc", "xlsx") and sys.stdout.isatty():
             raise UsageError(f"{kind} is not for a terminal. Name a file with -o.")
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()

@@ -23,6 +23,10 @@ class Remedy(Enum):
     )
     REPARSE_AGAIN = "The earlier crawl still stands. Mend the crawler and re-parse, or crawl these days again."
     GO_ON = "Run the same command again to go on from there."
+    CHECK_FILE = (
+        "Check that the file is the right one and is whole, then run this again. "
+        "If its publisher has changed its layout, the crawler must follow."
+    )
     MEND_CRAWLER = "Mend the crawler, then run this again, or with no network: pipe {db} {s} reparse"
     TRY_AGAIN = "Fix the error above, or wait for the site to. Then run again: it fetches only what it lacks."
 
@@ -37,6 +41,8 @@ class Outcome:
     row: Row
     #: The crawler raised on a response.
     has_parser_errors: bool = False
+    #: Each time, it was because a file is not the table expected.
+    has_wrong_file: bool = False
 
     def __getattr__(self, column: str) -> Any:
         if column == "row" or column not in self.row:
@@ -65,6 +71,8 @@ class Outcome:
             return Remedy.REVIEW_WAVE
         if self.status == Status.STOPPED:
             return Remedy.GO_ON
+        if self.has_wrong_file:
+            return Remedy.CHECK_FILE
         return Remedy.MEND_CRAWLER if self.has_parser_errors else Remedy.TRY_AGAIN
 
     def __str__(self) -> str:

@@ -24,6 +24,7 @@ class Notice(StrEnum):
     SAME_PAGES = "two pages were the same"
     ROWS_DIFFER = "rows with one id differ"
     SUDDEN_LOSS = "many known records are not listed"
+    DOUBTFUL_FILE = "a file needs a look"
     CLOCK = "a clock is wrong"
 
 

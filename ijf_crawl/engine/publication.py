@@ -107,7 +107,9 @@ class Publication:
             if file:
                 archive.root.publish(file, archive.path(table, workspace.crawl_id))
         raised = [problem.kind for problem in problems if isinstance(problem.kind, CrawlerFault) and problem.is_error]
-        return Outcome(archive.db, archive.s, str(workspace.plan), row, any(fault.label for fault in raised))
+        has_wrong_file = bool(raised) and all(fault.is_about_file for fault in raised)
+        has_parser_errors = any(fault.label for fault in raised)
+        return Outcome(archive.db, archive.s, str(workspace.plan), row, has_parser_errors, has_wrong_file)
 
     def _find_place(self, past: Past) -> None:
         workspace, as_of = self._workspace, self._workspace.plan.as_of_day

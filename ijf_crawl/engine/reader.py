@@ -10,11 +10,12 @@ from pathlib import Path
 from ijf_crawl.engine.evidence import Evidence
 from ijf_crawl.engine.model import Result, ResultKind, Results, Task
 from ijf_crawl.engine.pages import Pages
+from ijf_crawl.engine.problems import Notice, Problem
 from ijf_crawl.engine.withheld import Withheld
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
 from ijf_crawl.protocol import STOP, Data, Download, Scheduler, Settings
-from ijf_crawl.protocol.context import CURRENT, Current
+from ijf_crawl.protocol.context import CURRENT, WARNINGS, Current
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.text import content
 
@@ -56,6 +57,8 @@ class Reader:
             response, data = fetch.response, Data(task.edge.label, self._body(task, fetch))
             status = response.status or 0
             CURRENT.set(Current(response.url, status, response.headers, task.edge, task.depth, self.scheduler))
+            warnings: list[str] = []
+            WARNINGS.set(warnings)
             reading = Reading(self.hooks.total(data) if task.gives_results else None)
             nodes = self._nodes(data, task, response.url, reading)
             try:
@@ -67,6 +70,9 @@ class Reader:
                         await asyncio.sleep(0)
             finally:
                 self.pages.end_response()
+            for warning in warnings:
+                problem = Problem(Notice.DOUBTFUL_FILE, warning, fetch.url, fetch.fetch_id, is_error=False)
+                self.evidence.notices.append(problem)
             return reading
 
     def _body(self, task: Task, fetch: Fetch) -> str | bytes | Download:

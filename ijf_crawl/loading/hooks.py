@@ -15,7 +15,21 @@ from zoneinfo import ZoneInfo
 
 from ijf_crawl.fetch.call import Call, prepare, redacted
 from ijf_crawl.loading.loader import Crawler, hook, raised_at
-from ijf_crawl.protocol import DMAX, DMIN, SKIP, STOP, Data, Edge, Rejected, Render, Request, Scheduler, Settings
+from ijf_crawl.protocol import (
+    DMAX,
+    DMIN,
+    SKIP,
+    STOP,
+    Data,
+    Edge,
+    Rejected,
+    Render,
+    Request,
+    Scheduler,
+    Settings,
+    values,
+)
+from ijf_crawl.protocol.tables import UnexpectedTable
 from ijf_crawl.text.content import to_json
 
 T = TypeVar("T")
@@ -29,6 +43,8 @@ class CrawlerFault(NamedTuple):
     function: str
     #: None for `seed` and the scheduler, which read no response.
     label: str | None
+    #: It raised `UnexpectedTable`, so the file is the first thing to look at.
+    is_about_file: bool = False
 
     def __str__(self) -> str:
         return f"{self.exception} in {self.function}" + ("" if self.label is None else f", label {self.label!r}")
@@ -72,7 +88,7 @@ class Hooks:
             settings,
             offline,
         )
-        self._zone = ZoneInfo(settings.time_zone) if settings.time_zone else None
+        self._zone = ZoneInfo(settings.zone_name)
         self._total, self._fields = (hook(self._module, name) for name in ("total", "fields"))
         self._links = hook(self._module, "links") if settings.whole_site else None
         self.has_fields = self._fields is not None
@@ -132,7 +148,7 @@ class Hooks:
             if isinstance(error, Rejected) and label is not None:
                 raise
             source = self._crawler.source
-            kind = CrawlerFault(type(error).__name__, function, label)
+            kind = CrawlerFault(type(error).__name__, function, label, isinstance(error, UnexpectedTable))
             raise CrawlerError(kind, redacted(f"{source}: {error}{raised_at(error, source)}")) from error
         finally:
             if token:
@@ -198,7 +214,7 @@ class Hooks:
         if value is None or value == "":
             return None
         if isinstance(value, str):
-            value = datetime.fromisoformat(value)
+            value = values.moment(value)
         if not isinstance(value, date):
             raise TypeError(f"gave the rdate {value!r:.60}, not a date, a datetime or None")
         moment = value if isinstance(value, datetime) else datetime.combine(value, time.min)
@@ -207,7 +223,7 @@ class Hooks:
         # A zero timestamp is a datetime. A plain date on that day is one that the site shows.
         if naive <= DMIN or naive >= DMAX or (is_epoch and isinstance(value, datetime)):
             return None
-        return moment.astimezone(self._zone).replace(tzinfo=None) if moment.tzinfo and self._zone else naive
+        return moment.astimezone(self._zone).replace(tzinfo=None) if moment.tzinfo else naive
 
 
 def _is_epoch(moment: datetime) -> bool:

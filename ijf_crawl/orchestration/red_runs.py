@@ -22,6 +22,9 @@ _ADVICE = {
         f"If the records were taken down, {_LAUNCHPAD} accept_removals: true."
     ),
     Remedy.GO_ON: f"To go on from there, {_AGAIN}.",
+    Remedy.CHECK_FILE: (
+        f"Look at the file that the site sent. Once it is right, or the crawler follows its new layout, {_AGAIN}."
+    ),
     Remedy.MEND_CRAWLER: f"Mend the crawler, then {_AGAIN}. Stored pages are not fetched again.",
     Remedy.TRY_AGAIN: f"Once the site or the crawler is mended, {_AGAIN}. It fetches only what it lacks.",
 }

@@ -42,6 +42,7 @@ def as_last_stored(facts: Facts | None, db: str, s: str, last_crawl: Row | None)
         return facts or _unknown(db, s)
     return (facts or _unknown(db, s)) | {
         "fields": json.loads(last_crawl["field_types"]),
+        "time_zone": json.loads(last_crawl["settings"]).get("time_zone") or Settings().zone_name,
         **{name: value for name, value in json.loads(last_crawl["settings"]).items() if name in _HISTORY_SETTINGS},
     }
 

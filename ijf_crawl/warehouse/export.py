@@ -1,4 +1,4 @@
-"""Streams the rows of a query as JSON, JSON Lines, CSV, text or Parquet."""
+"""Streams the rows of a query as JSON, JSON Lines, CSV, text, Parquet or an Excel workbook."""
 
 import os
 import re
@@ -75,12 +75,19 @@ def _write_parquet(relation: Relation, out: BinaryIO) -> None:
             writer.write_batch(batch)
 
 
+def _write_xlsx(relation: Relation, out: BinaryIO) -> None:
+    from ijf_crawl.warehouse import xlsx
+
+    xlsx.write(_distinct(relation.columns), (row.values() for row in rows(relation)), cell, out)
+
+
 WRITERS: dict[str, Callable[[Relation, BinaryIO], None]] = {
     "jsonl": _write_jsonl,
     "json": _write_json,
     "parquet": _write_parquet,
     "text": _write_text,
     "csv": _write_csv,
+    "xlsx": _write_xlsx,
 }
 
 

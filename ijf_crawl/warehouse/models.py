@@ -151,11 +151,13 @@ def quoted(text: object) -> str:
 
 
 _JINJA.globals.update(default_start=DEFAULT_START, stale_hours=STALE_HOURS)
+_TIME_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[-+]\d\d(:?\d\d)?)"
 #: What bundled models may use besides.
 _HELPERS = {
     "rows_a_block": _ROWS_A_BLOCK,
     "of_the_reference": OF_THE_REFERENCE,
     "is_in_run": is_in_run,
+    "has_offset": lambda text: f"regexp_full_match({text}, {quoted(_TIME_WITH_OFFSET)})",
     "file_of": lambda table: f"stored.file_of({quoted(table)}, db, s, crawl_id)",
     "page_columns": ", ".join(
         f"page.{name}::JSON AS {name}" if name in ("fields", "metadata") else f"page.{name}"

@@ -36,9 +36,8 @@ def seed(scheduler: Scheduler) -> None:
 
 
 def sections(data: Data) -> Iterator[Data]:
-    return (
-        Data("charity", row) for row in tables.rows(data, [NUMBER, EFFECTIVE, *COLUMNS.values()], dates=[EFFECTIVE])
-    )
+    rows = tables.rows(data, [NUMBER, EFFECTIVE, *COLUMNS.values()], dates=[EFFECTIVE], totals=tables.TOTALS)
+    return (Data("charity", row) for row in rows)
 
 
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:

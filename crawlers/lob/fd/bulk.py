@@ -17,7 +17,13 @@ def sections(data: Data) -> Iterator[Data]:
     optional = [*IDS.values(), *DATES.values(), *TEXTS.values(), CLIENT[1], *LOBBYIST]
     dates = [POSTED, *DATES.values()]
     for row in tables.rows(
-        data, [POSTED, CLIENT[0]], optional=optional, dates=dates, member="*_PrimaryExport.csv", null="null"
+        data,
+        [POSTED, CLIENT[0]],
+        optional=optional,
+        dates=dates,
+        member="*_PrimaryExport.csv",
+        null="null",
+        totals=tables.TOTALS,
     ):
         for column in (*IDS.values(), TEXTS["amends"]):
             row[column] = row[column].removesuffix(".0")  # As some programs save whole numbers.

@@ -61,13 +61,13 @@ def sections(data: Data) -> Iterator[Data]:
     columns = [REFERENCE, PUBLISHED, AMENDED, *COMMON.values(), *COLUMNS[data.label].values()]
     edge, latest = current().edge, dict[str, str]()
     # Amendments of a notice may be rows of their own, so a first pass finds the latest.
-    for row in tables.rows(data, columns):
+    for row in tables.rows(data, columns, totals=tables.TOTALS):
         latest[row[REFERENCE]] = max(latest.get(row[REFERENCE], ""), row[AMENDMENT].zfill(9))
     if edge.listing is False:
         amendments[NEW_TENDERS] = latest
         return
     wanted = _wanted(edge.query, latest)
-    for row in tables.rows(data, columns):
+    for row in tables.rows(data, columns, totals=tables.TOTALS):
         if row[REFERENCE] in wanted and row[AMENDMENT].zfill(9) == latest[row[REFERENCE]]:
             yield Data(data.label, row)
     # The new file is read again as a listing, so that each of its notices leads back to a response that holds it.
