@@ -103,7 +103,7 @@ def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[s
             if name in models:
                 log.warning("%s/%s gets no relation %s: the name is taken", crawler["db"], crawler["s"], name)
             else:
-                models[name] = _read(name, template, crawler, steps)
+                models[name] = _read(name, template, _HELPERS | crawler, steps)
     for folder in environment.MODELS.folders() if user_models else ():
         for file in sorted(folder.glob("[!.]*.sql")):
             if file.stem in models or not NAME.fullmatch(file.stem):
