@@ -1,0 +1,96 @@
+"""CKAN portals: a package's resources, and the rows of the datastore. `site` is the address before `/api/`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ijf_crawl.protocol import paging, portal
+from ijf_crawl.protocol.context import current
+from ijf_crawl.protocol.portal import PortalError
+from ijf_crawl.protocol.tree import Data, Edge, Request
+
+#: The label of a package's description.
+PACKAGE = "package"
+
+
+def package(site: str, name: str) -> Edge:
+    return Edge(PACKAGE, Request("GET", _action(site, "package_show"), params={"id": name}), listing=False)
+
+
+def resources(data: Data, name: str = "*", formats: Sequence[str] = (), datastore: bool = False) -> list[Any]:
+    """The resources that match, whatever the letter case. None is an error."""
+    listed = _result(data)["resources"]
+    found = [
+        each
+        for each in listed
+        if fnmatchcase(str(each.get("name") or "").lower(), name.lower())
+        and (not formats or str(each.get("format")).lower() in map(str.lower, formats))
+        and (not datastore or str(each.get("datastore_active")).lower() == "true")
+    ]
+    if not found:
+        wanted = f"named {name!r}" + f" as {' or '.join(formats)}" * bool(formats) + " in the datastore" * datastore
+        names = ", ".join(f"{each.get('name')!r} ({each.get('format')})" for each in listed[:10])
+        raise PortalError(f"looked for a resource {wanted}, and the package has {names or 'none'}")
+    return found
+
+
+def download(resource: Mapping[str, Any], label: str) -> Edge:
+    """A resource's file, for `tables.rows`."""
+    return Edge(label, Request("GET", resource["url"]), listing=True, stream=True, query=resource["id"])
+
+
+def dump(site: str, resource_id: str, label: str) -> Edge:
+    """A whole datastore table as CSV, for `tables.rows`."""
+    request = Request("GET", f"{site.rstrip('/')}/datastore/dump/{resource_id}")
+    return Edge(label, request, listing=True, stream=True, query=resource_id)
+
+
+def search(
+    site: str,
+    resource_id: str,
+    label: str,
+    filters: Mapping[str, Any] | None = None,
+    columns: Sequence[str] = (),
+    limit: int = 1000,
+) -> Edge:
+    """The first page of a datastore table, or of its rows that equal `filters`."""
+    parameters = {"resource_id": resource_id, "sort": "_id", "limit": str(limit)}
+    if filters:
+        parameters["filters"] = json.dumps(filters, sort_keys=True)
+    if columns:
+        parameters["fields"] = ",".join(columns)
+    request = Request("GET", _action(site, "datastore_search"), params=parameters)
+    return Edge(label, request, listing=True, query=f"{resource_id} {parameters.get('filters', '')}".strip())
+
+
+def total(data: Data) -> int | None:
+    """None for a file, and for an estimate, which proves nothing."""
+    return None if current().edge.stream else _exact_total(_result(data))
+
+
+def rows(data: Data, label: str) -> list[Data]:
+    """A section for each row, and one for `paging.follow` if more may come. `_id` is renumbered, so it is left out."""
+    result, asked = _result(data), portal.asked()
+    sections = [Data(label, {name: cell for name, cell in row.items() if name != "_id"}) for row in result["records"]]
+    # Portals cap a page below the limit asked for, and give a link to the next even on the last.
+    offset, stated = int(asked.get("offset", 0)) + len(sections), _exact_total(result)
+    if sections and (stated is None or offset < stated):
+        sections.append(paging.more(data.label, portal.again(asked | {"offset": str(offset)}), current().edge.query))
+    return sections
+
+
+def _action(site: str, name: str) -> str:
+    return f"{site.rstrip('/')}/api/3/action/{name}"
+
+
+def _exact_total(result: dict[str, Any]) -> int | None:
+    return None if result.get("total_was_estimated") or result.get("total") is None else int(result["total"])
+
+
+def _result(data: Data) -> Any:
+    reply = portal.reply(data)
+    if not isinstance(reply, dict) or reply.get("success") is not True:
+        error = reply.get("error", reply) if isinstance(reply, dict) else reply
+        raise PortalError(f"CKAN refused the request: {error!r:.300}. Check the id and the filters")
+    return reply["result"]

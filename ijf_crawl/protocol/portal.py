@@ -1,0 +1,31 @@
+"""What the helpers for open-data portals share."""
+
+import json
+from typing import Any
+from urllib.parse import parse_qsl
+
+from ijf_crawl.protocol.context import current
+from ijf_crawl.protocol.tree import Data, Rejected, Request
+
+
+class PortalError(ValueError):
+    """The portal answered, but not with what the crawler asked for."""
+
+
+def reply(data: Data) -> Any:
+    """A maintenance page comes with status 200 too, and must never pass for an empty dataset."""
+    try:
+        return json.loads(data.data)
+    except ValueError:
+        raise Rejected(f"the portal's answer is not JSON. It begins {data.data!r:.100}. Check the address") from None
+
+
+def asked() -> dict[str, str]:
+    """The parameters of the request in hand."""
+    request = current().edge.req
+    return dict(parse_qsl(request.url.partition("?")[2])) | dict(request.params or {})
+
+
+def again(parameters: dict[str, str]) -> Request:
+    """The request in hand, with other parameters."""
+    return Request("GET", current().edge.req.url.partition("?")[0], params=parameters)
