@@ -4,12 +4,12 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Without cached bytecode, each start of Dagster compiles it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test dev proof wheel bounds benchmark lint browser constraints
+.PHONY: demo test dev proof wheel bounds benchmark lint browser ocr constraints
 
 demo: .venv/installed .dagster/dagster.yaml
 	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/pipe demo
 
-test: .venv/installed-dev browser
+test: .venv/installed-dev browser ocr
 	$(BIN)/pytest -n 3 --dist worksteal
 
 .dagster/dagster.yaml:
@@ -46,6 +46,13 @@ browser: .venv/installed
 	@$(BIN)/python -c "import asyncio, ijf_crawl.fetch.browser as b; asyncio.run(b.find_chromium())" 2>/dev/null \
 	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -y -qq chromium; } \
 	|| $(BIN)/playwright install chromium
+
+# Uses a Tesseract that has English and French; else installs Debian's as root. Without one, scans are marked unread.
+ocr:
+	@[ "$$(tesseract --list-langs 2>/dev/null | grep -cx -e eng -e fra)" = 2 ] \
+	|| { [ "$$(id -u)" = 0 ] && apt-get update -qq \
+		&& apt-get install -y -qq --no-install-recommends tesseract-ocr tesseract-ocr-eng tesseract-ocr-fra; } \
+	|| echo "Tesseract with English and French is not installed. Install it to read scans."
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile -q pyproject.toml --extra dev --extra deploy --universal --python-version 3.11 \

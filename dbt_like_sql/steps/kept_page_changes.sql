@@ -8,8 +8,8 @@ WITH pairs AS (
         lag(pass_number) OVER history AS previous_pass_number,
         lag(parser) OVER history <> parser AND coalesce(lag(parser_code) OVER history <> parser_code, true)
             AS parser_changed
-    FROM {{ ref('record_history') }}
-    WHERE sightings > 1 AND NOT has_failed_page
+    FROM {{ ref('compared_sightings') }}
+    WHERE NOT has_failed_page AND NOT awaits_reading
     WINDOW history AS (PARTITION BY db, s, rid ORDER BY place)
     QUALIFY lag(visible_hash) OVER history <> visible_hash
 ),
@@ -34,6 +34,10 @@ named AS (
     WINDOW same_label AS (PARTITION BY db, s, rid, place, part.label)
     -- Of several pages, one whose text is on both sides is the same page.
     QUALIFY count(DISTINCT is_new) OVER (PARTITION BY db, s, rid, place, part.label, part.visible_hash) = 1
+        -- So is the same file, however much of it was read, and another scan in which OCR finds the same words.
+        {%- for same in ('part.file_hash', 'part.document.text_hash') %}
+        AND ({{ same }} IS NULL OR count(DISTINCT is_new) OVER (PARTITION BY db, s, rid, place, part.label, {{ same }}) = 1)
+        {%- endfor %}
 ),
 
 unequal AS (

@@ -2,9 +2,22 @@
 -- Rows of a listing that share an id and disagree are not blended: the last of them stands.
 -- Of a run of equal sightings by crawls that continue one another, only the first and the last are kept.
 -- materialized: per_record
+{#- Documents that were stored before their text was read have no metadata, and are known by their address. #}
+{%- set document %}CASE
+    WHEN starts_with(metadata, '{"document":') THEN {
+        'is_read': (metadata ->> 'unread') IS NULL,
+        'is_interrupted': (metadata ->> 'interrupted') IS NOT NULL,
+        'text_hash': CASE WHEN (metadata ->> 'unread') IS NULL THEN hash(regexp_replace(text, '\s', '', 'g')) END
+    }
+    WHEN visible_text IS NULL AND text IS NULL AND title IS NULL AND visible_hash = data_hash
+        AND regexp_matches(url, '(?i)\.(pdf|docx)\b')
+        THEN {'is_read': false, 'is_interrupted': false, 'text_hash': NULL}
+END{% endset %}
+{#- `file_hash` shows that two files are the same, however much of each was read. #}
 {%- set part %}{
     'depth': depth, 'label': label, 'url': url, 'fetch_id': fetch_id, 'visible_hash': visible_hash,
-    'fields_hash': hash(fields), 'has_text': visible_text IS NOT NULL
+    'fields_hash': hash(fields), 'has_text': visible_text IS NOT NULL, 'document': {{ document }},
+    'file_hash': CASE WHEN visible_text IS NULL OR starts_with(visible_text, '%PDF-') THEN data_hash END
 }{% endset %}
 WITH with_several_pages AS (
     SELECT rid FROM {{ ref('new_pages') }} GROUP BY rid HAVING count(*) > 1
@@ -83,5 +96,9 @@ partial AS (
     SELECT crawl_id, unnest(partial_rids) AS rid FROM {{ ref('crawls') }}
 )
 
-SELECT sighting.* EXCLUDE (is_partial), is_partial OR (NOT is_earlier AND partial.rid IS NOT NULL) AS has_failed_page
+SELECT
+    sighting.* EXCLUDE (is_partial),
+    is_partial OR (NOT is_earlier AND partial.rid IS NOT NULL) AS has_failed_page,
+    -- NULL for a record without documents.
+    list_bool_or([part.document.is_interrupted FOR part IN parts]) AS has_interrupted_document
 FROM (FROM flattened UNION ALL BY NAME FROM single) AS sighting LEFT JOIN partial USING (crawl_id, rid)

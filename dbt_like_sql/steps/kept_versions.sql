@@ -12,11 +12,27 @@ WITH of_record AS (
     GROUP BY rid
 ),
 
+documents AS (
+    SELECT rid, place, unnest(parts) AS part FROM {{ ref('record_history') }} WHERE has_interrupted_document IS NOT NULL
+),
+
+-- A search covers every version, so a document counts as read if any version has its words.
+unread AS (
+    SELECT rid, place, count(DISTINCT part.file_hash) AS unread_documents
+    FROM documents AS this
+    ANTI JOIN documents AS other
+        ON other.rid = this.rid AND other.part.document.is_read
+        AND (other.part.file_hash = this.part.file_hash OR other.part.visible_hash = this.part.visible_hash)
+    WHERE NOT part.document.is_read
+    GROUP BY ALL
+),
+
 removed AS (
     SELECT rid, listed_at AS removed_at FROM {{ ref('kept_absences') }} WHERE nth = 2 AND next_crawl_id IS NULL
 )
 
 SELECT
     db, s, rid, uid, rdate, fields, source_url, crawl_id, is_whole, pass_number, location,
-    stores_once AS is_shared, of_record.* EXCLUDE (rid, place), removed_at
-FROM {{ ref('record_history') }} JOIN of_record USING (rid, place) LEFT JOIN removed USING (rid)
+    stores_once AS is_shared, of_record.* EXCLUDE (rid, place), removed_at, unread_documents
+FROM {{ ref('record_history') }} JOIN of_record USING (rid, place)
+LEFT JOIN unread USING (rid, place) LEFT JOIN removed USING (rid)

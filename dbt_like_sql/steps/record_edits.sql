@@ -1,5 +1,11 @@
 -- A row for each whole version of a record that differs from the whole one before it.
 -- materialized: step
+{#- Whether one of the other version's pages has the same words, or is the same file. #}
+{%- macro is_among(others) %}(
+    part.visible_hash IN [other.visible_hash FOR other IN {{ others }}]
+    OR coalesce(part.file_hash IN [other.file_hash FOR other IN {{ others }}], false)
+    OR coalesce(part.document.text_hash IN [other.document.text_hash FOR other IN {{ others }}], false)
+){% endmacro %}
 WITH pairs AS (
     SELECT
         db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen, source_url, fields, parts,
@@ -9,14 +15,27 @@ WITH pairs AS (
         lag(fields) OVER history AS old_fields,
         lag(parts) OVER history AS old_parts,
         lag(compared_text) OVER history AS old_text,
-        lag(visible_hash) OVER history <> visible_hash AS looks_different,
+        lag(visible_hash) OVER history <> visible_hash AS hash_differs,
+        has_interrupted_document IS NOT NULL OR lag(has_interrupted_document) OVER history IS NOT NULL AS has_documents,
         lag(parser) OVER history <> parser AND coalesce(lag(parser_code) OVER history <> parser_code, true)
             AS parser_changed,
         lag(links_without_page) OVER history > links_without_page AND lag(pages_beneath) OVER history < pages_beneath
             AND lag(has_gone_pages) OVER history AS has_regained_page
-    FROM {{ ref('record_history') }}
-    WHERE sightings > 1 AND is_whole
+    FROM {{ ref('compared_sightings') }}
+    WHERE is_whole AND NOT (awaits_reading AND fields IS NULL)
     WINDOW history AS (PARTITION BY db, s, rid ORDER BY place)
+),
+
+judged AS (
+    SELECT
+        *,
+        CASE
+            WHEN hash_differs AND has_documents AND len(parts) = len(old_parts)
+                THEN [part FOR part IN parts IF NOT {{ is_among('old_parts') }}] <> []
+                    OR [part FOR part IN old_parts IF NOT {{ is_among('parts') }}] <> []
+            ELSE hash_differs
+        END AS looks_different
+    FROM pairs
 ),
 
 -- Fields are read as maps, because a name such as `$ Value` would be taken for a JSON path.
@@ -25,7 +44,7 @@ unequal AS (
         *,
         coalesce(old_fields, '{}')::MAP(VARCHAR, JSON) AS old_values,
         coalesce(fields, '{}')::MAP(VARCHAR, JSON) AS new_values
-    FROM pairs
+    FROM judged
     WHERE previous_crawl_id IS NOT NULL AND CASE
         WHEN fields IS NULL AND old_fields IS NULL THEN looks_different AND NOT has_regained_page
         ELSE fields::VARCHAR IS DISTINCT FROM old_fields::VARCHAR
@@ -85,7 +104,7 @@ confirmed AS (
 {%- macro edited_page(parts, others) %}
     {%- set differs %}CASE
         WHEN compared_text IS NULL THEN part.fields_hash NOT IN [other.fields_hash FOR other IN {{ others }}]
-        ELSE part.visible_hash NOT IN [other.visible_hash FOR other IN {{ others }}]
+        ELSE NOT {{ is_among(others) }}
     END{% endset %}
     coalesce(
         [part FOR part IN {{ parts }} IF {{ differs }} AND part.label IN [other.label FOR other IN {{ others }}]][-1],

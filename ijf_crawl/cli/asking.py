@@ -123,7 +123,7 @@ def print_change(row: dict[str, Any]) -> None:
 @format_option
 def search(words: tuple[str, ...], source: str | None, limit: int | None, kind: str) -> None:
     """Find records that hold all the words, ignoring case and accents."""
-    from ijf_crawl.warehouse.search import hits
+    from ijf_crawl.warehouse.search import hits, unread_documents
 
     if not (wanted := " ".join(words).split()):
         raise UsageError("There is nothing to search for. Give one word or more.")
@@ -132,6 +132,12 @@ def search(words: tuple[str, ...], source: str | None, limit: int | None, kind: 
             removed = f"  REMOVED {row['removed_at']:%Y-%m-%d}" if row["removed_at"] else ""
             say(f"{row['db']}/{row['s']} {one_line(row['rid'])}  fetched {row['fetched_at']:%F %R} UTC{removed}")
             say(f"    {one_line(row['url'], 2000)}\n    {one_line(row['snippet'])}")
+        if unread := unread_documents(connection, source):
+            say(
+                f"{counted(unread, 'document')} could not be read, wholly or in part, so this search may miss words. "
+                "In `pages`, `metadata ->> 'unread'` says why, and `pipe reparse DB S` tries again.",
+                err=True,
+            )
 
 
 @click.command()

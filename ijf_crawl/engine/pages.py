@@ -7,26 +7,35 @@ from collections import deque
 from concurrent.futures import Future
 from typing import Any
 
+from ijf_crawl.engine.documents import Documents, document_in
 from ijf_crawl.engine.hashes import FirstValues, Hashes
 from ijf_crawl.engine.model import Task
 from ijf_crawl.engine.problems import Notice, Problem
 from ijf_crawl.engine.workspace import Workspace
 from ijf_crawl.history.passes import EarlierPass, dropped_since
 from ijf_crawl.loading.hooks import Node
-from ijf_crawl.protocol import Settings
+from ijf_crawl.protocol import Download, Settings
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import ParquetFile, Row
 from ijf_crawl.store.schemas import PAGES, microseconds
 from ijf_crawl.text import content
+from ijf_crawl.text.documents.pool import DocumentPool
 from ijf_crawl.text.pool import TextPool
 
 _BACKLOG_PAGES = 64
 _BACKLOG_BYTES = 32_000_000
+_FILES = (bytes, Download)
 
 
 class Pages:
     def __init__(
-        self, workspace: Workspace, settings: Settings, pass_number: int, text: TextPool | None, stored_data: set[str]
+        self,
+        workspace: Workspace,
+        settings: Settings,
+        pass_number: int,
+        text: TextPool | None,
+        documents: DocumentPool,
+        stored_data: set[str],
     ) -> None:
         self.pass_number, self.file = pass_number, ParquetFile(workspace.scratch / f"pages.{pass_number}", PAGES)
         self.count = self.text_bytes = 0
@@ -43,6 +52,7 @@ class Pages:
         self._nodes_in_hand, self._rids_in_hand = array("q"), array("q")
         self._backlog: deque[tuple[Row, str, Future[dict[str, Any]]]] = deque()
         self._backlog_bytes = 0
+        self._documents = Documents(documents, workspace.checkpoint, self._add_document, self.warnings)
 
     def add(self, node: Node, task: Task, fetch: Fetch, is_whole_body: bool, has_fields: bool) -> bool:
         """False if the node is stored already."""
@@ -96,7 +106,10 @@ class Pages:
         if not row["data_elsewhere"]:
             row["blob" if text is None else "data"] = data
         self.text_bytes += len(visible_text or "") + len(node.fields or "")
-        if not (self._text and text and is_page):
+        body = node.section.data
+        if isinstance(body, _FILES) and not is_page and (document := document_in(body, fetch, is_whole_body)):
+            self._documents.add(row, document)
+        elif not (self._text and text and is_page):
             self.file.add(row, len(data) + len(visible_text or ""))
         elif (found := self._text.recall(name := f"{fetch.fetch_id}/{_digest(_utf8(text))}")) is not None:
             self._add_with_text(row, found)
@@ -129,6 +142,7 @@ class Pages:
 
     async def catch_up(self, wholly: bool = False) -> None:
         """Writes pages whose text is ready, and waits while too many are not."""
+        await self._documents.catch_up(wholly)
         while self._text and self._backlog:
             row, name, extraction = self._backlog[0]
             if not extraction.done():
@@ -148,6 +162,10 @@ class Pages:
         if not self._first_rows.agrees(row, hash(node.fields)):
             message = f"Several rows have the id {node.rid}. All are stored; of those that disagree, `records` has one."
             self.warnings.append(Problem(Notice.ROWS_DIFFER, message, fetch.url, fetch.fetch_id, is_error=False))
+
+    def _add_document(self, row: Row) -> None:
+        self.text_bytes += len(row["text"] or "")
+        self.file.add(row, row["bytes"] + len(row["text"] or ""))
 
     def _add_with_text(self, row: Row, found: dict[str, Any]) -> None:
         row["title"], row["text"] = found.get("title") or row["title"], found.get("text")

@@ -21,6 +21,7 @@ class Notice(StrEnum):
     NOT_ARCHIVED = "not in the archive"
     PRIMING_FAILED = "priming failed"
     NO_TEXT = "no text extracted"
+    UNREAD = "document not read"
     SAME_PAGES = "two pages were the same"
     ROWS_DIFFER = "rows with one id differ"
     SUDDEN_LOSS = "many known records are not listed"

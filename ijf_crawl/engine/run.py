@@ -20,6 +20,7 @@ from ijf_crawl.history.past import Past
 from ijf_crawl.loading.loader import Crawler, loaded
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.parquet import Row
+from ijf_crawl.text.documents.pool import DocumentPool
 from ijf_crawl.text.pool import Extractor, TextPool
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ class Run:
             self._text = None
             if not self.settings.no_text:
                 self._text = self._resources.enter_context(closing(TextPool(self.extractor, checkpoint)))
+            self._documents = self._resources.enter_context(closing(DocumentPool(not self.settings.no_text)))
             self._earlier: list[EarlierPass] = []
             replayed = await self._replay_earlier_passes()
             if replayed and not self.original:
@@ -91,7 +93,8 @@ class Run:
 
     async def _pass(self, responses: ReplaySource, number: int) -> tuple[Evidence, Pages]:
         unchanged = self.responses.unchanged if isinstance(self.responses, LiveSource) else None
-        pages = Pages(self.workspace, self.settings, number, self._text, unchanged.stored_data if unchanged else set())
+        stored_data = unchanged.stored_data if unchanged else set()
+        pages = Pages(self.workspace, self.settings, number, self._text, self._documents, stored_data)
         self._resources.enter_context(closing(pages.file))
         responses.begin_pass(number)
         with loaded(self.crawler.source) as crawler:

@@ -26,11 +26,10 @@ class TextPool:
     """Plain subprocesses: multiprocessing would import Dagster again, and Celery's workers forbid it."""
 
     def __init__(self, extractor: Extractor | None = None, checkpoint: Checkpoint | None = None) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._extractor = extractor or self._in_worker
         # A program's own extractor may be what it has just mended, so that one is always asked again.
         self._checkpoint = None if extractor else checkpoint
-        self._threads = ThreadPoolExecutor(min(cores, _MOST_WORKERS), "text")
+        self._threads = ThreadPoolExecutor(min(cores(), _MOST_WORKERS), "text")
         self._workers: dict[int, subprocess.Popen[bytes]] = {}
 
     def recall(self, page: str) -> dict[str, Any] | None:
@@ -69,6 +68,10 @@ class TextPool:
             cause = f"took over {SECONDS_A_PAGE:g} s" if code == -signal.SIGALRM else f"crashed (status {code})"
             raise RuntimeError(f"the extractor {cause}") from error
         return answer
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _reap(worker: subprocess.Popen[bytes]) -> int:

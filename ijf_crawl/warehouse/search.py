@@ -44,6 +44,12 @@ def hits(connection: Connection, words: list[str], source: str | None) -> Relati
     """)
 
 
+def unread_documents(connection: Connection, source: str | None) -> int:
+    """How many documents of current records a search misses, wholly or in part. The build has counted them."""
+    total = f"SELECT coalesce(sum(unread_documents), 0) FROM steps.kept_versions WHERE {of_source(connection, source)}"
+    return int(connection.sql(total).fetchall()[0][0])
+
+
 def _pattern(word: str) -> str:
     letters = [letter for letter in unicodedata.normalize("NFD", word.lower()) if not unicodedata.combining(letter)]
     pieces = re.findall("oe|.", unicodedata.normalize("NFC", "".join(letters)).replace("œ", "oe"))
