@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from ijf_crawl.protocol import values
@@ -44,6 +44,24 @@ def for_rows(
                 "Give ids.for_rows enough columns to tell them apart"
             )
         yield f"{key.hex()}-{occurrence}", row
+
+
+def digest(row: Row, columns: Sequence[str]) -> str:
+    """A hash of those cells, as `for_rows` makes it."""
+    return _hash({name: _plain(row[name]) for name in columns}).hex()
+
+
+def grouped(read: Callable[[], Iterable[Row]], key: Callable[[Row], str]) -> Iterator[tuple[str, list[Row]]]:
+    """Each key with its rows, in an order that does not depend on the file's, and without CKAN's row number.
+
+    `read` is called twice, so that only the keys and the unfinished groups are in memory.
+    """
+    sizes, unfinished = Counter(map(key, read())), defaultdict[str, list[Row]](list)
+    for row in read():
+        name = key(row)
+        unfinished[name].append({column: cell for column, cell in row.items() if column != "_id"})
+        if len(unfinished[name]) == sizes[name]:
+            yield name, sorted(unfinished.pop(name), key=lambda row: sorted(row.items()))
 
 
 class _Occurrences:

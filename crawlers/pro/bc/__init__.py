@@ -1,0 +1,69 @@
+"""Contract awards of British Columbia's ministries, from the province's open data.
+
+Each crawl reads every file. Rows have no id, so an edited one is missing and another is added. A date such as
+03/04/2024 is read only if its file proves the order; `date_text` keeps the others. A row whose cells have slipped into
+other columns is stored with a warning, and has no supplier or amount.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from ijf_crawl.protocol import SKIP, Data, Edge, Parsed, Scheduler, Settings, ckan, ids, money, tables, values
+from ijf_crawl.protocol.context import warn
+
+URL = "https://catalogue.data.gov.bc.ca"
+SETTINGS = Settings(
+    time_zone="America/Vancouver",
+    snapshot=True,
+    licence="reported to be Crown copyright, not an open licence",
+    evidence="written from documented requests and columns, not yet run against the site or its files",
+)
+FIELDS = dict.fromkeys(["kind", "title", "buyer", "supplier", "competition", "method", "date_text"], str) | money.FIELDS
+VENDOR, TOTAL, AWARDED = "Successful Vendor", "Award Total", "Date Awarded"
+COLUMNS = ["Title", "Issued by Organization", VENDOR, TOTAL, AWARDED]
+OPTIONAL = ["Opportunity ID", "Tender No", "Issued for Organization", "Procurement Method"]
+LIKE_A_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d{2,4}(?!\d)|\d+ [a-z]+,? \d{4}|[a-z]+\.? \d+,? \d{4}", re.IGNORECASE)
+
+
+def seed(scheduler: Scheduler) -> Edge | None:
+    return None if scheduler.seeds else ckan.package(URL, "ministry-contract-awards-province-of-british-columbia")
+
+
+def sections(data: Data) -> Iterator[Data]:
+    if data.label == ckan.PACKAGE:
+        files = ckan.resources(data, formats=["csv", "xlsx", "xls"])
+        yield Data("files", [ckan.download(file, file["id"]) for file in files])
+        return
+    rows = list(tables.rows(data, COLUMNS, optional=OPTIONAL, null="N/A", totals=tables.TOTALS))
+    orders = {order for row in rows if (order := values.order_of(row[AWARDED]))}
+    for row in rows:
+        with suppress(ValueError):  # `fields` keeps the text of a date that is unclear.
+            row[AWARDED] = values.day(row[AWARDED], min(orders) if len(orders) == 1 else None).isoformat()
+    if slipped := sum(map(_has_slipped, rows)):
+        warn(f"{slipped:,} rows have cells in the wrong columns, so their suppliers and amounts were not read")
+    yield from (Data(data.label, row | {"rid": rid}) for rid, row in ids.for_rows(rows))
+
+
+def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
+    if data.label == "files":
+        return SKIP, None, data.data
+    with suppress(ValueError):
+        return data.data["rid"], values.day(data.data[AWARDED]), []
+    return data.data["rid"], None, []
+
+
+def fields(data: Data) -> dict[str, Any]:
+    row = data.data
+    if _has_slipped(row):
+        return {"kind": "award", "amount_text": row[TOTAL] or None, "date_text": row[AWARDED] or None}
+    found = {"kind": "award", "title": row["Title"], "supplier": row[VENDOR], "method": row["Procurement Method"]}
+    found["buyer"] = row["Issued for Organization"] or row["Issued by Organization"]
+    found["competition"] = row["Opportunity ID"] or row["Tender No"]
+    found["date_text"] = "" if parse(data, None, None)[1] else row[AWARDED]
+    return {name: cell or None for name, cell in found.items()} | money.fields(row[TOTAL])
+
+
+def _has_slipped(row: tables.Row) -> bool:
+    return bool(row[AWARDED] and not LIKE_A_DATE.match(row[AWARDED])) or bool(LIKE_A_DATE.match(row[TOTAL]))

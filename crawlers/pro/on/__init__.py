@@ -1,0 +1,73 @@
+"""Ontario's payments by ministry, recipient and fiscal year, from the Public Accounts.
+
+Each crawl reads every year's English file. A row is a year's total and not a contract, so it is in `payments` and not
+in `contracts`. It has no id or date: its rid is the year and a hash of its text, so a corrected amount is a change.
+Travel and statutory salaries name a `person`. Sums of small accounts and deductions name no one, and keep their `line`.
+"""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+from ijf_crawl.protocol import SKIP, Data, Edge, Field, Parsed, Scheduler, Settings, ckan, ids, money, tables
+from ijf_crawl.protocol.context import warn
+
+URL = "https://data.ontario.ca"
+SETTINGS = Settings(
+    time_zone="America/Toronto",
+    snapshot=True,
+    licence="reported to be the Ontario.ca terms of use, not an open licence",
+    evidence="tested on 62 saved real rows; the catalogue is a documented request, and its names of files are assumed",
+)
+COLUMNS = {"buyer": "Ministry", "category": "Category", "detail": "Payment Detail", "statute": "Statutory"}
+COLUMNS |= {"note": "Additional Detail", "line": "Recipient"}
+FIELDS = {"kind": str, "fiscal_year": Field(str, required=True), "year_ends": date}
+FIELDS |= dict.fromkeys(["supplier", "person", *COLUMNS], str) | money.FIELDS
+YEAR = re.compile(r"(?<![\da-f])(20\d\d) ?[-–_/] ?(?:20)?(\d\d)(?![\da-f])")
+FRENCH = re.compile(r"(?<![a-z])(fr|fre|french|fran[cç]ais|paiements)(?![a-z])", re.IGNORECASE)
+NO_ONE = re.compile(r"accounts under|less:", re.IGNORECASE)
+
+
+def seed(scheduler: Scheduler) -> Edge | None:
+    return None if scheduler.seeds else ckan.package(URL, "56c9a95f-c7b6-40ee-a4b8-d2343e51c83d")
+
+
+def sections(data: Data) -> Iterator[Data]:
+    if data.label == ckan.PACKAGE:
+        yield Data("files", _files(data))
+        return
+    text = list(COLUMNS.values())
+    groups = ids.grouped(lambda: tables.rows(data, ["Amount $", *text], null="No Value"), lambda row: ids.digest(row, text))
+    for key, rows in groups:
+        for number, row in enumerate(rows, 1):
+            yield Data(data.label, row | {"rid": f"{data.label}/{key}-{number}"})
+
+
+def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
+    return (SKIP, None, data.data) if data.label == "files" else (data.data["rid"], None, [])
+
+
+def fields(data: Data) -> dict[str, Any]:
+    row = data.data
+    found = {name: row[column] or None for name, column in COLUMNS.items()} | money.fields(row["Amount $"])
+    if not NO_ONE.match(row["Recipient"]):
+        is_person = re.match("travel|statutory.*salar", f"{row['Category']} {row['Payment Detail']}", re.IGNORECASE)
+        found["person" if is_person else "supplier"] = found.pop("line")
+    return found | {"kind": "payment", "fiscal_year": data.label, "year_ends": date(int(data.label[:4]) + 1, 3, 31)}
+
+
+def _files(package: Data) -> list[Edge]:
+    """Each is labelled with its fiscal year."""
+    edges = []
+    for file in ckan.resources(package, formats=["csv"]):
+        names = f"{file.get('name')} {file['url'].rpartition('/')[2]}"
+        if FRENCH.search(file.get("language") or names):
+            continue
+        if year := YEAR.search(names):
+            edges.append(ckan.download(file, f"{year[1]}-{year[2]}"))
+        else:
+            warn(f"the file {names!r} was not read, as it names no fiscal year such as 2024-25")
+    if not edges:
+        raise LookupError("looked for English CSV files named for a fiscal year, such as 2024-25, and found none")
+    return edges
