@@ -27,7 +27,9 @@ def _row(crawler: Crawler) -> str:
 def _section(crawler: Crawler) -> str:
     columns = ", ".join(f"`{name}`" for name in crawler.field_types)
     relation = f"Fields of `{crawler.source.db}_{crawler.source.s}`: {columns}."
-    return "\n\n".join(filter(None, [f"### {crawler.source}", crawler.description.partition("\n\n")[2], relation]))
+    licence = crawler.settings.licence and f"Licence: {crawler.settings.licence}."
+    notes = crawler.description.partition("\n\n")[2]
+    return "\n\n".join(filter(None, [f"### {crawler.source}", notes, licence, relation]))
 
 
 if __name__ == "__main__":

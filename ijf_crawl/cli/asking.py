@@ -242,7 +242,7 @@ def build(test: bool) -> None:
 
 @click.command("list")
 def list_sources() -> None:
-    """List the crawlers, and what each rests on."""
+    """List the crawlers, what each rests on, and its data's licence."""
     from ijf_crawl.loading.loader import BrokenCrawler, describe
     from ijf_crawl.loading.sources import discover
 
@@ -255,6 +255,8 @@ def list_sources() -> None:
             say(f"{name:<9} {crawler.description.partition(chr(10))[0]}")
             if crawler.settings.evidence:
                 say(f"{'':<9} Evidence: {crawler.settings.evidence}.")
+            if crawler.settings.licence:
+                say(f"{'':<9} Licence: {crawler.settings.licence}.")
 
 
 def _readable(

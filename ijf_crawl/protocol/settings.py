@@ -55,6 +55,7 @@ class Settings:
     time_zone: str | None = _trait(None, "Zone of the site's dates. Days are Toronto's if it is unset")
     host: str | None = _trait(None, "Names the Dagster pool. Default: that of the module's first URL")
     evidence: str = _trait("", "What the crawler rests on, as `pipe list` shows it")
+    licence: str = _trait("", "The terms under which the site publishes its data, as `pipe list` shows them")
     daily: bool = _trait(True, "Whether the source has a daily sensor and a freshness policy")
     lag_days: int = _trait(0, "Days that the site takes to publish a day. Until then it is not due or covered")
     lookback_days: int = _trait(0, "Days before the latest that the sensor crawls again, for late records")

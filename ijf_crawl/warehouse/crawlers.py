@@ -12,6 +12,9 @@ from ijf_crawl.store.parquet import Row
 COLUMNS = {
     "db": "VARCHAR",
     "s": "VARCHAR",
+    "description": "VARCHAR",
+    "evidence": "VARCHAR",
+    "licence": "VARCHAR",
     "earliest": "VARCHAR",
     "time_zone": "VARCHAR",
     "lag_days": "INTEGER",
@@ -32,6 +35,8 @@ def declared(sources: dict[str, Source], remembered: dict[str, Facts]) -> dict[s
         if NAME.fullmatch(source.db) and NAME.fullmatch(source.s):
             facts, fingerprint = remembered.get(name), source.fingerprint()
             is_current = facts and facts["fingerprint"] == fingerprint and not facts["load_error"]
+            # An earlier version remembered fewer facts.
+            is_current = is_current and facts and facts.keys() >= COLUMNS.keys()
             crawlers[name] = facts if facts and is_current else _facts(source) | {"fingerprint": fingerprint}
     return crawlers
 
@@ -48,8 +53,8 @@ def as_last_stored(facts: Facts | None, db: str, s: str, last_crawl: Row | None)
 
 
 def _unknown(db: str, s: str) -> Facts:
-    unset: Facts = {"earliest": None, "load_error": None, "lag_days": 0, "is_daily": False, "fields": []}
-    return {"db": db, "s": s, "time_zone": Settings().zone_name, "damaged_files": [], **unset}
+    unset: Facts = {**dict.fromkeys(COLUMNS), "lag_days": 0, "is_daily": False, "fields": []}
+    return unset | {"db": db, "s": s, "time_zone": Settings().zone_name, "damaged_files": []}
 
 
 def _facts(source: Source) -> Facts:
@@ -58,6 +63,9 @@ def _facts(source: Source) -> Facts:
     except BrokenCrawler as error:
         return _unknown(source.db, source.s) | {"load_error": str(error)}
     return _unknown(source.db, source.s) | {
+        "description": crawler.description.partition("\n")[0] or None,
+        "evidence": crawler.settings.evidence or None,
+        "licence": crawler.settings.licence or None,
         "earliest": crawler.earliest and crawler.earliest.isoformat(),
         "time_zone": crawler.settings.zone_name,
         "lag_days": crawler.settings.lag_days,
