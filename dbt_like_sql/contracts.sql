@@ -1,27 +1,40 @@
 -- A row for each tender notice, and for each supplier of each award, from every `pro` source.
--- An award that several suppliers share may state its whole amount for each of them.
+-- `amount` is as stated, so an amendment or a shared award repeats it. Sum `amount_to_sum`.
 -- materialized: view
 -- not_null: rid, kind, source_url
-WITH procurements AS (
-    FROM {{ ref('records') }} WHERE db = 'pro'
+WITH disclosed AS (
+    SELECT DISTINCT supplier_key, date, true AS is_disclosed
+    FROM {{ ref('procurements') }} WHERE s = 'pd' AND not_summed IS NULL
 ),
 
-entries AS (
-    SELECT *, CASE WHEN (fields ->> 'kind') = 'award' THEN 'award' ELSE 'notice' END AS kind, fields AS entry
-    FROM procurements
-    UNION ALL
-    SELECT *, 'award', unnest(fields -> '$.awards[*]') FROM procurements
+judged AS (
+    SELECT entry.* REPLACE (
+        coalesce(not_summed, CASE WHEN s = 'fd' AND is_disclosed THEN 'also in pro/pd' END) AS not_summed
+    )
+    FROM {{ ref('procurements') }} AS entry
+    LEFT JOIN disclosed USING (supplier_key, date)
+),
+
+-- Suppliers that show the same amount in one competition are taken to share it.
+shares AS (
+    SELECT
+        *,
+        count(DISTINCT supplier_key) OVER same_amount AS suppliers,
+        count(*) OVER same_amount AS parts,
+        row_number() OVER (same_amount ORDER BY supplier, rid, item) AS part,
+        (amount::DECIMAL(38, 2) * 100)::HUGEINT AS cents
+    FROM judged
+    WINDOW same_amount AS (PARTITION BY s, competition, amount, not_summed)
 )
 
 SELECT
-    db, s, rid, kind,
-    fields ->> 'title' AS title,
-    fields ->> 'buyer' AS buyer,
-    entry ->> 'supplier' AS supplier,
-    TRY_CAST(entry ->> 'amount' AS DECIMAL(18, 2)) AS amount,
-    entry ->> 'currency' AS currency,
-    coalesce(TRY_CAST(entry ->> 'awarded' AS DATE), rdate::DATE) AS date,
-    coalesce(entry ->> 'status', fields ->> 'status') AS status,
-    coalesce(fields ->> 'url', source_url) AS source_url,
-    removed_at
-FROM entries
+    db, s, rid, kind, title, buyer, supplier, amount, currency, date, status, source_url, removed_at, amount_text,
+    CASE
+        WHEN not_summed IS NOT NULL THEN NULL
+        WHEN suppliers <= 1 THEN amount
+        -- The parts differ by a cent at most, and add up to the whole.
+        ELSE ((cents * part // parts - cents * (part - 1) // parts) * 0.01)::DECIMAL(18, 2)
+    END AS amount_to_sum,
+    not_summed,
+    CASE WHEN not_summed IS NULL THEN greatest(suppliers, 1) END AS shared_by
+FROM shares

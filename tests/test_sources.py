@@ -89,11 +89,18 @@ def test_every_bundled_crawler_materializes_and_the_models_join_them(project, se
     assert dict(project.sql("SELECT db || '/' || s, count(*) FROM records GROUP BY ALL")) == {
         **{"apt/fd": 2, "cha/fd": 2, "lob/fd": 2, "lob/on": 2, "lob/sk": 2},
         **{"pro/ab": 3, "pro/fd": 4, "pro/qc": 2, "tst/demo": 4, "tst/w3": 1},
+        **{"exp/fd": 1, "gra/fd": 1, "pro/bc": 1, "pro/on": 2, "pro/pd": 2, "pro/to": 2},
     }
-    assert project.sql("SELECT s, supplier, amount, date FROM contracts WHERE kind = 'award' ORDER BY s") == [
+    assert project.sql("SELECT s, supplier, amount, date FROM contracts WHERE kind = 'award' ORDER BY ALL") == [
         ("ab", "Pretend Pipelines Ltd.", Decimal("1200.75"), date(2025, 7, 15)),
+        ("bc", "Fictive Ferries Inc.", 4000, date(2024, 3, 5)),
         ("fd", "ERABLIERE IMAGINAIRE INC.", Decimal("1500.50"), date(2024, 3, 4)),
+        ("pd", "Fictive Ferries Inc.", 20000, date(2023, 11, 1)),
+        ("pd", "Fictive Ferries Inc.", Decimal("35000.50"), date(2023, 11, 1)),
         ("qc", "Pelles & Chimères Ltée", Decimal("25000.10"), date(2024, 3, 6)),
+        ("to", "Fictive Ferries Inc.", 1200, date(2024, 3, 5)),
+        ("to", "Mythical Gravel", None, date(2024, 3, 5)),
+        ("to", "Unreal Software LLC", 900, date(2024, 3, 1)),
     ]
     assert project.sql("SELECT count(*) FROM contracts WHERE kind = 'notice'") == [(8,)]
     assert project.sql("SELECT subjects FROM lobbying WHERE rid = 'aa-1'") == [(["Energy", "Taxation"],)]

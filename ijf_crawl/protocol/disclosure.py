@@ -18,7 +18,9 @@ def download(dataset: str, resource: str, file: str) -> Edge:
     return Edge(TABLE, Request("GET", url), listing=True, stream=True, query=file)
 
 
-def rows(data: Data, columns: Sequence[str], dates: Sequence[str], optional: Sequence[str] = ()) -> Iterator[tables.Row]:
+def rows(
+    data: Data, columns: Sequence[str], dates: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[tables.Row]:
     wanted = ["owner_org", "owner_org_title", *columns, *dates]
     for row in tables.rows(data, wanted, optional=optional, dates=dates, totals=tables.TOTALS):
         row.pop("_id", None)  # A dump of the datastore has this row number.

@@ -36,6 +36,8 @@ STORED = {**TABLES, "shared_pages": TABLES["pages"], LEDGER: PURGES}
 SOURCES = (*STORED, "crawlers", "links")
 #: The schema, and the folder, of the models that are only steps on the way to others.
 STEPS = "steps"
+#: Users may have had models of these names before we did. Theirs keeps the name, and ours becomes a step.
+_YIELDING = {"donations", "expenses", "grants", "payments"}
 _ROWS_A_BLOCK = 256
 _DIRECTIVE = re.compile(r"(materialized|unique|not_null|check)(?: as (\w+))?:\s*(.+)")
 #: Where partitions and coverage begin for a crawler with no EARLIEST_DATE.
@@ -95,6 +97,9 @@ def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[s
     }
     files = {file.stem: file for file in sorted(bundled.glob("*.sql"))}
     files |= {f"{STEPS}.{file.stem}": file for file in sorted((bundled / STEPS).glob("*.sql"))}
+    own = [file for folder in environment.MODELS.folders() if user_models for file in sorted(folder.glob("[!.]*.sql"))]
+    for name in _YIELDING.intersection(file.stem for file in own):
+        files[f"{STEPS}.{name}"] = files.pop(name)
     steps = {file.stem: name for name, file in files.items() if name != file.stem}
     models = {name: _read(name, file, _HELPERS | conditions, steps) for name, file in files.items()}
     for crawler in crawlers:
@@ -104,14 +109,13 @@ def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[s
                 log.warning("%s/%s gets no relation %s: the name is taken", crawler["db"], crawler["s"], name)
             else:
                 models[name] = _read(name, template, _HELPERS | crawler, steps)
-    for folder in environment.MODELS.folders() if user_models else ():
-        for file in sorted(folder.glob("[!.]*.sql")):
-            if file.stem in models or not NAME.fullmatch(file.stem):
-                raise ModelError(file, "its name is taken, or is not in lower case, digits and _")
-            model = models[file.stem] = _read(file.stem, file, {}, {})
-            model.is_bundled = False
-            if model.materialized not in (Materialized.TABLE, Materialized.VIEW):
-                raise _unknown_materialization(model, model.materialized)
+    for file in own:
+        if file.stem in models or not NAME.fullmatch(file.stem):
+            raise ModelError(file, "its name is taken, or is not in lower case, digits and _")
+        model = models[file.stem] = _read(file.stem, file, {}, {})
+        model.is_bundled = False
+        if model.materialized not in (Materialized.TABLE, Materialized.VIEW):
+            raise _unknown_materialization(model, model.materialized)
     return _ordered(models)
 
 

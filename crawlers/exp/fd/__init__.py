@@ -11,7 +11,9 @@ from typing import Any
 
 from ijf_crawl.protocol import Data, Edge, Field, Parsed, Scheduler, Settings, disclosure, money
 
-FILE = disclosure.download("009f9a49-c2d9-4d29-a6d4-1a228da335ce", "8282db2a-878f-475c-af10-ad56aa8fa72c", "travelq.csv")
+FILE = disclosure.download(
+    "009f9a49-c2d9-4d29-a6d4-1a228da335ce", "8282db2a-878f-475c-af10-ad56aa8fa72c", "travelq.csv"
+)
 SETTINGS = Settings(
     time_zone="America/Toronto",
     host=disclosure.HOST,

@@ -22,7 +22,11 @@ SETTINGS = Settings(
     licence=disclosure.LICENCE,
     evidence="tested on seven real rows, transcribed; the download is a documented request",
 )
-COLUMNS = {"recipient": "recipient_legal_name", "business_number": "recipient_business_number", "program": "prog_name_en"}
+COLUMNS = {
+    "recipient": "recipient_legal_name",
+    "business_number": "recipient_business_number",
+    "program": "prog_name_en",
+}
 COLUMNS |= {"title": "agreement_title_en", "agreement_number": "agreement_number", "amendment": "amendment_number"}
 FIELDS = {"funder": Field(str, required=True)} | dict.fromkeys([*COLUMNS, "recipient_type"], str) | money.FIELDS
 FIELDS |= {"agreements": dict}

@@ -20,7 +20,8 @@ SETTINGS = Settings(
     licence="reported to be Crown copyright, not an open licence",
     evidence="written from documented requests and columns, not yet run against the site or its files",
 )
-FIELDS = dict.fromkeys(["kind", "title", "buyer", "supplier", "competition", "method", "date_text"], str) | money.FIELDS
+FIELDS = dict.fromkeys(["kind", "title", "buyer", "supplier", "competition", "method", "date_text"], str)
+FIELDS |= money.FIELDS | {"not_summed": str}
 VENDOR, TOTAL, AWARDED = "Successful Vendor", "Award Total", "Date Awarded"
 COLUMNS = ["Title", "Issued by Organization", VENDOR, TOTAL, AWARDED]
 OPTIONAL = ["Opportunity ID", "Tender No", "Issued for Organization", "Procurement Method"]
@@ -61,6 +62,7 @@ def fields(data: Data) -> dict[str, Any]:
     found = {"kind": "award", "title": row["Title"], "supplier": row[VENDOR], "method": row["Procurement Method"]}
     found["buyer"] = row["Issued for Organization"] or row["Issued by Organization"]
     found["competition"] = row["Opportunity ID"] or row["Tender No"]
+    found["not_summed"] = "" if row["rid"].endswith("-1") else "copy"
     found["date_text"] = "" if parse(data, None, None)[1] else row[AWARDED]
     return {name: cell or None for name, cell in found.items()} | money.fields(row[TOTAL])
 

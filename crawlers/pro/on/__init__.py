@@ -38,7 +38,9 @@ def sections(data: Data) -> Iterator[Data]:
         yield Data("files", _files(data))
         return
     text = list(COLUMNS.values())
-    groups = ids.grouped(lambda: tables.rows(data, ["Amount $", *text], null="No Value"), lambda row: ids.digest(row, text))
+    groups = ids.grouped(
+        lambda: tables.rows(data, ["Amount $", *text], null="No Value"), lambda row: ids.digest(row, text)
+    )
     for key, rows in groups:
         for number, row in enumerate(rows, 1):
             yield Data(data.label, row | {"rid": f"{data.label}/{key}-{number}"})

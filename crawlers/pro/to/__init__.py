@@ -22,7 +22,13 @@ FIELDS = dict.fromkeys(["kind", "title", "buyer", "method"], str) | {"awards": d
 PACKAGES = {"award": "tobids-awarded-contracts", "non-competitive": "tobids-non-competitive-contracts"}
 #: The columns of the number, supplier, date, amount and method.
 COLUMNS = {
-    "award": ("Document Number", "Successful Supplier", "Award Authority Obtained Date", "Award", "RFx (Solicitation) Type"),
+    "award": (
+        "Document Number",
+        "Successful Supplier",
+        "Award Authority Obtained Date",
+        "Award",
+        "RFx (Solicitation) Type",
+    ),
     "non-competitive": ("Workspace Number", "Supplier Name", "Contract Date", "Contract Amount", "Reason"),
 }
 TITLE, IMPLAUSIBLE = "Solicitation Document Description", 9_000_000_000

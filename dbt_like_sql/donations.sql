@@ -1,0 +1,39 @@
+-- A row for each political contribution, from every `don` source. Sum `amount_to_sum`.
+-- materialized: view
+-- not_null: rid, source_url
+WITH gifts AS (
+    SELECT
+        db, s, rid, amount, amount_text, currency, not_summed, source_url, removed_at,
+        fields ->> 'donor' AS donor,
+        fields ->> 'donor_type' AS donor_type,
+        fields ->> 'recipient' AS recipient,
+        fields ->> 'party' AS party,
+        fields ->> 'election' AS election,
+        fields ->> 'kind' AS kind,
+        rdate::DATE AS date
+    FROM {{ ref('money_entries') }}
+    WHERE db = 'don'
+),
+
+-- A party's annual return repeats its quarterly ones.
+annual AS (
+    SELECT DISTINCT s, recipient, year(date) AS year, true AS has_annual_return
+    FROM gifts WHERE election ILIKE 'annual%' AND not_summed IS NULL
+),
+
+judged AS (
+    SELECT gifts.* REPLACE (
+        coalesce(
+            not_summed, CASE WHEN election ILIKE '%quarter%' AND has_annual_return THEN 'in the annual return' END
+        ) AS not_summed
+    )
+    FROM gifts
+    LEFT JOIN annual ON annual.s = gifts.s AND annual.recipient = gifts.recipient AND annual.year = year(gifts.date)
+)
+
+SELECT
+    db, s, rid, donor, donor_type, recipient, party, election, kind, date,
+    amount, amount_text, currency,
+    CASE WHEN not_summed IS NULL THEN amount END AS amount_to_sum,
+    not_summed, source_url, removed_at
+FROM judged

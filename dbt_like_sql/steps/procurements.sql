@@ -1,0 +1,66 @@
+-- The rows of `contracts`, with every reason for leaving one out of a sum that can be told within its source.
+-- materialized: view
+WITH entries AS (
+    SELECT
+        db, s, rid, item, amount, amount_text, currency, removed_at, is_absent, not_summed,
+        CASE WHEN item > 0 OR (fields ->> 'kind') = 'award' THEN 'award' ELSE 'notice' END AS kind,
+        fields ->> 'title' AS title,
+        coalesce(entry ->> 'buyer', fields ->> 'buyer') AS buyer,
+        entry ->> 'supplier' AS supplier,
+        regexp_replace(strip_accents(lower(supplier)), '[^\pL\pN]+', '', 'g') AS supplier_key,
+        coalesce(TRY_CAST(entry ->> 'awarded' AS DATE), rdate::DATE) AS date,
+        coalesce(entry ->> 'status', fields ->> 'status') AS status,
+        coalesce(fields ->> 'url', source_url) AS source_url,
+        coalesce(nullif(fields ->> 'competition', ''), rid) AS competition,
+        nullif(upper(entry ->> 'procurement_id'), '') AS procurement_id,
+        entry ->> 'instrument' AS instrument,
+        entry ->> 'period' AS period,
+        -- The part of a rid before a slash is the office that gives out the ids.
+        CASE WHEN contains(rid, '/') THEN split_part(rid, '/', 1) ELSE buyer END AS office
+    FROM {{ ref('money_entries') }}
+    WHERE db = 'pro' AND (fields ->> 'kind') IS DISTINCT FROM 'payment'
+        -- An award that only holds a list is its items.
+        AND NOT (item = 0 AND has_items AND kind = 'award' AND supplier IS NULL AND amount IS NULL)
+),
+
+-- An amendment keeps its contract's id, or for want of one its supplier and date.
+-- An id that original contracts with several suppliers share is told apart by supplier.
+named AS (
+    SELECT
+        *,
+        CASE
+            WHEN procurement_id IS NULL AND instrument IS NULL THEN [rid, item::VARCHAR]
+            WHEN procurement_id IS NULL THEN [office, NULL, coalesce(supplier_key, rid), date::VARCHAR]
+            WHEN min(supplier_key) FILTER (instrument <> 'amendment') OVER same_id
+                <> max(supplier_key) FILTER (instrument <> 'amendment') OVER same_id
+                THEN [office, procurement_id, supplier_key]
+            ELSE [office, procurement_id]
+        END AS contract
+    FROM entries
+    WINDOW same_id AS (PARTITION BY s, office, procurement_id)
+)
+
+SELECT * REPLACE (
+    CASE
+        WHEN kind = 'notice' THEN 'notice'
+        WHEN not_summed IS NOT NULL THEN not_summed
+        WHEN status ILIKE 'cancel%' OR lower(status) IN ('unsuccessful', 'withdrawn') THEN 'cancelled'
+        WHEN bool_or(instrument = 'standing offer') OVER same_contract
+            AND NOT bool_or(instrument = 'contract') OVER same_contract OR instrument = 'standing offer'
+            THEN 'standing offer'
+        WHEN (procurement_id IS NOT NULL OR bool_or(instrument = 'amendment') OVER same_contract) AND row_number() OVER (
+            -- Rows with no period may state only their own change, so the largest is the least that is certain.
+            same_contract ORDER BY
+                is_absent, instrument IS NOT DISTINCT FROM 'standing offer', period DESC NULLS LAST,
+                CASE WHEN period IS NULL THEN amount END DESC NULLS LAST,
+                list_transform(regexp_extract_all(rid, '\d+'), lambda digits: lpad(digits, 20, '0')) DESC, rid DESC
+        ) > 1 THEN 'restated'
+        WHEN instrument = 'amendment' AND amount < 0 THEN 'negative'
+        WHEN row_number() OVER (
+            PARTITION BY s, competition, supplier_key, amount, currency, date, buyer, status, not_summed, kind
+            ORDER BY rid, item
+        ) > 1 THEN 'copy'
+    END AS not_summed
+)
+FROM named
+WINDOW same_contract AS (PARTITION BY s, contract)
