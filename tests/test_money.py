@@ -204,6 +204,8 @@ def test_awkward_rows_are_counted_once_or_say_why_not(crawl, own, project):
 
     award = {"kind": "award", "day": "2023-11-01", "amount": 5}
     own("pro/fd", award | {"supplier": "LEFT"}, award | {"status": "Cancelled"}, award, {"amount": 5})
+    lots = [{"id": lot, "supplier": name, "amount": 10} for lot, name in ("1A", "1B", "2C", "3C")]
+    own("pro/qc", {"awards": lots})
     gift = {"recipient": "Party", "amount": 20, "election": "Quarterly", "day": "2023-02-01"}
     annual = gift | {"election": "Annual"}
     own("don/zz", gift, annual, annual, gift | {"day": "2024-02-01"}, annual | {"amount": "a lot"})
@@ -227,6 +229,7 @@ def test_awkward_rows_are_counted_once_or_say_why_not(crawl, own, project):
         *["None: 33.33", "None: 33.33", "None: 33.34", "None: no amount"],
     ]
     assert counted("contracts WHERE s = 'fd'", "rid") == ["0: also in pro/pd", "1: cancelled", "2: 5.00", "3: notice"]
+    assert counted("contracts WHERE s = 'qc' AND kind = 'award'", "supplier") == ["A: 5.00", "B: 5.00", *["C: 10.00"] * 2]
     assert counted("donations", "coalesce(amount_text, rid)") == [
         *["0: in the annual return", "1: 20.00", "2: 20.00", "3: 20.00", "a lot: no amount"]
     ]

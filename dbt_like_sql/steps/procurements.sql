@@ -11,7 +11,8 @@ WITH entries AS (
         coalesce(TRY_CAST(entry ->> 'awarded' AS DATE), rdate::DATE) AS date,
         coalesce(entry ->> 'status', fields ->> 'status') AS status,
         coalesce(fields ->> 'url', source_url) AS source_url,
-        coalesce(nullif(fields ->> 'competition', ''), rid) AS competition,
+        -- Awards with ids of their own are known to be separate.
+        [coalesce(nullif(fields ->> 'competition', ''), rid), entry ->> 'id'] AS competition,
         nullif(upper(entry ->> 'procurement_id'), '') AS procurement_id,
         entry ->> 'instrument' AS instrument,
         entry ->> 'period' AS period,
