@@ -46,12 +46,13 @@ def warehouse() -> Iterator["Connection"]:
 @click.command()
 @click.argument("query")
 @file_option
-@click.option("--format", "kind", type=click.Choice(_SQL_FORMATS), help="Default: by the file's name, or table.")
-def sql(query: str, file: Path | None, kind: str | None) -> None:
+@click.option(
+    "--format", "kind", type=click.Choice(_SQL_FORMATS), default="table", help="With -o, by default the file's."
+)
+def sql(query: str, file: Path | None, kind: str) -> None:
     """Run SQL on the warehouse. It always sees the latest crawl. Excel reads a CSV file that -o writes."""
-    kind = output.format_for(file, kind, _SQL_FORMATS[1:] if file else _SQL_FORMATS)
     if file and kind == "table":
-        raise UsageError("A table is for the screen. Leave out -o, or choose another --format.")
+        kind = output.format_for(file, None, _SQL_FORMATS[1:])
     with warehouse() as connection:
         if (relation := connection.sql(query)) is not None:
             output.write(relation, kind, file)

@@ -240,13 +240,13 @@ class Model:
             assert self.records[rid]["removed_at"] == removed_at, f"removed_at of {rid}, whose last event is {last}"
 
     def _check_that_edits_stay(self):
-        """The crawler is the same throughout, so a re-parse may alter only which crawls an edit names."""
+        """The crawler is the same throughout, so a re-parse, or a resume after one, alters only an edit's crawls."""
         edits = {each["event_id"]: each for events in self.events.values() for each in events if each["differences"]}
         free = dict.fromkeys(["crawl_id", "previous_crawl_id"] if self._has_reparsed else [])
         for event_id, seen in self._edits_seen.items():
             assert event_id in edits, f"An edit was erased: {seen}"
             assert edits[event_id] | free == seen | free, f"An edit was altered: {seen} is now {edits[event_id]}"
-        self._edits_seen, self._has_reparsed = edits, False
+        self._edits_seen = edits
 
     def _fetch(self, event, column):
         assert event[column] in self._fetches, f"{column} leads to no stored response: {event}"

@@ -4,13 +4,21 @@ import os
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
+import grpc._channel
+import grpc._server
 import time_machine
+from grpc._cython import cygrpc
 
 _file = Path(os.environ["TEST_CLOCK"])
 _ahead = float(_file.read_text())
 _clock = time_machine.travel(time.time() + _ahead).start()
 time.time()  # It starts to tick when it is first read.
+
+# gRPC hands its deadlines to C, whose clock is not moved.
+for _module in (grpc._channel, grpc._server, cygrpc):
+    _module.time = SimpleNamespace(**vars(time) | {"time": time_machine.escape_hatch.time.time})
 
 
 def _follow(ahead):
