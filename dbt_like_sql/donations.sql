@@ -10,14 +10,17 @@ WITH gifts AS (
         fields ->> 'party' AS party,
         fields ->> 'election' AS election,
         fields ->> 'kind' AS kind,
-        rdate::DATE AS date
+        TRY_CAST(fields ->> 'returned' AS DECIMAL(18, 2)) AS returned,
+        rdate::DATE AS date,
+        -- The day received may be mistyped, so the return's own date comes first.
+        year(coalesce(TRY_CAST(fields ->> 'period' AS DATE), date)) AS year
     FROM {{ ref('money_entries') }}
-    WHERE db = 'don'
+    WHERE db = 'don' AND (fields ->> 'kind') IS DISTINCT FROM 'summary'
 ),
 
 -- A party's annual return repeats its quarterly ones.
 annual AS (
-    SELECT DISTINCT s, recipient, year(date) AS year, true AS has_annual_return
+    SELECT DISTINCT s, recipient, year, true AS has_annual_return
     FROM gifts WHERE election ILIKE 'annual%' AND not_summed IS NULL
 ),
 
@@ -28,11 +31,11 @@ judged AS (
         ) AS not_summed
     )
     FROM gifts
-    LEFT JOIN annual ON annual.s = gifts.s AND annual.recipient = gifts.recipient AND annual.year = year(gifts.date)
+    LEFT JOIN annual USING (s, recipient, year)
 )
 
 SELECT
-    db, s, rid, donor, donor_type, recipient, party, election, kind, date,
+    db, s, rid, donor, donor_type, recipient, party, election, kind, returned, date,
     amount, amount_text, currency,
     CASE WHEN not_summed IS NULL THEN amount END AS amount_to_sum,
     not_summed, source_url, removed_at

@@ -208,7 +208,9 @@ def test_awkward_rows_are_counted_once_or_say_why_not(crawl, own, project):
     own("pro/qc", {"awards": lots})
     gift = {"recipient": "Party", "amount": 20, "election": "Quarterly", "day": "2023-02-01"}
     annual = gift | {"election": "Annual"}
-    own("don/zz", gift, annual, annual, gift | {"day": "2024-02-01"}, annual | {"amount": "a lot"})
+    mistyped = gift | {"day": "2051-02-01", "period": "2023-03-31"}
+    others = [gift | {"day": "2024-02-01"}, annual | {"amount": "a lot"}, annual | {"kind": "summary"}]
+    own("don/zz", mistyped, annual, annual, *others)
 
     def counted(relation, name="amount"):
         query = f"SELECT {name}, coalesce(not_summed, amount_to_sum::VARCHAR) FROM {relation} ORDER BY ALL"
@@ -229,7 +231,11 @@ def test_awkward_rows_are_counted_once_or_say_why_not(crawl, own, project):
         *["None: 33.33", "None: 33.33", "None: 33.34", "None: no amount"],
     ]
     assert counted("contracts WHERE s = 'fd'", "rid") == ["0: also in pro/pd", "1: cancelled", "2: 5.00", "3: notice"]
-    assert counted("contracts WHERE s = 'qc' AND kind = 'award'", "supplier") == ["A: 5.00", "B: 5.00", *["C: 10.00"] * 2]
+    assert counted("contracts WHERE s = 'qc' AND kind = 'award'", "supplier") == [
+        "A: 5.00",
+        "B: 5.00",
+        *["C: 10.00"] * 2,
+    ]
     assert counted("donations", "coalesce(amount_text, rid)") == [
         *["0: in the annual return", "1: 20.00", "2: 20.00", "3: 20.00", "a lot: no amount"]
     ]
@@ -270,7 +276,13 @@ def test_importing_another_tables_file_names_the_missing_column(project):
 
 @pytest.mark.parametrize(
     ("text", "amount", "currency"),
-    [("449,271", 449271, None), ("1 118,50 $", 1118.5, None), ("US$5", 5, "USD"), ("5 or 6", None, None)],
+    [
+        ("449,271", 449271, None),
+        ("1 118,50 $", 1118.5, None),
+        ("US$5", 5, "USD"),
+        ("5 or 6", None, None),
+        ("20.000", None, None),
+    ],
 )
 def test_amounts(text, amount, currency):
     kept = text if currency or amount is None else None

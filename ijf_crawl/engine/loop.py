@@ -210,7 +210,7 @@ class Pass:
         elif has_expired and self._settings.server_state and is_live and not task.is_tentative:
             self._evidence.record(CursorLost(f"the session expired ({rejection})", task.record))
         elif not (retries and is_live):
-            self._fail(task, failures.failure(task, fetch, Notice.REJECTED, str(rejection)))
+            self._fail(task, failures.failure(task, fetch, Notice.REJECTED, f"{self._crawler.source}: {rejection}"))
             self._expired_in_a_row += has_expired
             if self._expired_in_a_row >= _MOST_EXPIRED_IN_A_ROW:
                 self._responses.halt()

@@ -32,7 +32,7 @@ def rid(row: tables.Row, column: str) -> str:
     number = "".join(row[column].split())
     if not number or not row["owner_org"]:
         raise tables.UnexpectedTable(f"a row has no owner_org or no {column}: {row!r:.200}. Download the file again")
-    return f"{row['owner_org']}/{number}"
+    return f"{row['owner_org'].lower()}/{number}"
 
 
 def department(row: tables.Row) -> str:

@@ -10,6 +10,8 @@ from ijf_crawl.protocol import values
 FIELDS: dict[str, Any] = {"amount": Decimal, "amount_text": str, "currency": str}
 
 _FOREIGN = re.compile(r"(?<![a-z])(usd|us|eur|gbp|aud|chf|jpy)(?![a-z])", re.IGNORECASE)
+# No sum of money has three decimals, so these may be thousands.
+_POINT_OR_THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}\.\d{3}\W*")
 _CENT = Decimal("0.01")
 
 
@@ -28,6 +30,8 @@ def fields(text: str, language: values.Language = "en") -> dict[str, Any]:
 
 
 def _amount(text: str, language: values.Language) -> Decimal | None:
+    if language == "en" and _POINT_OR_THOUSANDS.fullmatch(text):
+        return None
     for reading in (language, None):
         with suppress(ValueError, ArithmeticError):
             amount = values.amount(text, reading)
