@@ -1,15 +1,48 @@
-"""Starts a crawler from the skeleton."""
+"""Starts a crawler from the skeleton, or from a dataset."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from ijf_crawl import environment
+from ijf_crawl.authoring import datasets, generate
 from ijf_crawl.authoring.fixture import SKELETON
+from ijf_crawl.authoring.proposal import propose
+from ijf_crawl.display import one_line
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.fetch.call import redacted
+from ijf_crawl.fetch.response import FetchError
 from ijf_crawl.loading.sources import NAME
+from ijf_crawl.protocol import Settings
 
 
 def create(db: str, s: str) -> Path:
+    folder = _free_folder(db, s)
+    with _writing(folder):
+        shutil.copytree(SKELETON, folder, ignore=shutil.ignore_patterns("__pycache__"))
+    return folder
+
+
+def create_from(db: str, s: str, target: str, **overrides: Any) -> tuple[Path, datasets.Origin, list[str]]:
+    """A crawler for the table at a URL or in a file, with what was guessed. Nothing is written if it cannot be read."""
+    folder = _free_folder(db, s)
+    with TemporaryDirectory(prefix="ijf-") as scratch:
+        try:
+            dataset = datasets.find(target, Settings().overridden(overrides), Path(scratch))
+            proposal = propose(dataset)
+        except (ValueError, OSError, FetchError) as error:
+            raise IjfError(f"No crawler was written for {redacted(target)}: {one_line(error, 1000)}.") from error
+    code = generate.code(dataset, proposal)
+    with _writing(folder):
+        folder.mkdir(parents=True)
+        (folder / "__init__.py").write_text(code, encoding="utf-8")
+    return folder, dataset.origin, proposal.notes
+
+
+def _free_folder(db: str, s: str) -> Path:
     """In the first folder of IJF_CRAWLERS, or else in `./crawlers`."""
     for name in (db, s):
         if not NAME.fullmatch(name):
@@ -17,8 +50,12 @@ def create(db: str, s: str) -> Path:
     folder = next(iter(environment.CRAWLERS.folders()), Path("crawlers").resolve()) / db / s
     if folder.exists():
         raise UsageError(f"{folder} exists. Edit it, or choose another name.")
+    return folder
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
     try:
-        shutil.copytree(SKELETON, folder, ignore=shutil.ignore_patterns("__pycache__"))
+        yield
     except OSError as error:
         raise IjfError(f"{folder} cannot be written: {error}. Set IJF_CRAWLERS to a folder of yours.") from error
-    return folder

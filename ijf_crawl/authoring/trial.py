@@ -23,6 +23,10 @@ from ijf_crawl.protocol import Data, Download, Edge, Rejected, Request, Settings
 from ijf_crawl.protocol.context import CURRENT, Current
 
 
+class NoSuchPage(IjfError):
+    """The site answered 404."""
+
+
 def trial(
     source: Source,
     label: str,
@@ -45,7 +49,9 @@ def trial(
             call = prepare(request, stream=stream, render=settings.render if settings.render_js else None)
         except ValueError as error:
             raise UsageError(f"{error}.") from error
-        response = signals.run(_fetch(call, settings, Path(scratch))) if is_url else _read(Path(target), call.url)
+        response = (
+            signals.run(fetch(call, settings, Path(scratch), call.url)) if is_url else _read(Path(target), call.url)
+        )
         plan = plans.plan(crawler, from_date, to_date, hist=not (from_date or to_date))
         hooks, edge = Hooks(crawler, settings, offline=False), Edge(label, request, rid, stream=stream)
         try:
@@ -67,16 +73,18 @@ def trial(
             raise IjfError(f"The response was not accepted ({type(error).__name__}): {one_line(error)}") from error
 
 
-async def _fetch(call: Call, settings: Settings, scratch: Path) -> Response:
+async def fetch(call: Call, settings: Settings, scratch: Path, trusted: str) -> Response:
+    """`trusted` is the address that the user gave, whose host may be a private one."""
     network = Network(settings, scratch)
-    network.client.trust(call.url)
+    network.client.trust(trusted)
     try:
         response = await network.fetch(call)
     finally:
         await network.close()
     if not response.ok:
         cause = f"{response.fault}: {response.error}" if response.fault else f"HTTP {response.status}"
-        raise IjfError(f"{redacted(call.url)} gave no page ({cause}). Check the URL, or try a saved file.")
+        kind = NoSuchPage if response.status == 404 else IjfError
+        raise kind(f"{redacted(call.url)} gave no page ({cause}). Check the URL, or try a saved file.")
     return response
 
 
@@ -90,6 +98,10 @@ def _body(response: Response, stream: bool, settings: Settings, scratch: Path) -
     if not stream:
         encoding = None if response.rendered else settings.encoding
         return decoded(response.content(), response.headers.get("content-type", ""), settings.max_bytes, encoding)
+    return download(response, scratch)
+
+
+def download(response: Response, scratch: Path) -> Download:
     if not response.file:
         (scratch / "body").write_bytes(response.body)
     return Download(response.file or scratch / "body")

@@ -1,5 +1,6 @@
 """Commands for writing a crawler: `pipe new`, `pipe check`, and `pipe DB S try` and `dry-run`."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -27,19 +28,34 @@ def _name(words: tuple[str, ...]) -> str:
 
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="DB S")
-def new(words: tuple[str, ...]) -> None:
+@click.option(
+    "--from", "target", metavar="URL|FILE", help="Write it for this CSV, workbook, or CKAN or Socrata dataset."
+)
+@setting_options(only=[name for name in _REACHING if name != "render_js"])
+def new(words: tuple[str, ...], target: str | None, **options: Any) -> None:
     """Start a crawler, in the first folder of IJF_CRAWLERS or else in ./crawlers."""
-    from ijf_crawl.authoring.new import create
+    from ijf_crawl.authoring.datasets import LocalFile
+    from ijf_crawl.authoring.new import create, create_from
     from ijf_crawl.loading.sources import discover
 
     db, s = _name(words).split("/")
-    folder = create(db, s)
-    say(f"Wrote {folder / '__init__.py'}, with a fixture that it passes.")
+    if target is None:
+        if any(value is not None for value in options.values()):
+            raise UsageError("These options say how to reach a dataset. They go with --from.")
+        folder = create(db, s)
+        say(f"Wrote {folder / '__init__.py'}, with a fixture that it passes.")
+        advice = "Fit it to your site, and then:"
+        steps = [f"{db} {s} try search URL", f"{db} {s} dry-run", f"check {db} {s} --record"]
+    else:
+        folder, origin, guesses = create_from(db, s, target.strip(), **options)
+        say("\n".join([f"Wrote {folder / '__init__.py'}.", *guesses]))
+        advice = "These are guesses. Read them, and then:"
+        first = f"import {shlex.quote(str(origin.path))}" if isinstance(origin, LocalFile) else "crawl"
+        steps = [f"{db} {s} {first}", f'sql "SELECT * FROM {db}_{s}"']
     found = discover().get(f"{db}/{s}")
     if not found or found.folder.resolve() != folder:
         say(f"So that it is found, put this line in .env:\n  IJF_CRAWLERS={folder.parent.parent}")
-    say(f"Fit it to your site, and then:\n  pipe {db} {s} try search URL\n  pipe {db} {s} dry-run")
-    say(f"  pipe check {db} {s} --record")
+    say("\n  pipe ".join([advice, *steps]))
 
 
 @click.command()

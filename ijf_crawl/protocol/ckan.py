@@ -20,13 +20,13 @@ def package(site: str, name: str) -> Edge:
 
 def resources(data: Data, name: str = "*", formats: Sequence[str] = (), datastore: bool = False) -> list[Any]:
     """The resources that match, whatever the letter case. None is an error."""
-    listed = _result(data)["resources"]
+    listed = result(data)["resources"]
     found = [
         each
         for each in listed
         if fnmatchcase(str(each.get("name") or "").lower(), name.lower())
         and (not formats or str(each.get("format")).lower() in map(str.lower, formats))
-        and (not datastore or str(each.get("datastore_active")).lower() == "true")
+        and (not datastore or in_datastore(each))
     ]
     if not found:
         wanted = f"named {name!r}" + f" as {' or '.join(formats)}" * bool(formats) + " in the datastore" * datastore
@@ -35,9 +35,23 @@ def resources(data: Data, name: str = "*", formats: Sequence[str] = (), datastor
     return found
 
 
+def resource(data: Data, resource_id: str) -> Any:
+    """The package's resource of that id, whose file may have a new address each time it is replaced."""
+    for each in resources(data):
+        if each.get("id") == resource_id:
+            return each
+    raise PortalError(f"the package has no resource {resource_id!r}. Look up its id on the dataset's page")
+
+
+def in_datastore(resource: Mapping[str, Any]) -> bool:
+    return str(resource.get("datastore_active")).lower() == "true"
+
+
 def download(resource: Mapping[str, Any], label: str) -> Edge:
     """A resource's file, for `tables.rows`."""
-    return Edge(label, Request("GET", resource["url"]), listing=True, stream=True, query=resource["id"])
+    return Edge(
+        label, Request("GET", resource["url"]), listing=True, stream=True, query=resource.get("id") or resource["url"]
+    )
 
 
 def dump(site: str, resource_id: str, label: str) -> Edge:
@@ -66,15 +80,15 @@ def search(
 
 def total(data: Data) -> int | None:
     """None for a file, and for an estimate, which proves nothing."""
-    return None if current().edge.stream else _exact_total(_result(data))
+    return None if current().edge.stream else _exact_total(result(data))
 
 
 def rows(data: Data, label: str) -> list[Data]:
     """A section for each row, and one for `paging.follow` if more may come. `_id` is renumbered, so it is left out."""
-    result, asked = _result(data), portal.asked()
-    sections = [Data(label, {name: cell for name, cell in row.items() if name != "_id"}) for row in result["records"]]
+    page, asked = result(data), portal.asked()
+    sections = [Data(label, {name: cell for name, cell in row.items() if name != "_id"}) for row in page["records"]]
     # Portals cap a page below the limit asked for, and give a link to the next even on the last.
-    offset, stated = int(asked.get("offset", 0)) + len(sections), _exact_total(result)
+    offset, stated = int(asked.get("offset", 0)) + len(sections), _exact_total(page)
     if sections and (stated is None or offset < stated):
         sections.append(paging.more(data.label, portal.again(asked | {"offset": str(offset)}), current().edge.query))
     return sections
@@ -88,7 +102,8 @@ def _exact_total(result: dict[str, Any]) -> int | None:
     return None if result.get("total_was_estimated") or result.get("total") is None else int(result["total"])
 
 
-def _result(data: Data) -> Any:
+def result(data: Data) -> Any:
+    """What an action answered. A refusal is an error."""
     reply = portal.reply(data)
     if not isinstance(reply, dict) or reply.get("success") is not True:
         error = reply.get("error", reply) if isinstance(reply, dict) else reply

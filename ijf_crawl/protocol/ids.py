@@ -15,15 +15,16 @@ _HASH_BYTES, _BUCKET_BYTES, _CHECK_BYTES, _COUNT_BYTES = 10, 2, 4, 4
 
 
 def for_rows(
-    rows: Iterable[Row], columns: Sequence[str] = (), *, amounts: Sequence[str] = ()
+    rows: Iterable[Row], columns: Sequence[str] = (), *, amounts: Sequence[str] = (), seen: "Occurrences | None" = None
 ) -> Iterator[tuple[str, Row]]:
     """Each row with its id: a hash of its cells, and which of the identical rows it is, as in `9f2c...-1`.
 
     The order of rows and columns, the spelling of the header, empty cells, spacing, curly quotes and the zeros around
     a number do not matter. Cells of `amounts` count by their value, however it is written. With `columns`, only those
     are hashed, so an edit of another column keeps the id. Rows that agree on `columns` must then be identical.
+    Calls that each take a page of one dataset share one `seen`.
     """
-    occurrences = _Occurrences()
+    occurrences = seen or Occurrences()
     for number, row in enumerate(rows, 1):
         if unknown := [name for name in (*columns, *amounts) if name not in row]:
             raise UnexpectedTable(f"the rows have no column {unknown[0]!r}. Name it in tables.rows too")
@@ -46,7 +47,7 @@ def for_rows(
         yield f"{key.hex()}-{occurrence}", row
 
 
-class _Occurrences:
+class Occurrences:
     """Counts hashes in packed bytes, as a dict of ten million would take a gigabyte."""
 
     def __init__(self) -> None:

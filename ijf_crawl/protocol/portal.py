@@ -1,6 +1,8 @@
 """What the helpers for open-data portals share."""
 
 import json
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -18,6 +20,22 @@ def reply(data: Data) -> Any:
         return json.loads(data.data)
     except ValueError:
         raise Rejected(f"the portal's answer is not JSON. It begins {data.data!r:.100}. Check the address") from None
+
+
+def cells(record: Mapping[str, Any], columns: Sequence[str] = ()) -> dict[str, str]:
+    """A record as `tables.rows` would give it: trimmed text, with each of `columns`, and none of the portal's own."""
+    own = {name: _text(cell) for name, cell in record.items() if name != "_id" and not name.startswith(":")}
+    return dict.fromkeys(columns, "") | own
+
+
+def _text(cell: Any) -> str:
+    if cell is None or isinstance(cell, str):
+        return (cell or "").strip()
+    if isinstance(cell, float):
+        # A fourth place keeps 1.234 from being taken for French thousands.
+        plain = f"{Decimal(str(cell)):f}"
+        return plain + "0" * (len(plain.partition(".")[2]) == 3)
+    return json.dumps(cell, ensure_ascii=False, sort_keys=True)
 
 
 def asked() -> dict[str, str]:

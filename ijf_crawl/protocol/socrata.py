@@ -18,11 +18,14 @@ def search(site: str, dataset: str, label: str, where: str | None = None, limit:
 
 
 def total(data: Data) -> int | None:
-    if "$select" not in portal.asked():
-        return None
-    match _reply(data):
-        case [dict(row)] if len(row) == 1 and (count := str(*row.values())).isdecimal():
-            return int(count)
+    return count(data) if "$select" in portal.asked() else None
+
+
+def count(data: Data) -> int:
+    """From the answer to `search`."""
+    match records(data):
+        case [dict(row)] if len(row) == 1 and (stated := str(*row.values())).isdecimal():
+            return int(stated)
     raise PortalError(f"asked Socrata for a count, and got {data.data!r:.100}. Check the dataset's id")
 
 
@@ -36,14 +39,15 @@ def rows(data: Data, label: str) -> list[Data]:
 
     if "$select" in asked:
         return [link({"$order": ":id", "$offset": "0"})]
-    sections = [Data(label, row) for row in _reply(data)]
+    sections = [Data(label, row) for row in records(data)]
     # A short page may be the portal's cap, so only an empty one ends the rows.
     if sections:
         return [*sections, link({"$order": ":id", "$offset": str(int(asked["$offset"]) + len(sections))})]
     return []
 
 
-def _reply(data: Data) -> list[Any]:
+def records(data: Data) -> list[Any]:
+    """The rows of an answer. A refusal is an error."""
     reply = portal.reply(data)
     if not isinstance(reply, list):
         raise PortalError(f"Socrata refused the request: {reply!r:.300}. Check the dataset's id and the condition")

@@ -1,0 +1,208 @@
+"""Finds the table behind a file or an address, and reads its rows for `pipe new --from`."""
+
+import glob
+import json
+import re
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ijf_crawl.authoring import addresses, trial
+from ijf_crawl.authoring.addresses import CkanAddress, SocrataAddress
+from ijf_crawl.engine import signals
+from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.fetch.call import prepare, redacted
+from ijf_crawl.fetch.response import Response
+from ijf_crawl.protocol import Data, Download, Rejected, Request, Settings, ckan, portal, socrata, tables, values
+from ijf_crawl.protocol.tables import Row, headers
+
+#: Rows asked of a portal's API. A file is read whole.
+SAMPLE_ROWS = 1000
+
+_MARKUP_OR_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(<[!?a-zA-Z]|\{\s*\"|\[\s*[{\[\]])")
+_FORMATS = ("csv", "xlsx", "xls", "tsv", "zip")
+
+
+@dataclass(frozen=True)
+class LocalFile:
+    path: Path
+
+
+@dataclass(frozen=True)
+class WebFile:
+    url: str
+
+
+@dataclass(frozen=True)
+class CkanFile:
+    site: str
+    package: str
+    resource: str
+
+
+@dataclass(frozen=True)
+class Datastore:
+    site: str
+    resource: str
+
+
+Origin = LocalFile | WebFile | CkanFile | Datastore | SocrataAddress
+
+
+@dataclass(frozen=True)
+class Dataset:
+    origin: Origin
+    header: list[str]
+    #: The rows of each sheet or file. They can be read once.
+    parts: Iterable[Iterable[Row]]
+    #: The headings that `tables.rows` can be asked for: those that are neither empty nor repeated.
+    named: list[str]
+    is_whole: bool = True
+    sheet: str | None = None
+    has_totals: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Client:
+    pasted: str
+    settings: Settings
+    scratch: Path
+
+    def get(self, request: Request, stream: bool = False) -> Response:
+        call = prepare(request, stream=stream, render=None)
+        # A portal's links are no more trusted here than in a crawl.
+        return signals.run(trial.fetch(call, self.settings, self.scratch, trusted=self.pasted))
+
+    def data(self, request: Request) -> Data:
+        return Data("reply", self.get(request).content())
+
+    def file(self, request: Request) -> Path:
+        return trial.download(self.get(request, stream=True), self.scratch).path
+
+
+def find(target: str, settings: Settings, scratch: Path) -> Dataset:
+    if not target.lower().startswith(("http://", "https://")):
+        if not (path := Path(target).expanduser()).is_file():
+            raise UsageError(f"{target} is neither a file nor an http(s) URL. Check the path.")
+        return _table(LocalFile(path), path)
+    client = _Client(target, settings, scratch)
+    if not (address := addresses.recognised(target)):
+        return _table(WebFile(target), client.file(Request("GET", target)))
+    try:
+        found = _ckan(address, client) if isinstance(address, CkanAddress) else _socrata(address, client)
+    except (trial.NoSuchPage, Rejected) as error:
+        # An ordinary file's address may only look like a portal's.
+        try:
+            return _table(WebFile(target), client.file(Request("GET", target)))
+        except (IjfError, tables.UnexpectedTable) as other:
+            raise IjfError(f"The portal's API gave no dataset: {error}\nNor is the address a table: {other}") from other
+    if unused := addresses.unused_filters(target):
+        found.notes.append(f"Decide: the address also has {', '.join(unused)}, which the crawler does not apply.")
+    return found
+
+
+def _ckan(address: CkanAddress, client: _Client) -> Dataset:
+    notes = []
+    if address.package:
+        package = client.data(ckan.package(address.site, address.package).req)
+        if address.resource:
+            resource = ckan.resource(package, address.resource)
+        else:
+            resource, *others = _tabular(ckan.resources(package))
+            notes.append(f"Resource: {_titled(resource)}.")
+            if others:
+                pages = f"{redacted(address.site)}/dataset/{address.package}/resource"
+                notes.append(f"Decide: {len(others)} more could be read. For one of them, give its address to --from:")
+                notes += [f"  {_titled(each)}: {pages}/{each['id']}" for each in others[:10]]
+        if not ckan.in_datastore(resource):
+            origin = CkanFile(address.site, address.package, resource["id"])
+            found = _table(origin, client.file(ckan.download(resource, "file").req))
+            return replace(found, notes=notes + found.notes)
+        address = address._replace(resource=resource["id"])
+    elif "/resource_show" in client.pasted:
+        described = ckan.result(client.data(Request("GET", client.pasted)))
+        return _ckan(address._replace(package=described["package_id"]), client)
+    store = Datastore(address.site, str(address.resource))
+    result = ckan.result(client.data(ckan.search(store.site, store.resource, "page", limit=SAMPLE_ROWS).req))
+    is_whole = not result.get("total_was_estimated") and result.get("total") == len(result["records"])
+    return _sample(store, result["records"], [], is_whole, notes)
+
+
+def _tabular(resources: list[Any]) -> list[Any]:
+    """Those in the datastore first, then by format, then in the portal's order."""
+
+    def rank(resource: Mapping[str, Any]) -> int | None:
+        kind = str(resource.get("format")).lower().lstrip(".")
+        return -1 if ckan.in_datastore(resource) else _FORMATS.index(kind) if kind in _FORMATS else None
+
+    if found := [each for each in resources if rank(each) is not None]:
+        return sorted(found, key=lambda each: rank(each) or 0)
+    raise portal.PortalError(
+        f"the dataset has no CSV, workbook or datastore table, only {', '.join(map(_titled, resources[:5]))}. "
+        "Leave out --from to start a crawler for those"
+    )
+
+
+def _titled(resource: Mapping[str, Any]) -> str:
+    return f"{resource.get('name')!r} ({resource.get('format')})"
+
+
+def _socrata(address: SocrataAddress, client: _Client) -> Dataset:
+    count = socrata.search(address.site, address.dataset, "page", address.where, SAMPLE_ROWS).req
+    first_page = {name: value for name, value in count.params.items() if name != "$select"}
+    response = client.get(replace(count, params=first_page | {"$order": ":id", "$offset": "0"}))
+    records = socrata.records(Data("page", response.content()))
+    is_whole = socrata.count(client.data(count)) == len(records)
+    # Rows lack their empty cells, so only this header names a column that is empty in the sample.
+    return _sample(address, records, json.loads(response.headers.get("x-soda2-fields", "[]")), is_whole, [])
+
+
+def _sample(origin: Origin, records: list[Any], declared: list[str], is_whole: bool, notes: list[str]) -> Dataset:
+    header = list(portal.cells(dict.fromkeys([*declared, *(name for record in records for name in record)])))
+    return Dataset(origin, header, [[portal.cells(each, header) for each in records]], header, is_whole, notes=notes)
+
+
+def _table(origin: Origin, path: Path) -> Dataset:
+    with path.open("rb") as file:
+        if _MARKUP_OR_JSON.match(file.read(1000)):
+            raise tables.UnexpectedTable(
+                "it is a web page, XML or JSON, not a table. Give the link that downloads a CSV or workbook, "
+                "or the dataset's CKAN or Socrata API address"
+            )
+    data = Data("file", Download(path))
+    ends = [(table, *last) for table in tables.read(data) for last in deque(enumerate(table.rows(), 1), maxlen=1)]
+    if not ends:
+        raise tables.UnexpectedTable("it has a header and no rows. Give a file that has some")
+    largest = max(ends, key=lambda end: end[1] * len(end[0].header))[0]
+    named = _askable(largest.header)
+    wanted = set(map(headers.key, named))
+    alike = [table for table, _, _ in ends if wanted <= set(map(headers.key, table.header))]
+    others = [table for table, _, _ in ends if table not in alike]
+    if others and not largest.sheet:
+        raise tables.UnexpectedTable("the zip's files have different columns. Unzip it, and give one of them")
+    notes = [f"Sheets: {', '.join(repr(table.sheet) for table in alike)}."] if largest.sheet else []
+    if others:
+        notes.append(f"Not read, as their columns differ: {', '.join(repr(table.sheet) for table in others)}.")
+    sheet = glob.escape(largest.sheet) if largest.sheet and others and len(alike) == 1 else None
+    has_totals = any(_is_total(last) for table, _, last in ends if table in alike)
+    if has_totals:
+        notes.append("The last row is a total, so rows that are labelled as totals are left out.")
+    read = list(tables.read(data, named, sheet=sheet, totals=tables.TOTALS if has_totals else ()))
+    header = list(dict.fromkeys(name for table in read for name in table.header))
+    return Dataset(origin, header, (table.rows() for table in read), named, True, sheet, has_totals, notes)
+
+
+def _askable(header: list[str]) -> list[str]:
+    stems = [values.folded(re.sub(r" \(\d\d?\)$", "", name)) for name in header]
+    return [
+        name
+        for index, (name, stem) in enumerate(zip(header, stems, strict=True))
+        if name != headers.unnamed(index) and stems.count(stem) == 1
+    ]
+
+
+def _is_total(row: Row) -> bool:
+    return values.folded(next(filter(None, row.values()), "")).rstrip(" :.") in map(values.folded, tables.TOTALS)
