@@ -37,10 +37,12 @@ def test_torontos_awards_reach_a_typed_table_and_keep_their_ids_when_renumbered(
     with file.open(newline="") as source, open("again.csv", "w", newline="") as again:
         header, *lines = csv.reader(source)
         csv.writer(again).writerows([header, *([n, *line[1:]] for n, line in enumerate(lines[::-1], 1))])
-    assert project.rids(project.crawl(file=project.folder / "again.csv")) == sorted(row[0] for row in rows)
+    # A snapshot stores only the rows that are new or changed.
+    outcome = project.crawl(file=project.folder / "again.csv")
+    assert (outcome.status, outcome.records, project.rids(outcome)) == ("complete", 67, [])
 
 
-def test_a_workbook_with_notes_a_title_and_a_total(project, new, server):
+def test_a_workbook_with_notes_a_title_and_a_total(project, pipe, new, server):
     book = openpyxl.Workbook()
     book.active.append(["About this file"])
     sheet = book.create_sheet("Grants 2024")
@@ -55,7 +57,7 @@ def test_a_workbook_with_notes_a_title_and_a_total(project, new, server):
     book.save("grants.xlsx")
     server.routes["/files/all/data-2024"] = (project.folder / "grants.xlsx").read_bytes()
     assert "Id: 'Grant No'" in new(f"{server.url}/files/all/data-2024").out
-    project.crawl(None, build=True)
+    pipe("own", "reg", "crawl", "--rps", 0)
     assert project.sql("SELECT rid, branch, paid_on, amount, rate, staff FROM own_reg ORDER BY rid") == [
         ("G-7", "007", date(2024, 1, 2), Decimal("10.5"), 0.125, 3),
         ("G-9", "120", date(2024, 3, 4), Decimal(20), 0.5, 4),
