@@ -80,6 +80,13 @@ def test_odd_headings_stay_text_and_an_ambiguous_date_waits_for_a_decision(proje
     assert days == {"2024-05-01", "2024-05-02", "2024-05-03"}
 
 
+def test_the_whole_file_decides_what_is_an_id(project, new):
+    lines = [f"{n},P-{n % 12_000},{45296 + n}" for n in range(1, 12_002)]
+    (project.folder / "long.csv").write_text("\n".join(["ID,Permit No,Date", *lines]))
+    said = new("long.csv").out
+    assert "Id: a hash" in said and "Left out 'ID'" in said and "'Date' is not typed as a date" in said
+
+
 def test_ckan_by_pages_by_dump_and_by_file(project, new, server, shared):
     folder = shared / "sources/pro_to"
     file = (folder / "non_competitive_contracts.csv").read_bytes()

@@ -16,6 +16,7 @@ from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.fetch.call import prepare, redacted
 from ijf_crawl.fetch.response import Response
 from ijf_crawl.protocol import Data, Download, Rejected, Request, Settings, ckan, portal, socrata, tables, values
+from ijf_crawl.protocol.context import WARNINGS
 from ijf_crawl.protocol.tables import Row, headers
 
 #: Rows asked of a portal's API. A file is read whole.
@@ -173,7 +174,7 @@ def _table(origin: Origin, path: Path) -> Dataset:
                 "or the dataset's CKAN or Socrata API address"
             )
     data = Data("file", Download(path))
-    ends = [(table, *last) for table in tables.read(data) for last in deque(enumerate(table.rows(), 1), maxlen=1)]
+    ends = _ends(data)
     if not ends:
         raise tables.UnexpectedTable("it has a header and no rows. Give a file that has some")
     largest = max(ends, key=lambda end: end[1] * len(end[0].header))[0]
@@ -193,6 +194,16 @@ def _table(origin: Origin, path: Path) -> Dataset:
     read = list(tables.read(data, named, sheet=sheet, totals=tables.TOTALS if has_totals else ()))
     header = list(dict.fromkeys(name for table in read for name in table.header))
     return Dataset(origin, header, (table.rows() for table in read), named, True, sheet, has_totals, notes)
+
+
+def _ends(data: Data) -> list[tuple[tables.Table, int, Row]]:
+    """Each table that has rows, with their count and the last of them."""
+    # Warnings that still hold once the sheets and totals are named come again with the next reading.
+    token = WARNINGS.set([])
+    try:
+        return [(table, *last) for table in tables.read(data) for last in deque(enumerate(table.rows(), 1), maxlen=1)]
+    finally:
+        WARNINGS.reset(token)
 
 
 def _askable(header: list[str]) -> list[str]:

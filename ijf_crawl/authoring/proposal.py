@@ -247,6 +247,6 @@ def _doubts(column: Column, unread: list[str]) -> list[str]:
         notes.append(f"{heading} also holds {examples}: {kept}.")
     elif column.text_name:
         notes.append(f"{heading} was typed from a sample, so {column.text_name} keeps its text.")
-    elif column.type is str and column.cells and _names_a_date(column.words):
-        notes.append(f"{heading} stays text: {next(iter(column.cells))!r:.40} is no whole date with a four-digit year.")
+    if column.type not in (date, datetime) and column.cells and _names_a_date(column.words):
+        notes.append(f"{heading} is not typed as a date, as it holds cells such as {next(iter(column.cells))!r:.40}.")
     return notes
