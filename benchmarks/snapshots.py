@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from pathlib import Path
 
+from benchmarks import contributions
 from benchmarks.harness import PIPE, Folder, Measure, folder, median, require, rival
 
 ROWS = 300_000
@@ -87,15 +88,15 @@ def large_snapshot(rows: int) -> None:
     print("  " + ", ".join(f"{name}: {each.seconds / rows * 1e6:.1f} µs a row" for name, each in measures.items()))
 
 
-def reordered(_: int) -> None:
-    """1,000,000 rows whose ids come from `ids.for_rows`, then the same rows in another order, once."""
-    numbers, measures = list(range(1_000_000)), {}
-    with folder("", BENCH_WITHOUT_IDS="1") as here:
+def reordered(_: int, rows: int = 1_000_000) -> None:
+    """1,000,000 rows in Elections Canada's layout through don/fd, then the same rows in another order, once."""
+    numbers, measures = list(range(rows)), {}
+    with folder("") as here:
         for name in ("import", "reordered"):
-            write_file(file := here.path / "gifts.csv", numbers)
-            measures[name] = _import(here, name, file)
+            contributions.write(file := here.path / "od_cntrbtn_audt_e.zip", numbers)
+            measures[name] = _import(here, name, file, "don/fd")
             random.Random(0).shuffle(numbers)
-        _require_history(here, len(numbers), crawls=2, edited=range(0))
+        _require_history(here, rows, crawls=2, edited=range(0))
     _show(measures)
 
 
@@ -130,9 +131,9 @@ def _ours(rows: int, first: Path, edited: Path, with_unchanged: bool = True) -> 
     return measures
 
 
-def _import(here: Folder, name: str, file: Path) -> Measure:
+def _import(here: Folder, name: str, file: Path, source: str = "bench/gifts") -> Measure:
     before = _bytes_in(here.data)
-    measure = here.run(PIPE, "bench", "gifts", "import", str(file))
+    measure = here.run(PIPE, *source.split("/"), "import", str(file))
     added = _bytes_in(here.data) - before
     print(f"  {name}: {measure}; adds {added / 1e6:.2f} MB, {added / file.stat().st_size:.2%} of the file", flush=True)
     return measure

@@ -1,12 +1,11 @@
-"""Reads a file of political contributions as a snapshot. With BENCH_WITHOUT_IDS, it makes its own ids."""
+"""Reads a file of political contributions as a snapshot."""
 
-import os
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from ijf_crawl.protocol import Data, Field, Parsed, Scheduler, Settings, ids, tables
+from ijf_crawl.protocol import Data, Field, Parsed, Scheduler, Settings, tables
 
 SETTINGS = Settings(snapshot=True, import_label="file")
 TEXTS = ["contributor", "kind", "city", "province", "postal_code", "recipient", "party", "district", "event", "report"]
@@ -19,8 +18,6 @@ def seed(scheduler: Scheduler) -> None:
 
 def sections(data: Data) -> Iterator[Data]:
     rows = tables.rows(data, ["id", *FIELDS], dates=["received"])
-    if "BENCH_WITHOUT_IDS" in os.environ:
-        rows = (row | {"id": rid} for rid, row in ids.for_rows(rows, amounts=["amount"]))
     return (Data("row", row) for row in rows)
 
 

@@ -1,0 +1,81 @@
+"""The City's lists and summaries, whose headers differ by year and office."""
+
+import re
+from typing import NamedTuple
+
+from ijf_crawl.protocol import Data, cents, ids, tables, values
+
+RECEIVED = "Date Contribution Received"
+SPELLINGS = {
+    "donor": ("Contributor's Name", "Contributor"),
+    "amount_text": ("Contribution Amount", "Amount"),
+    "recipient": ("Candidate", "Candidate's Name", "Registrant Name/Organization Name", "Candidate/Registrant"),
+    "office": ("Office", "Registered for"),
+    "returned": ("Contribution Returned", "Amount Returned"),
+    "kind": ("Contribution Type", "Contribution Type Desc", "Contribution Description"),
+    "description": ("Goods or Service Desc", "Goods and Services Description", "Description of Goods/Services"),
+    "donor_type": ("Contributor Type", "Contributor Type Desc"),
+    "registrant_type": ("Registrant Type",),
+    "ward": ("Ward", "Ward No.", "School Board Ward No."),
+    "received": (RECEIVED,),
+    "stated_count": ("# of Contributions Made", "Number of Contributions"),
+    "stated_sum": ("Total Contribution Amount", "Total Amount"),
+}
+LIST, SUMMARY = ("donor", "amount_text", "recipient", "office"), ("office", "stated_count", "stated_sum")
+NOTES = (*tables.TOTALS, "there are no contributions*", "only lists contributions*")
+DONOR_TYPES = dict.fromkeys(("individual", "candidate", "candidate spouse"), "individual")
+DONOR_TYPES |= dict.fromkeys(("corporation", "trade union"), "organization")
+
+
+class File(NamedTuple):
+    gifts: list[tables.Row]
+    summary: list[tables.Row]
+    #: The number of records that each export in it states.
+    exported: list[int]
+
+
+def read(data: Data) -> File:
+    file, columns = File([], [], []), [column for each in SPELLINGS.values() for column in each]
+    for table in tables.read(data, optional=columns, dates=[RECEIVED], totals=NOTES):
+        if "readme" in f"{table.member} {table.sheet}".lower():
+            continue
+        found = {name: column for name, each in SPELLINGS.items() for column in each if column in table.header}
+        is_summary = "stated_count" in found
+        for name in SUMMARY if is_summary else LIST:
+            if name not in found:
+                raise tables.UnexpectedTable(
+                    f"looked for the column {' or '.join(map(repr, SPELLINGS[name]))} in {table.header!r:.300}. "
+                    "Import a list or summary of contributions as the City gives it"
+                )
+        title = "\n".join(table.title)
+        if not (election := re.search(r"\b20\d\d [A-Za-z0-9 -]*?election", title, re.IGNORECASE)):
+            raise tables.UnexpectedTable("no title above the header names the election, as '2018 Municipal Election'")
+        known = dict.fromkeys(SPELLINGS, "") | {"election": election[0].title()}
+        rows = [known | {name: row[column] for name, column in found.items()} for row in table.rows()]
+        if is_summary:
+            file.summary.extend(map(_stated, rows))
+        else:
+            file.gifts.extend(gift | {"rid": rid} for rid, gift in ids.for_rows(map(_gift, rows)))
+            file.exported.extend(int(n.replace(",", "")) for n in re.findall(r"(?im)^([\d,]+) records?\b", title))
+    return file
+
+
+def _stated(row: tables.Row) -> tables.Row:
+    count, amount = cents.amount(row["stated_count"]), cents.amount(row["stated_sum"])
+    if count is None or amount is None:
+        raise tables.UnexpectedTable(f"the summary has no clear count and sum for {row['office']!r}")
+    rid = f"summary/{values.folded(row['election'])}/{values.folded(row['office'])}".replace(" ", "-")
+    return row | {"rid": rid, "stated_count": str(int(count)), "stated_sum": str(amount)}
+
+
+def _gift(row: tables.Row) -> tables.Row:
+    stated, kind = values.folded(row["donor_type"]), values.folded(row["kind"])
+    stated = values.folded(row["registrant_type"]) if stated == "third party registrant" else stated
+    return row | {
+        "donor": re.split(r"[\r\n]", row["donor"])[0].strip(),  # An address may follow the name.
+        "donor_type": DONOR_TYPES.get(stated, ""),
+        "kind": "non-monetary" if kind.startswith("goods") else kind,
+        "ward": row["ward"].removesuffix(".0"),
+        "amount_text": cents.text(row["amount_text"]),
+        "returned": cents.text(row["returned"]),
+    }
