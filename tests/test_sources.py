@@ -30,7 +30,7 @@ from ijf_crawl.engine.crawl import ModeNotSupported
 from ijf_crawl.engine.sources import find
 from ijf_crawl.orchestration.project import definitions
 
-CRAWLED = [source for source in BUNDLED if source != "cha/fd"]
+CRAWLED = [source for source in BUNDLED if source not in ("cha/fd", "don/to")]
 RANGE = "dagster/asset_partition_range"
 CHARITIES = "sources/cha_fd/Charities_results_2025-11-09-14-17-45.txt"
 
@@ -89,6 +89,7 @@ def test_every_bundled_crawler_materializes_and_the_models_join_them(project, se
     assert dict(project.sql("SELECT db || '/' || s, count(*) FROM records GROUP BY ALL")) == {
         **{"apt/fd": 2, "cha/fd": 2, "lob/fd": 2, "lob/on": 2, "lob/sk": 2},
         **{"pro/ab": 3, "pro/fd": 4, "pro/qc": 2, "tst/demo": 4, "tst/w3": 1},
+        **{"don/fd": 3, "don/to": 2, "exp/mp": 4, "lob/bc": 2, "rep/fd": 2},
     }
     assert project.sql("SELECT s, supplier, amount, date FROM contracts WHERE kind = 'award' ORDER BY s") == [
         ("ab", "Pretend Pipelines Ltd.", Decimal("1200.75"), date(2025, 7, 15)),

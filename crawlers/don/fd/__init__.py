@@ -1,12 +1,12 @@
 """Federal political contributions since 2004, as reviewed by Elections Canada.
 
-The file is renewed weekly and has over six million rows, so it has no sensor. Crawl it, or download it and run
-`pipe don fd import FILE`. Either reads it as the whole dataset: do not import an extract, or the file "as submitted".
-Rows have no ids, so an edited one is missing, then removed, and another is added. `amount` is `monetary` plus
-`non_monetary`. A party's annual return restates its quarterly ones, whose rows have `counts` false, so a year is
-short until its annual return is in. A row that sums small gifts counts, and has no `donor`. A gift that went `through`
-a party to a leadership `contestant` may be in the returns of both. `rdate` is the day received, which may be mistyped
-by decades, or else the fiscal or election date. Donors' cities and postal codes stay out of `fields`.
+The file is renewed weekly and has over six million rows, so it has no sensor. Crawl it, or download it and run `pipe
+don fd import FILE`. Either reads it as the whole dataset: do not import an extract, or the file "as submitted". Rows
+have no ids, so an edited one is missing, then removed, and another is added. `amount` is `monetary` plus
+`non_monetary`. A party's annual return restates its quarterly ones, so sum `donations.amount_to_sum`, and not this
+table. A row that sums small gifts counts, and has no `donor`. A gift that went `through` a party to a leadership
+`contestant` may be in the returns of both. `rdate` is the day received, which may be mistyped by decades, or else the
+fiscal or election date. Donors' cities and postal codes stay out of `fields`.
 """
 
 import re
@@ -44,7 +44,7 @@ TEXTS = {
 }
 COLUMNS = [*TEXTS.values(), TYPE, RECEIVED, PERIOD, *AMOUNTS.values()]
 FIELDS: dict[str, type | Field] = dict.fromkeys([*TEXTS, "donor_type", "kind", "amount_text"], str)
-FIELDS |= dict.fromkeys([*AMOUNTS, "amount"], Decimal) | {"received": date, "period": date, "counts": bool}
+FIELDS |= dict.fromkeys([*AMOUNTS, "amount"], Decimal) | {"received": date, "period": date}
 SMALL_GIFTS = re.compile(r"\bcontributions? of\b|\bor less\b|^anonymous\b", re.IGNORECASE)
 ORGANIZATION = re.compile("corporat|business|union|association|organi[sz]ation|government", re.IGNORECASE)
 
@@ -76,7 +76,6 @@ def fields(data: Data) -> dict[str, Any]:
         "amount_text": " + ".join(row[AMOUNTS[name]] for name in given) or None,
         "received": row[RECEIVED] or None,
         "period": row[PERIOD] or None,
-        "counts": "quarter" not in f"{row[TEXTS['election']]} {row[TEXTS['report']]}".lower(),
     }
 
 

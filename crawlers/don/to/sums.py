@@ -26,22 +26,21 @@ def stated_count(file: File) -> int | None:
 def check(file: File) -> None:
     stated, listed = _summaries(file), _by_office(file.gifts)
     stored = _by_office(row for row in _stored() if not row["stated_count"])
-    if file.exported:
-        return  # A search may be for a part of an office, and has its own count.
     for key, (row, *_) in _by_office(file.summary).items():
         if key in stored and key not in listed:
             _compare(stored[key], row, "the imported records")
         elif listed and key not in listed and row["stated_count"] != "0":
             warn(f"the summary states {row['stated_count']} contributions for {_name(row)}, and the file has none")
     for key, gifts in listed.items():
+        name = _name(gifts[0])
+        if gone := {row["rid"] for row in stored.get(key, [])} - {gift["rid"] for gift in gifts}:
+            warn(f"the file lacks {len(gone):,} of the records imported for {name}. They stay, and add to sums")
+        if file.exported:
+            continue  # A search may be for a part of an office, and has its own count.
         if key in stated:
             _compare(gifts, stated[key][0], "the rows")
         else:
-            warn(f"the rows for {_name(gifts[0])} are not checked. Import the City's summary of that election too")
-        if gone := {row["rid"] for row in stored.get(key, [])} - {gift["rid"] for gift in gifts}:
-            warn(
-                f"the file lacks {len(gone):,} of the records imported for {_name(gifts[0])}. They stay, and add to sums"
-            )
+            warn(f"the rows for {name} are not checked. Import the City's summary of that election too")
 
 
 def _compare(gifts: list[tables.Row], stated: tables.Row, what: str) -> None:
@@ -49,7 +48,7 @@ def _compare(gifts: list[tables.Row], stated: tables.Row, what: str) -> None:
     if (len(gifts), added) != (int(stated["stated_count"]), Decimal(stated["stated_sum"])):
         raise tables.UnexpectedTable(
             f"{what} for {_name(stated)} are {len(gifts)} and add up to {added}, but the City's summary states "
-            f"{stated['stated_count']} and {stated['stated_sum']}. Download the list and the summary again"
+            f"{stated['stated_count']} and {stated['stated_sum']}. Download both again, and import them in one zip"
         )
 
 
