@@ -66,7 +66,8 @@ def fields(data: Data) -> dict[str, Any]:
     row = data.data
     parts = {name: cents.amount(row[column]) for name, column in AMOUNTS.items() if row[column]}
     given = [name for name, amount in parts.items() if amount != 0] or list(parts)[:1]
-    donor = None if SMALL_GIFTS.search(row[TEXTS["donor"]]) else row[TEXTS["donor"]] or None
+    named = " ".join(row[TEXTS["donor"]].split())
+    donor = None if SMALL_GIFTS.search(named) else named or None
     return {name: row[column] or None for name, column in TEXTS.items()} | {
         **parts,
         "donor": donor,

@@ -22,7 +22,7 @@ SPELLINGS = {
     "stated_sum": ("Total Contribution Amount", "Total Amount"),
 }
 LIST, SUMMARY = ("donor", "amount_text", "recipient", "office"), ("office", "stated_count", "stated_sum")
-NOTES = (*tables.TOTALS, "there are no contributions*", "only lists contributions*")
+NOTES = (*tables.TOTALS, "only lists contributions*")
 DONOR_TYPES = dict.fromkeys(("individual", "candidate", "candidate spouse"), "individual")
 DONOR_TYPES |= dict.fromkeys(("corporation", "trade union"), "organization")
 
@@ -50,6 +50,8 @@ def read(data: Data) -> File:
         title = "\n".join(table.title)
         if not (election := re.search(r"\b20\d\d [A-Za-z0-9 -]*?election", title, re.IGNORECASE)):
             raise tables.UnexpectedTable("no title above the header names the election, as '2018 Municipal Election'")
+        if any(cell.lower().startswith("there are no contributions") for cell in next(table.rows(), {}).values()):
+            continue
         known = dict.fromkeys(SPELLINGS, "") | {"election": election[0].title()}
         rows = [known | {name: row[column] for name, column in found.items()} for row in table.rows()]
         if is_summary:
@@ -69,10 +71,12 @@ def _stated(row: tables.Row) -> tables.Row:
 
 
 def _gift(row: tables.Row) -> tables.Row:
+    if not row["office"]:
+        raise tables.UnexpectedTable(f"the row of {row['donor']!r} names no office. Remove it if it is no contribution")
     stated, kind = values.folded(row["donor_type"]), values.folded(row["kind"])
     stated = values.folded(row["registrant_type"]) if stated == "third party registrant" else stated
     return row | {
-        "donor": re.split(r"[\r\n]", row["donor"])[0].strip(),  # An address may follow the name.
+        "donor": " ".join(re.split(r"[\r\n]", row["donor"])[0].split()),  # An address may follow the name.
         "donor_type": DONOR_TYPES.get(stated, ""),
         "kind": "non-monetary" if kind.startswith("goods") else kind,
         "ward": row["ward"].removesuffix(".0"),

@@ -1,7 +1,7 @@
 """Holds each office's list against the count and sum that the City states, in this file or in an earlier import."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
 from ijf_crawl.protocol import cents, current, tables, values
@@ -24,23 +24,30 @@ def stated_count(file: File) -> int | None:
 
 
 def check(file: File) -> None:
+    # A crawl shows one warning of each kind, so these are joined.
+    if doubts := list(_doubts(file)):
+        warn("; ".join(doubts))
+
+
+def _doubts(file: File) -> Iterator[str]:
+    """What could not be checked. A list that disagrees with its summary raises."""
     stated, listed = _summaries(file), _by_office(file.gifts)
     stored = _by_office(row for row in _stored() if not row["stated_count"])
     for key, (row, *_) in _by_office(file.summary).items():
         if key in stored and key not in listed:
             _compare(stored[key], row, "the imported records")
         elif listed and key not in listed and row["stated_count"] != "0":
-            warn(f"the summary states {row['stated_count']} contributions for {_name(row)}, and the file has none")
+            yield f"the summary states {row['stated_count']} contributions for {_name(row)}, and the file has none"
     for key, gifts in listed.items():
         name = _name(gifts[0])
         if gone := {row["rid"] for row in stored.get(key, [])} - {gift["rid"] for gift in gifts}:
-            warn(f"the file lacks {len(gone):,} of the records imported for {name}. They stay, and add to sums")
+            yield f"the file lacks {len(gone):,} of the records imported for {name}. They stay, and add to sums"
         if file.exported:
             continue  # A search may be for a part of an office, and has its own count.
         if key in stated:
             _compare(gifts, stated[key][0], "the rows")
         else:
-            warn(f"the rows for {name} are not checked. Import the City's summary of that election too")
+            yield f"the rows for {name} are not checked. Import the City's summary of that election too"
 
 
 def _compare(gifts: list[tables.Row], stated: tables.Row, what: str) -> None:

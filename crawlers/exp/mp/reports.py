@@ -32,7 +32,8 @@ def lines(data: Data) -> Iterator[Data]:
             f"but the summary states {stated}. Crawl again, and if they still differ, ask the House which is right"
         )
     # A claim's row has the amount. Its legs have none, and are mixed with those of other claims.
-    claims, legs, spent = {row["Claim"] for row in rows if row["Total"]} - {""}, defaultdict(list), []
+    claims = {row["Claim"] for row in rows if row["Total"]} - {""}
+    legs, spent = defaultdict[str, list[tables.Row]](list), list[tables.Row]()
     for row in rows:
         (legs[row["Claim"]] if day == START and not row["Total"] and row["Claim"] in claims else spent).append(row)
     for key, row in ids.for_rows(spent):

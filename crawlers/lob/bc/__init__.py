@@ -31,7 +31,7 @@ TEXTS |= {"amends": "PREVIOUS_VERSION_REG_ID"}
 DATES = {"effective": "REG_START_DATE", "ends": "REG_END_DATE", "communicated": "MEETING_DATE"}
 FILER = ["FILER_FIRST_NAME", "FILER_LAST_NAME"]
 OFFICIAL = ["SPOH_FIRST_NAME", "SPOH_LAST_NAME", "SPOH_TITLE", "BC_PUBLIC_AGENCY"]
-FIELDS: dict[str, type | Field] = {"kind": Field(str, required=True), "lobbyist": str} | dict.fromkeys(TEXTS, str)
+FIELDS: dict[str, Any] = {"kind": Field(str, required=True), "lobbyist": str} | dict.fromkeys(TEXTS, str)
 FIELDS |= dict.fromkeys(DATES, date) | dict.fromkeys(("subjects", "institutions", "lobbied"), list)
 
 
