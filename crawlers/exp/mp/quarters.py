@@ -20,7 +20,7 @@ def index(data: Data) -> Iterator[Data]:
     targets = (link.get("href", "") for link in html.select(data, "a[href]", at_least=0))
     found = {f"{m[1]}-Q{m[2]}": m.string for to in targets if (m := re.search(r"/members/(\d{4})/([1-4])(\?|$)", to))}
     if not found:
-        raise Rejected("looked for links to quarters, such as members/2026/2, and found none")
+        raise Rejected("exp/mp: looked for links to quarters, such as members/2026/2, and found none")
     for quarter, url in found.items():
         yield Data(paging.NEXT, Edge("quarter", Request("GET", url), listing=False, query=quarter))
 
