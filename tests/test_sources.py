@@ -103,6 +103,11 @@ def test_every_bundled_crawler_materializes_and_the_models_join_them(project, se
         ("to", "Mythical Gravel", None, date(2024, 3, 5)),
         ("to", "Unreal Software LLC", 900, date(2024, 3, 1)),
     ]
+    sums = (f"SELECT db || '/' || s, sum(amount_to_sum) FROM {name} GROUP BY ALL" for name in ("donations", "expenses"))
+    assert dict(project.sql(" UNION ALL ".join(sums))) == {
+        **{"don/fd": Decimal("1160.50"), "don/to": Decimal("425.50")},
+        **{"exp/fd": Decimal("610.25"), "exp/mp": Decimal("50380.50")},
+    }
     assert project.sql("SELECT count(*) FROM contracts WHERE kind = 'notice'") == [(8,)]
     assert project.sql("SELECT subjects FROM lobbying WHERE rid = 'aa-1'") == [(["Energy", "Taxation"],)]
     page = (CHECKOUT / "docs/sources.md").read_text(encoding="utf-8")
