@@ -4,7 +4,7 @@
 -- check: status IN ('complete', 'incomplete', 'never crawled')
 WITH crawled AS (
     SELECT
-        crawl.db, crawl.s, completeness, covered_through, listed_at,
+        crawl.db, crawl.s, completeness, covered_through, uncovered, listed_at,
         -- Without an EARLIEST_DATE, HIST starts at a placeholder and the partitions start in 2020.
         unnest(generate_series(
             CASE WHEN year(from_date) <= 1900 THEN DATE '{{ default_start }}' ELSE from_date END, to_date, INTERVAL 1 DAY
@@ -20,6 +20,8 @@ by_day AS (
         max(completeness) FILTER (day <= covered_through) AS completeness,
         max(listed_at) AS last_crawled_at
     FROM crawled
+    -- A crawl says nothing of the days for which the site had no data.
+    WHERE coalesce(len([run FOR run IN uncovered IF day BETWEEN run.first AND run.last]), 0) = 0
     GROUP BY ALL
 ),
 

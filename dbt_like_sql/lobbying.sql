@@ -1,5 +1,6 @@
 -- A row for each registration or communication report, from every `lob` source.
 -- `client` is the organization on whose behalf the lobbying is done, also when it lobbies for itself.
+-- `lobbied` has every person and body that the source names as a target, or else the institutions.
 -- materialized: view
 -- not_null: rid, kind, source_url
 SELECT
@@ -9,9 +10,13 @@ SELECT
     fields ->> 'firm' AS firm,
     fields ->> 'lobbyist' AS lobbyist,
     fields ->> '$.subjects[*]' AS subjects,
-    fields ->> '$.institutions[*]' AS institutions,
+    -- Ontario writes a dash for none, which older crawls stored.
+    [name FOR name IN fields ->> '$.institutions[*]' IF name <> '-'] AS institutions,
     coalesce(TRY_CAST(fields ->> 'communicated' AS DATE), rdate::DATE) AS date,
     source_url,
-    removed_at
-FROM {{ ref('records') }}
+    removed_at,
+    CASE WHEN len(fields ->> '$.lobbied[*]') > 0 THEN fields ->> '$.lobbied[*]' ELSE institutions END AS lobbied
+FROM {{ ref('records') }} AS record
+-- A record that is stored under its former id too counts once.
+ANTI JOIN (SELECT s, fields ->> 'former_rid' AS rid FROM {{ ref('records') }} WHERE db = 'lob') USING (s, rid)
 WHERE db = 'lob'

@@ -5,6 +5,22 @@
 -- check: change IN ('added', 'changed', 'missing', 'removed', 'restored')
 WITH listings AS (
     FROM {{ ref('absence_evidence') }} WHERE is_listing
+),
+
+-- A record that was known under a former id is not new.
+renamed AS (
+    SELECT db, s, record.rid, former.first_seen
+    FROM (SELECT db, s, rid, fields ->> 'former_rid' AS former_rid FROM {{ ref('kept_versions') }} WHERE {{ has_former_rids }})
+        AS record
+    JOIN (SELECT db, s, rid AS former_rid, first_seen FROM {{ ref('kept_versions') }} WHERE {{ has_former_rids }})
+        AS former USING (db, s, former_rid)
+),
+
+events AS (
+    FROM {{ ref('kept_events') }} AS event
+    ANTI JOIN renamed
+        ON (renamed.db, renamed.s, renamed.rid) = (event.db, event.s, event.rid)
+        AND change = 'added' AND renamed.first_seen < changed_at
 )
 
 SELECT
@@ -13,6 +29,6 @@ SELECT
     -- An absence leads to the listing on which the record last stood, or else to the crawl's first.
     coalesce(event.fetch_id, same_listing.fetch_id, first_listing.fetch_id) AS fetch_id,
     previous_fetch_id
-FROM {{ ref('kept_events') }} AS event
+FROM events AS event
 LEFT JOIN listings AS same_listing ON same_listing.crawl_id = event.crawl_id AND same_listing.url = listing_url
 LEFT JOIN (FROM listings WHERE is_first) AS first_listing ON first_listing.crawl_id = event.crawl_id

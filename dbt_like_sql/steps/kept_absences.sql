@@ -6,7 +6,7 @@ WITH intervals AS (
         parts[1].url AS listing_url,
         parts[1].fetch_id AS fetch_id
     FROM {{ ref('record_history') }}
-    WHERE NOT goes_on
+    WHERE NOT goes_on AND NOT is_aside
 ),
 
 witnesses AS (

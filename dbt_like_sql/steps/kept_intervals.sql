@@ -11,3 +11,4 @@ LEFT JOIN (
     FROM {{ ref('kept_absences') }}
     GROUP BY ALL
 ) AS absence USING (rid, listed_at)
+WHERE NOT is_aside

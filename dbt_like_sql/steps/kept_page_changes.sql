@@ -10,7 +10,7 @@ WITH pairs AS (
             AS parser_changed
     FROM {{ ref('compared_sightings') }}
     WHERE NOT has_failed_page AND NOT awaits_reading
-    WINDOW history AS (PARTITION BY db, s, rid ORDER BY place)
+    WINDOW history AS (PARTITION BY db, s, rid, is_aside ORDER BY place)
     QUALIFY lag(visible_hash) OVER history <> visible_hash
 ),
 

@@ -69,8 +69,12 @@ flattened AS (
         * EXCLUDE (layers, texts, links),
         list_unique([part.fetch_id FOR part IN parts IF part.depth > 0])::BIGINT AS pages_beneath,
         links - pages_beneath AS links_without_page,
-        list_reduce([layer.fields::JSON FOR layer IN layers], lambda upper, deeper: json_merge_patch(upper, deeper))
-            AS fields,
+        list_reduce([layer.fields::JSON FOR layer IN layers], lambda upper, deeper:
+            {%- if has_merged_versions == 'false' %} json_merge_patch(upper, deeper)
+            {%- else %} CASE
+                WHEN {{ has_merged_versions }} THEN {{ merged('upper', 'deeper') }} ELSE json_merge_patch(upper, deeper)
+            END{% endif %}
+        ) AS fields,
         array_to_string([page[3] FOR page IN texts], chr(10)) AS text
     FROM agreeing
 ),

@@ -12,6 +12,14 @@ WITH of_record AS (
     GROUP BY rid
 ),
 
+-- Where imports differ from crawls, the latest of each kind fills in what the other does not show.
+of_other_kind AS (
+    SELECT rid, NOT is_aside AS is_aside, arg_max(fields, place) AS other_fields
+    FROM {{ ref('record_history') }}
+    WHERE {{ imports_differ }} AND is_whole AND sightings > 1
+    GROUP BY ALL
+),
+
 documents AS (
     SELECT rid, place, unnest(parts) AS part FROM {{ ref('record_history') }} WHERE has_interrupted_document IS NOT NULL
 ),
@@ -32,7 +40,9 @@ removed AS (
 )
 
 SELECT
-    db, s, rid, uid, rdate, fields, source_url, crawl_id, is_whole, pass_number, location,
+    db, s, rid, uid, rdate,
+    CASE WHEN other_fields IS NULL THEN fields ELSE json_merge_patch(other_fields, coalesce(fields, '{}')) END AS fields,
+    source_url, crawl_id, is_whole, pass_number, location,
     stores_once AS is_shared, of_record.* EXCLUDE (rid, place), removed_at, unread_documents
 FROM {{ ref('record_history') }} JOIN of_record USING (rid, place)
-LEFT JOIN unread USING (rid, place) LEFT JOIN removed USING (rid)
+LEFT JOIN of_other_kind USING (rid, is_aside) LEFT JOIN unread USING (rid, place) LEFT JOIN removed USING (rid)

@@ -8,7 +8,7 @@
 ){% endmacro %}
 WITH pairs AS (
     SELECT
-        db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen, source_url, fields, parts,
+        db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen, source_url, fields, parts, is_aside,
         CASE WHEN fields IS NULL THEN text END AS compared_text,
         lag(crawl_id) OVER history AS previous_crawl_id,
         lag(pass_number) OVER history AS previous_pass_number,
@@ -23,7 +23,7 @@ WITH pairs AS (
             AND lag(has_gone_pages) OVER history AS has_regained_page
     FROM {{ ref('compared_sightings') }}
     WHERE is_whole AND NOT (awaits_reading AND fields IS NULL)
-    WINDOW history AS (PARTITION BY db, s, rid ORDER BY place)
+    WINDOW history AS (PARTITION BY db, s, rid, is_aside ORDER BY place)
 ),
 
 judged AS (
@@ -66,6 +66,18 @@ compared AS (
                     END
                 )
                 IF (old_values[name] ->> '$') IS DISTINCT FROM (new_values[name] ->> '$')
+                    -- Nor has a list of objects, if another parser only reads more of each.
+                    AND NOT CASE
+                        WHEN parser_changed AND json_type(old_values[name], '$[0]') = 'OBJECT'
+                            AND json_array_length(old_values[name]) = json_array_length(new_values[name])
+                            THEN json_contains(new_values[name], old_values[name])
+                        ELSE false
+                    END
+                    -- An import's lists come from tables of their own, which a file may lack.
+                    AND NOT (
+                        is_aside AND (old_values[name] IS NULL OR new_values[name] IS NULL)
+                        AND json_type(coalesce(old_values[name], new_values[name])) = 'ARRAY'
+                    )
                     -- One moment, written with another offset, has not changed.
                     AND NOT coalesce(
                         {{ has_offset("old_values[name] ->> '$'") }} AND {{ has_offset("new_values[name] ->> '$'") }}

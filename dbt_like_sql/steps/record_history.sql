@@ -6,6 +6,8 @@ WITH placed AS NOT MATERIALIZED (
         sighting.*,
         archive_id, parser, parser_code, from_date, to_date, has_gone_pages, files_by_listing_date, stores_once,
         finished_at AS parsed_at,
+        -- An import that shows other fields than a crawl has a history of its own, and says nothing of listings.
+        {{ imports_differ }} AND starts_with(parts[1].url, 'file:') AS is_aside,
         is_continued AND NOT ends_run AS goes_on,
         -- A stored page is only joined to a row that has not changed, so the oldest response dates the version.
         fetched_at + shift AS shown_at,
@@ -53,12 +55,21 @@ judged AS (
 )
 
 SELECT
+    {%- if has_merged_versions == 'false' %}
     *,
+    {%- else %}
+    * REPLACE (
+        CASE WHEN {{ has_merged_versions }} THEN list_reduce(
+            list(fields) FILTER (fields IS NOT NULL) OVER (PARTITION BY db, s, rid ORDER BY place),
+            lambda earlier, later: {{ merged('earlier', 'later') }}
+        ) ELSE fields END AS fields
+    ),
+    {%- endif %}
     count(*) OVER (PARTITION BY db, s, rid) AS sightings,
     lead({
         'crawl_id': crawl_id, 'archive_id': archive_id, 'pass_number': pass_number, 'fetch_id': parts[1].fetch_id,
         'listed_at': listed_at, 'seen_at': last_listed, 'held_from': held_from, 'held_to': held_to
-    }) OVER (PARTITION BY db, s, rid ORDER BY listed_at, crawl_id, pass_number) AS next
+    }) OVER (PARTITION BY db, s, rid, is_aside ORDER BY listed_at, crawl_id, pass_number) AS next
 FROM judged
 
 -- The same for a record that was seen once. Windows would take most of a large file's time.

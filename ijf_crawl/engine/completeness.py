@@ -11,6 +11,8 @@ A complete crawl is **verified** when every query that it asked stated a total, 
 that the crawler left out on purpose, add up to exactly that. Otherwise it is **assumed**. Pages that only a guess
 makes into one query may complete a crawl, but never verify it.
 
+A complete crawl **covers** the finished days of its window, but for those that the crawler found unpublished.
+
 A complete crawl **proves an absence** when it asked for a whole window and is verified, or read a whole snapshot,
 and one pass stored every record listed with no error. A page that is gone beneath a record does not matter to that.
 """
@@ -18,10 +20,12 @@ and one pass stored every record listed with no error. A page that is gone benea
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple
 
+from ijf_crawl.day_ranges import ranges
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.engine.evidence import Count, Evidence
 from ijf_crawl.engine.hashes import Hashes
@@ -82,6 +86,9 @@ class Verdict(NamedTuple):
     proves_absence: bool = False
     #: Why a complete crawl proves no absence.
     no_absence_reason: str | None = None
+    #: The last day that it covers, and the days before that which it does not, as runs of first and last day.
+    covered_through: date | None = None
+    uncovered: tuple[tuple[date, date], ...] = ()
     is_wave: bool = False
     is_blocked: bool = False
     expected_records: int | None = None
@@ -167,7 +174,9 @@ def _complete(passes: Sequence[Evidence], counts: list[Count], plan: Plan, polic
     doubt = next(_doubts(passes, counts, plan), None)
     stated = counted(sum(count.totals[0] for count in counts if count.totals), "result")
     queries = f" for {len(counts):,} queries" if len(counts) > 1 else ""
-    narrowing = _narrowing(plan, policy)
+    unpublished = passes[-1].unpublished_days
+    covered_through = _last_covered(plan, unpublished)
+    narrowing = _narrowing(plan, policy) or ("the site has no data for some of its days" if unpublished else None)
     gap = narrowing or next(_gaps(passes[-1], counts, doubt, policy.settings), None)
     return Verdict(
         Status.COMPLETE,
@@ -176,7 +185,16 @@ def _complete(passes: Sequence[Evidence], counts: list[Count], plan: Plan, polic
         lists_everything=not narrowing,
         proves_absence=not gap,
         no_absence_reason=gap,
+        covered_through=covered_through,
+        uncovered=tuple(ranges(day for day in unpublished if covered_through and day < covered_through)),
     )
+
+
+def _last_covered(plan: Plan, unpublished: set[date]) -> date | None:
+    last = plan.covered_through
+    while last and last in unpublished:
+        last = last - timedelta(1) if last > plan.from_date else None
+    return last
 
 
 def _narrowing(plan: Plan, policy: Policy) -> str | None:

@@ -4,6 +4,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import date
 
 from ijf_crawl.engine.hashes import Hashes
 from ijf_crawl.engine.model import CursorLost, Event, Failed, Halt, Halted, ListingRead, Loss, ResultKind, Unanswered
@@ -53,6 +54,8 @@ class Evidence:
     records_beneath: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
     #: For each label of a form or a login: whether a response led on to further requests, did not, or both.
     forms_led_on: defaultdict[str, set[bool]] = field(default_factory=lambda: defaultdict(set))
+    #: Days for which the crawler found that the site has no data.
+    unpublished_days: set[date] = field(default_factory=set)
     pages_asked: int = 0
     #: When the oldest listing was fetched.
     listed_at: float | None = None

@@ -67,6 +67,7 @@ class Pass:
             while not evidence.has_ended_early and (seeds := await pagination.next_seeds()) is not None:
                 self._start(seeds)
                 await self._frontier.drain()
+            evidence.unpublished_days = pagination.scheduler.unpublished_days
         except CrawlerError as error:
             evidence.notices.append(Problem(error.kind, str(error)))
             if isinstance(error.__cause__, NotImplementedError):

@@ -115,6 +115,7 @@ class Plan:
         scheduler.calendar = Calendar(datetime.fromisoformat(self.start), datetime.fromisoformat(self.end))
         scheduler.indexer = Indexer((self.first or 1) - 1, crawler.page_size)
         scheduler.querier = Querier(_unpacked(self.rows) if self.rows else [])
+        scheduler.unpublished_days = set()
         crawler.scheduler.__init__(scheduler)
         return scheduler
 

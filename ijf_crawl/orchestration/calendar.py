@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from zoneinfo import ZoneInfo
 
+from ijf_crawl.orchestration.standing import covers
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.parquet import Row
 
@@ -21,7 +22,7 @@ def due(settings: Settings, earliest: date, today: date, crawls: list[Row]) -> l
     zone = ZoneInfo(settings.zone_name)
 
     def why_due(day: date) -> str | None:
-        covering = [c for c in crawls if c["covered_through"] and c["from_date"] <= day <= c["covered_through"]]
+        covering = [crawl for crawl in crawls if covers(crawl, day)]
         is_in_look_back = (settings.settled_by(today) - day).days <= settings.lookback_days
         if any(not is_in_look_back or _local_day(crawl["listed_at"], zone) >= today for crawl in covering):
             return None

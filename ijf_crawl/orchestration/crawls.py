@@ -10,7 +10,8 @@ import dagster as dg
 import duckdb
 
 from ijf_crawl import api
-from ijf_crawl.display import one_line, terminal
+from ijf_crawl.day_ranges import days_in_words
+from ijf_crawl.display import counted, one_line, terminal
 from ijf_crawl.engine.crawl import ModeNotSupported
 from ijf_crawl.engine.plan import day, days
 from ijf_crawl.errors import IjfError, UsageError
@@ -20,6 +21,7 @@ from ijf_crawl.orchestration import day_facts, heartbeat, metadata, red_runs, sp
 from ijf_crawl.orchestration.errors import as_dagster_errors
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.orchestration.runs import forbid_retries
+from ijf_crawl.orchestration.standing import covers
 from ijf_crawl.protocol.settings import flags
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.root import Root
@@ -100,6 +102,12 @@ def crawl_asset(crawler: Crawler) -> dg.AssetsDefinition:
                 # A retry would press a site that said no, meet the same wave, pass a limit, or split all over again.
                 if split_account or any(each.blocked or each.is_wave or not each.is_failure for each in bad):
                     forbid_retries(context)
+            elif red:
+                forbid_retries(context)
+                failure = dg.Failure(
+                    f"{source}: the site has no data for {days_in_words(red)}, so that is not covered. "
+                    f"Nothing needs mending, and {counted(len(green), 'other day')} ended complete."
+                )
         if failure:
             yield from (dg.AssetMaterialization(key, metadata=green[each], partition=str(each)) for each in green)
             yield from checks
@@ -212,8 +220,7 @@ def _green_days(
     green: dict[date, dict[str, Any]] = {}
     for outcome in (outcome for outcome in outcomes if outcome.is_complete):
         context.log.info(terminal(str(outcome)))
-        last = outcome.covered_through or date.min
-        held = [each for each in asked if outcome.mode == "import" or outcome.from_date <= each <= last]
+        held = [each for each in asked if outcome.mode == "import" or covers(outcome.row, each)]
         green |= day_facts.of_days(archive, outcome.row, held)
     return dict(sorted(green.items()))
 

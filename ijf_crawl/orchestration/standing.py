@@ -37,13 +37,19 @@ def complete_days(crawls: Iterable[Row], earliest: date) -> dict[date, Standing]
     for crawl in sorted(crawls, key=lambda crawl: (_asked_at(crawl), crawl["finished_at"])):
         first = max(earliest, crawl["from_date"])
         if crawl["covered_through"]:
-            days |= dict.fromkeys(each_day(first, crawl["covered_through"]), Standing(crawl))
+            covered = (day for day in each_day(first, crawl["covered_through"]) if covers(crawl, day))
+            days |= dict.fromkeys(covered, Standing(crawl))
         elif crawl["is_whole_window"] and crawl["status"] != Status.COMPLETE and _is_live(crawl):
             for day in each_day(first, crawl["to_date"]):
                 # A crawl that its own re-parse has mended is no setback.
                 if day in days and days[day].crawl["archive_id"] != crawl["archive_id"]:
                     days[day] = days[day]._replace(setback=crawl)
     return days
+
+
+def covers(crawl: Row, day: date) -> bool:
+    is_within = crawl["covered_through"] and crawl["from_date"] <= day <= crawl["covered_through"]
+    return bool(is_within) and not any(run["first"] <= day <= run["last"] for run in crawl.get("uncovered") or ())
 
 
 def each_day(first: date, last: date) -> Iterator[date]:

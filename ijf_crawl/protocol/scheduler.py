@@ -68,6 +68,8 @@ class Scheduler:
     calendar: Calendar
     indexer: Indexer
     querier: Querier
+    #: Add the days asked for that the site has no data for, such as those with no file. They are not covered.
+    unpublished_days: set[date]
     #: Earlier calls of `seed`.
     seeds: int = 0
     #: Iterations in a row, up to now, that brought no new result.

@@ -75,6 +75,12 @@ class Settings:
     whole_site: bool = _trait(False, "Links are taken as they come, so a dead one is only warned of")
     total_counts_rows: bool = _trait(False, "The site's total counts rows, several of which may have one id")
     dated_versions: bool = _trait(False, "Rows with one id are versions of a record, in the order of their `rdate`")
+    merged_versions: bool = _trait(
+        False, "A field that a version leaves out keeps its value, and lists of objects merge by `id`"
+    )
+    imports_differ: bool = _trait(
+        False, "Imports and crawls show different fields of a record, so each is compared with its own kind"
+    )
     breadth_first: bool = _trait(False, "Finish each depth before starting the next")
 
     def __post_init__(self) -> None:

@@ -150,6 +150,7 @@ CRAWLS = pa.schema(
         "found_records": _COUNT,
         "lost_records": _COUNT,
         "parser_code": _TEXT,
+        "uncovered": pa.list_(pa.struct({"first": pa.date32(), "last": pa.date32()})),
         "purged_sightings": pa.list_(pa.struct({"fetch_id": _TEXT, "uid": _TEXT})),
     }
 )

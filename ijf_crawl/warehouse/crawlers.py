@@ -23,7 +23,7 @@ COLUMNS = {
     "damaged_files": "VARCHAR[]",
 }
 
-_HISTORY_SETTINGS = ("dated_versions", "filters_by_rdate")
+_HISTORY_SETTINGS = ("dated_versions", "merged_versions", "imports_differ", "filters_by_rdate")
 
 Facts = dict[str, Any]
 

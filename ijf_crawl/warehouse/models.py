@@ -25,8 +25,10 @@ import jinja2
 from ijf_crawl import environment
 from ijf_crawl.errors import IjfError, suggestion
 from ijf_crawl.loading.sources import NAME
+from ijf_crawl.protocol.fields import FORMER_RID
 from ijf_crawl.store.purges import LEDGER, PURGES
 from ijf_crawl.store.schemas import OF_THE_REFERENCE, PAGES, TABLES
+from ijf_crawl.warehouse.merging import merged
 
 log = logging.getLogger(__name__)
 
@@ -91,6 +93,9 @@ def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[s
     crawlers = list(crawlers)
     conditions = {
         "has_dated_versions": _is_among([each for each in crawlers if each.get("dated_versions")]),
+        "has_merged_versions": _is_among([each for each in crawlers if each.get("merged_versions")]),
+        "imports_differ": _is_among([each for each in crawlers if each.get("imports_differ")]),
+        "has_former_rids": _is_among([each for each in crawlers if FORMER_RID in dict(each["fields"])]),
         "filters_by_rdate": "NOT " + _is_among([each for each in crawlers if not each.get("filters_by_rdate", True)]),
     }
     files = {file.stem: file for file in sorted(bundled.glob("*.sql"))}
@@ -154,6 +159,7 @@ _JINJA.globals.update(default_start=DEFAULT_START, stale_hours=STALE_HOURS)
 _TIME_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[-+]\d\d(:?\d\d)?)"
 #: What bundled models may use besides.
 _HELPERS = {
+    "merged": merged,
     "rows_a_block": _ROWS_A_BLOCK,
     "of_the_reference": OF_THE_REFERENCE,
     "is_in_run": is_in_run,

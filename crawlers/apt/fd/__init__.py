@@ -1,6 +1,9 @@
 """Federal Orders in Council, with their attachments. Appointments are among them, by `subject`.
 
-The site states no total. How it shows a search with no results is unknown: anything but an empty table fails.
+The site states no total, so removals are not reported. How it shows a search with no results is unknown: anything but
+an empty table fails. The first date is the earliest seen: saved orders begin at 1990-0001, and there may be older.
+An attachment that is posted with no content is stored, and named in `empty_attachments`. The sensor asks for it again
+each day of the look-back, and later as it sweeps older days, 30 at a time. To ask sooner, crawl the order's day.
 """
 
 from datetime import date, datetime
@@ -10,7 +13,6 @@ from urllib.parse import urljoin
 from ijf_crawl.protocol import (
     Data,
     Edge,
-    Field,
     Parsed,
     Request,
     Scheduler,
@@ -27,11 +29,13 @@ EARLIEST_DATE = date(1990, 1, 1)
 SETTINGS = Settings(
     time_zone="America/Toronto",
     lookback_days=21,  # Orders are posted days after their date.
+    sweep_days=30,  # An empty attachment may be filled in after the look-back.
     server_state=True,
     concurrency=1,
     evidence="tested on saved real responses (rows and attachments); the search and pager are from documented requests",
+    licence="not stated in the responses or documentation at hand",
 )
-FIELDS = {"subject": Field(str, required=True), "acts": list, "attachments": list}
+FIELDS = {"subject": str, "acts": list, "attachments": list, "empty_attachments": dict}
 FIELDS |= dict.fromkeys(("chapter", "chapter_year", "bill", "department", "precis", "registration"), str)
 
 BLANK = ("pcNumber", "keywords", "department", "act", "chapterNumber", "chapterYear", "billNumber", "leaveBlank")
@@ -65,7 +69,8 @@ def parse(data: Data, p_rid: str, p_rdate: datetime) -> Parsed:
     if data.label == paging.NEXT:
         return paging.follow(data)
     if data.label == "attachment":
-        html.matched(rf"PC Number: ?{p_rid}\b", html.text(data, "main"))
+        if not _is_empty(data):
+            html.matched(rf"PC Number: ?{p_rid}\b", html.text(data, "main"))
         return p_rid, p_rdate, []
     number = html.matched(r"\d{4}-\d+", html.text(html.cells(data, 10)[0]))
     return number, _date(data), [Edge("attachment", Request("GET", url)) for url in _attachments(data)]
@@ -73,10 +78,17 @@ def parse(data: Data, p_rid: str, p_rdate: datetime) -> Parsed:
 
 def fields(data: Data) -> dict[str, Any] | None:
     if data.label == "attachment":
-        return None
+        # The fields of an order's pages are merged, which would keep only one of two lists.
+        return {"empty_attachments": {current().edge.req.url: True}} if _is_empty(data) else None
     cells = html.cells(data, 10)
     named = {name: text for name, index in CELLS.items() if (text := html.text(cells[index])) not in ("", "N/A")}
     return {**named, "acts": list(dict.fromkeys(html.lines(cells[6]))), "attachments": _attachments(data)}
+
+
+def _is_empty(attachment: Data) -> bool:
+    """It has the site's button back to the search, which an outage's page would lack, and nothing else."""
+    main = html.one(attachment, "main")
+    return html.has(main, "input[name=return]") and not html.text(main) and not html.has(main, "img, object, iframe")
 
 
 def _date(row: html.Markup) -> date:

@@ -2,7 +2,8 @@
 
 Search at https://apps.cra-arc.gc.ca/ebci/hacc/srch/pub/dsplyBscSrch?request_locale=en, download the results, and run
 `pipe cha fd import FILE`. `rdate` is the day on which the status took effect. Street addresses, which may be homes,
-stay out of `fields`.
+stay out of `fields`. A download holds only what was searched for, so removals are not reported; a revocation shows
+in `status`.
 """
 
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ SETTINGS = Settings(
     daily=False,
     import_label="download",
     evidence="tested on a saved real download; import only",
+    licence="not stated in the responses or documentation at hand",
 )
 NUMBER, EFFECTIVE = "BN/Registration number:", "Effective date of status:"
 COLUMNS = {

@@ -2,8 +2,11 @@
 
 The site is reported to refuse automated clients, and a crawl then fails as blocked. Download
 `registrations_enregistrements_ocl_cal.zip` or `communications_ocl_cal.zip` in a browser, and run
-`pipe lob fd import FILE`. Only a zip's primary file is read. Crawled records are `<cno>-<regId>` and imported ones
-`registration/<id>` or `communication/<id>`, so a registration that comes both ways is two records.
+`pipe lob fd import FILE`. A zip's other tables give `subjects`, `institutions` and `lobbied`, which for a communication
+names the officials. A registration is `<cno>-<regId>` whether it is crawled or imported; `former_rid` has the id
+`registration/<id>` that earlier imports gave it, and that a row with no client number keeps. A report is
+`communication/<id>`. Crawls report the removal of registrations that they have listed. A file may hold only some
+records, so imports report none.
 The captions in the list are not documented: `details` has them all, and `client` is the first that names a client,
 organization or corporation.
 """
@@ -22,10 +25,13 @@ SETTINGS = Settings(
     time_zone="America/Toronto",
     lookback_days=7,
     import_label="bulk",
+    imports_differ=True,
     evidence="written from documented requests and columns, not yet run against the site or its files",
+    licence="the Commissioner of Lobbying's Open Data Licence Agreement, for the zips; not stated for the site's pages",
 )
 FIELDS = {"kind": Field(str, required=True), "client": Field(str, required=True), "firm": str, "lobbyist": str}
 FIELDS |= {"number": str, "amends": str, "effective": date, "ends": date, "communicated": date, "details": dict}
+FIELDS |= {"subjects": list, "institutions": list, "lobbied": list, "former_rid": str}
 
 
 def seed(scheduler: Scheduler) -> Edge | None:

@@ -1,7 +1,9 @@
 """Ontario's lobbyist registry: the registrations that are active now.
 
 A day has those last amended on it. A second click on one grid opens the wrong record, so each registration is opened
-from a search of its own, at three requests or more, and its number is checked. Only HIST is checked against a total.
+from a search of its own, at three requests or more, and its number is checked. Only HIST is checked against a total,
+so only HIST reports removals, and a registration that is no longer active counts as one.
+`lobbied` has ministers' offices, ministries, MPPs and agencies; `institutions` has the ministries alone.
 A crawl that is resumed opens its registrations again, as the state of the forms has changed.
 """
 
@@ -36,10 +38,18 @@ SETTINGS = Settings(
     server_state=True,
     concurrency=1,
     evidence="written from documented requests, not yet run against the site",
+    licence="not stated in the responses or documentation at hand",
 )
 FIELDS = {"client": Field(str, required=True), "lobbyist": Field(str, required=True), "firm": str, "type": str}
-FIELDS |= {"filed": date, "subjects": list, "goals": list, "institutions": list}
-LISTS = {"subjects": "_lblSubjectMatter", "goals": "_txtGoalDescription", "institutions": "_cellMinistriesItems"}
+FIELDS |= {"filed": date, "subjects": list, "goals": list, "institutions": list, "lobbied": list}
+#: How the ids of each list's elements end.
+LISTS = {
+    "subjects": ["_lblSubjectMatter"],
+    "goals": ["_txtGoalDescription"],
+    "institutions": ["_cellMinistriesItems"],
+    "lobbied": ["_cellMinistersOfficesItems", "_cellMinistriesItems", "_cellMPPItems", "_cellAgenciesItems"],
+}
+NONE = "-"
 
 rows_read = 0
 to_open: dict[str, grid.Row] = {}
@@ -97,10 +107,13 @@ def fields(data: Data) -> dict[str, Any]:
         return {"lobbyist": row.lobbyist, "client": client, "firm": firm, "type": row.type}
     page = html.document(data)
     filed = html.texts(page, "[id$=_lblInitialFilingDateValue]")
-    return {"filed": values.day(filed[0], "mdy") if filed else None} | {
-        name: [*dict.fromkeys(line for each in html.select(page, f"[id$={ending}]", 0) for line in html.lines(each))]
-        for name, ending in LISTS.items()
-    }
+    lists = {name: _items(page, endings) for name, endings in LISTS.items()}
+    return {"filed": values.day(filed[0], "mdy") if filed else None} | lists
+
+
+def _items(page: html.Markup, endings: list[str]) -> list[str]:
+    cells = (cell for ending in endings for cell in html.select(page, f"[id$={ending}]", 0))
+    return list(dict.fromkeys(line for cell in cells for line in html.lines(cell) if line != NONE))
 
 
 def _towards(page: Data, number: str) -> Edge:

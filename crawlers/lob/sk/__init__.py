@@ -1,6 +1,8 @@
 """Saskatchewan's lobbyist registry.
 
 A record is one version of a registration. A day has the versions posted on it; `rdate` is when each was accepted.
+Each search states a total, so removals are reported. `lobbied` has the ministries, and the ministers and MLAs where
+the reply lists them by name; the shape of those two is not documented.
 """
 
 import json
@@ -18,9 +20,10 @@ SETTINGS = Settings(
     time_zone="America/Regina",
     lookback_days=7,
     evidence="written from documented requests, not yet run against the site",
+    licence="not stated in the responses or documentation at hand",
 )
 FIELDS = {"number": Field(str, required=True), "client": Field(str, required=True), "firm": str, "lobbyist": str}
-FIELDS |= {"status": str, "effective": date, "ends": date, "subjects": list, "institutions": list}
+FIELDS |= {"status": str, "effective": date, "ends": date, "subjects": list, "institutions": list, "lobbied": list}
 
 
 def seed(scheduler: Scheduler) -> Edge | None:
@@ -52,6 +55,7 @@ def fields(data: Data) -> dict[str, Any] | None:
         return None
     version = data.data
     subjects = (subject for each in version["LobbyingActivities"] or () for subject in each.get("SubjectMatters") or ())
+    lists = [version[key] for key in ("Ministries", "Ministers", "MLA") if isinstance(version.get(key), list)]
     return {
         "number": version["RegistrationVersionNumber"],
         "status": version["RegistrationStatus"],
@@ -62,4 +66,5 @@ def fields(data: Data) -> dict[str, Any] | None:
         "ends": values.maybe_day(version["EndDate"]),
         "subjects": list(dict.fromkeys(subjects)),
         "institutions": version["Ministries"],
+        "lobbied": list(dict.fromkeys(name for names in lists for name in names if isinstance(name, str))),
     }

@@ -3,6 +3,7 @@
 Postings are numbered within a year, out of date order. A crawl asks for each number not yet stored, and again for
 the stored postings of its days, until 200 numbers past the highest are unused. It keeps all that it finds, so the
 first crawl of a year reads that whole year. `buyer` is the part of the title before the first dash.
+No list says which postings exist, so removals are not reported.
 """
 
 import json
@@ -23,6 +24,7 @@ SETTINGS = Settings(
     sweep_days=7,  # Awards are added to a posting months after it.
     expect_404=True,
     evidence="tested on saved real responses (four awarded postings)",
+    licence="not stated in the responses or documentation at hand",
 )
 STATEMENT = """
     SELECT rid, rdate::DATE::VARCHAR AS posted FROM records

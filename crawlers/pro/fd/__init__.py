@@ -3,7 +3,7 @@
 Each crawl reads every notice, in its latest amendment, whatever days were asked, so crawl a range in one run. A notice
 that leaves the files is missing, and then removed. The day's new tenders are in a file of their own until the complete
 one takes them in, and one that is in neither for a while is missing until then. An award's rid is `award/` and its
-reference number.
+reference number. A day reaches the complete files by 8:30 the next morning, so it is covered only from the day after.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,9 @@ EARLIEST_DATE = date(2022, 8, 8)
 SETTINGS = Settings(
     time_zone="America/Toronto",
     snapshot=True,
+    lag_days=1,  # At midnight, the files still lack the day that has just ended.
     evidence="tested on saved real responses (tenders); awards are written from the columns that public clients read",
+    licence="Open Government Licence - Canada",
 )
 FIELDS = {"kind": Field(str, required=True), "title": Field(str, required=True), "buyer": Field(str, required=True)}
 FIELDS |= {name: Field(str) for name in ("title_fr", "amendment", "solicitation", "status", "supplier", "currency")}

@@ -2,7 +2,9 @@
 
 A record is one procurement (`ocid`), and its releases are its versions. A week's file appears after the week ends:
 until then a crawl of those days stores what there is, and fails. So the sensor stays eight days behind.
-Releases are ordered by their own dates, so the latest stays current when older days are backfilled.
+HIST covers only the days that have a file. Releases are ordered by their own dates, so the latest stays current when
+older days are backfilled. They merge: what a release leaves out keeps its value, and awards are matched by `id`. Unlike
+in OCDS, a `null` erases nothing. The files state no total, so removals are not reported; see `status` for cancellations.
 """
 
 import json
@@ -21,18 +23,18 @@ SETTINGS = Settings(
     time_zone="America/Toronto",
     lag_days=8,
     dated_versions=True,
+    merged_versions=True,
     lookback_days=2,
     evidence="tested on saved real responses (the catalogue and three releases, both abridged)",
+    licence="CC BY 4.0, Secrétariat du Conseil du trésor",
 )
-FIELDS = {"release": Field(str, required=True), "title": Field(str, required=True), "buyer": Field(str, required=True)}
+FIELDS = {"release": Field(str, required=True), "title": Field(str), "buyer": Field(str)}
 FIELDS |= {"stages": Field(list), "status": Field(str), "method": Field(str), "url": Field(str), "awards": Field(dict)}
-
-days_without_file: set[date] = set()
 
 
 def seed(scheduler: Scheduler) -> Edge | None:
-    if days_without_file and scheduler.runtime is Runtime.DATE:
-        first, last = min(days_without_file), max(days_without_file)
+    if scheduler.unpublished_days and scheduler.runtime is Runtime.DATE:
+        first, last = min(scheduler.unpublished_days), max(scheduler.unpublished_days)
         raise LookupError(f"SEAO lists no file for {first} to {last}. A week's file appears on the Monday after it")
     return None if scheduler.seeds else Edge("catalogue", Request("GET", URL, params={"id": DATASET}), listing=False)
 
@@ -54,6 +56,7 @@ def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
     files = [file for file in json.loads(data.data)["result"]["resources"] if _days(file["name"])]
     if not files:
         raise LookupError(f"looked for files named {FILE_NAME.pattern} in the catalogue, and found none")
+    days_without_file = current().scheduler.unpublished_days
     days_without_file.update(_between(*window(current().scheduler)))
     edges = []
     # Weekly files before monthly ones, and of a file that is listed twice, the later copy.
@@ -66,26 +69,27 @@ def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
 
 
 def fields(data: Data) -> dict[str, Any]:
-    release, tender = data.data, data.data["tender"]
+    release, tender = data.data, data.data.get("tender") or {}
     awards = [
         {
+            "id": award.get("id"),
             "supplier": supplier.get("name"),
-            "amount": amount(award.get("value", {}).get("amount")),
-            "currency": award.get("value", {}).get("currency"),
+            "amount": amount((award.get("value") or {}).get("amount")),
+            "currency": (award.get("value") or {}).get("currency"),
             "awarded": maybe_day(award.get("date")),
             "status": award.get("status"),
         }
-        for award in release.get("awards", ())
+        for award in release.get("awards") or ()
         for supplier in award.get("suppliers") or [{}]
     ]
     return {
         "release": release["id"],
         "stages": release["tag"],
-        "title": tender.get("title", "").strip(),
-        "buyer": release["buyer"]["name"],
+        "title": (tender.get("title") or "").strip() or None,
+        "buyer": (release.get("buyer") or {}).get("name"),
         "status": tender.get("status"),
         "method": tender.get("procurementMethodDetails"),
-        "url": next((document.get("url") for document in tender.get("documents", ())), None),
+        "url": next((document.get("url") for document in tender.get("documents") or ()), None),
         "awards": awards or None,
     }
 

@@ -10,7 +10,12 @@ from . import registry
 URL = "http://registry.demo.example"
 EARLIEST_DATE = registry.OPENED
 PAGE_SIZE = registry.PAGE_SIZE
-SETTINGS = Settings(rps=0, lookback_days=2, evidence="a fictional registry that is served on this machine")
+SETTINGS = Settings(
+    rps=0,
+    lookback_days=2,
+    evidence="a fictional registry that is served on this machine",
+    licence="none is needed, as the data is invented",
+)
 FIELDS = {
     "lobbyist": Field(str, required=True),
     "client": Field(str, required=True),

@@ -1,6 +1,7 @@
 """Posts of the W3C blog.
 
-The list has no date filter and states no total, so a crawl reads from the newest post back to its first day.
+The list has no date filter and states no total, so a crawl reads from the newest post back to its first day,
+and removals are not reported.
 """
 
 from datetime import date, datetime
@@ -13,6 +14,7 @@ SETTINGS = Settings(
     time_zone="UTC",
     lookback_days=2,
     evidence="tested on saved real responses (a page of the list); a post's page follows the site's template",
+    licence="W3C Document License",
 )
 FIELDS = {"title": Field(str, required=True), "summary": str}
 

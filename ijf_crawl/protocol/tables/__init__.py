@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ijf_crawl.protocol.context import warn
 from ijf_crawl.protocol.tables import files
 from ijf_crawl.protocol.tables.delimited import MAX_LINE_CHARACTERS, Delimited
-from ijf_crawl.protocol.tables.files import MAX_UNZIPPED_BYTES
+from ijf_crawl.protocol.tables.files import MAX_UNZIPPED_BYTES, has_member
 from ijf_crawl.protocol.tables.headers import HEADER_WITHIN_LINES, NoHeader
 from ijf_crawl.protocol.tables.model import Row, UnexpectedTable
 from ijf_crawl.protocol.tables.table import TOTALS, Table, Wanted
@@ -20,6 +20,7 @@ __all__ = [
     "Row",
     "Table",
     "UnexpectedTable",
+    "has_member",
     "read",
     "rows",
     "sheets",

@@ -44,13 +44,22 @@ class File(NamedTuple):
     member: str | None = None
 
 
+def has_member(data: Data, member: str) -> bool:
+    """Whether the response is a zip with a file that matches `member`."""
+    if _format(opener := _opener(data)) is not Format.ZIP:
+        return False
+    with _zip(opener) as archive:
+        return bool(_named(archive, member))
+
+
+def _opener(data: Data) -> _Opener:
+    if isinstance(body := data.data, Download):
+        return partial(io.FileIO, body.path)
+    return partial(io.BytesIO, body.encode() if isinstance(body, str) else body)
+
+
 def within(data: Data, pattern: str) -> Iterator[File]:
-    body = data.data
-    opener: _Opener
-    if isinstance(body, Download):
-        opener = partial(io.FileIO, body.path)
-    else:
-        opener = partial(io.BytesIO, body.encode() if isinstance(body, str) else body)
+    opener = _opener(data)
     if (kind := _format(opener)) is not Format.ZIP:
         yield File(opener, kind)
         return
@@ -99,10 +108,13 @@ def _member(opener: _Opener, entry: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
         yield file
 
 
-def _members(archive: zipfile.ZipFile, pattern: str) -> list[zipfile.ZipInfo]:
+def _named(archive: zipfile.ZipFile, pattern: str) -> list[zipfile.ZipInfo]:
     stem = pattern.lower().removesuffix(".csv")
-    found = _matching(archive, [pattern.lower()]) or _matching(archive, [stem + suffix for suffix in _SAVED_AS])
-    if not found:
+    return _matching(archive, [pattern.lower()]) or _matching(archive, [stem + suffix for suffix in _SAVED_AS])
+
+
+def _members(archive: zipfile.ZipFile, pattern: str) -> list[zipfile.ZipInfo]:
+    if not (found := _named(archive, pattern)):
         held = ", ".join(archive.namelist()[:10]) or "nothing"
         raise UnexpectedTable(f"looked for {pattern!r} in the zip, which holds {held}")
     _check_readable(found, MAX_UNZIPPED_BYTES, "Unzip it yourself, and use the file inside")
