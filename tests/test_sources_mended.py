@@ -89,7 +89,7 @@ def test_seao_releases_merge_in_any_order_of_crawls(crawl, project, server, shar
         ("B", 5, "cancelled"),
     ]
     changed = [fields for _, change, fields in project.sql(EVENTS) if change == "changed"]
-    assert sorted(changed) == sorted([["awards", "release", "stages"], ["awards", "release"]][len(crawls) == 2 :])
+    assert changed == [["awards", "release"]] * (len(set(crawls)) - 1)
 
 
 def test_a_seao_award_that_was_stored_without_its_id_is_neither_changed_nor_erased(crawl, project, server):
@@ -105,7 +105,7 @@ def test_a_seao_award_that_was_stored_without_its_id_is_neither_changed_nor_eras
 
 
 def test_seao_hist_covers_only_the_days_that_have_a_file(crawl, project, server):
-    serve_releases(server, dict.fromkeys(WEEKS, {"ocid": "o", "tag": []}))
+    serve_releases(server, {day: {"ocid": "o", "tag": []} for day in WEEKS})
     with_file = [date(2024, 3, day) for day in (*range(4, 18), *range(25, 32))]
     outcome = crawl("pro/qc", hist=True)
     assert outcome.is_complete and sorted(complete_days([outcome.row], date(2020, 1, 1))) == with_file

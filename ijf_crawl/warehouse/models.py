@@ -175,7 +175,7 @@ _HELPERS = {
 
 def _is_among(crawlers: list[dict[str, Any]]) -> str:
     names = sorted(quoted(f"{crawler['db']}/{crawler['s']}") for crawler in crawlers)
-    return f"list_contains([{', '.join(names)}], db || '/' || s)"
+    return f"list_contains([{', '.join(names)}], db || '/' || s)" if names else "false"
 
 
 @cache

@@ -15,11 +15,14 @@ CLIENT_NUMBER = "CLIENT_ORG_CORP_NUM"
 CLIENT = ("EN_CLIENT_ORG_CORP_NM_AN", "FR_CLIENT_ORG_CORP_NM")
 LOBBYIST = ("RGSTRNT_1ST_NM_PRENOM_DCLRNT", "RGSTRNT_LAST_NM_DCLRNT")
 
+#: What the other tables of the file in hand say: by kind of record, field and id.
+lists: dict[str, dict[str, dict[str, list[str]]]] = {}
+
 
 def sections(data: Data) -> Iterator[Data]:
     optional = [*IDS.values(), *DATES.values(), *TEXTS.values(), CLIENT[1], CLIENT_NUMBER, *LOBBYIST]
     dates = [POSTED, *DATES.values()]
-    lists = {kind: other_tables.read(data, kind, column) for kind, column in IDS.items()}
+    lists.update({kind: other_tables.read(data, kind, column) for kind, column in IDS.items()})
     for row in tables.rows(
         data,
         [POSTED, CLIENT[0]],
@@ -31,8 +34,7 @@ def sections(data: Data) -> Iterator[Data]:
     ):
         for column in (*IDS.values(), TEXTS["amends"], CLIENT_NUMBER):
             row[column] = row[column].removesuffix(".0")  # As some programs save whole numbers.
-        kind = "communication" if row[IDS["communication"]] else "registration"
-        yield Data(kind, row | {name: list(by_id.get(row[IDS[kind]], ())) for name, by_id in lists[kind].items()})
+        yield Data("communication" if row[IDS["communication"]] else "registration", row)
 
 
 def parse(data: Data) -> Parsed:
@@ -48,7 +50,7 @@ def fields(data: Data) -> dict[str, Any]:
         "client": row[CLIENT[0]] or row[CLIENT[1]] or None,
         "lobbyist": " ".join(row[column] for column in LOBBYIST).strip() or None,
         "former_rid": _crawled_rid(data) and f"registration/{row[IDS['registration']]}",
-        **{name: row.get(name) for name in other_tables.LISTS},
+        **{name: by_id.get(row[IDS[data.label]], []) for name, by_id in lists[data.label].items()},
     }
 
 

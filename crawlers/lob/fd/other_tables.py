@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from ijf_crawl.protocol import Data, tables
 
-LISTS = ("subjects", "institutions", "lobbied")
 INSTITUTION, OTHER_INSTITUTION = "INSTITUTION", "OTHER_INSTITUTION_AUTRE"
 NAME, TITLE = ("DPOH_FIRST_NM_PRENOM_TCPD", "DPOH_LAST_NM_TCPD"), "DPOH_TITLE_TITRE_TCPD"
 CODE, CODE_NAME, OWN_SUBJECT = "SUBJECT_CODE_OBJET", "SMT_EN_DESC", "CUSTOM_SUBJ_OBJET_PERSO"

@@ -4,7 +4,8 @@ A record is one procurement (`ocid`), and its releases are its versions. A week'
 until then a crawl of those days stores what there is, and fails. So the sensor stays eight days behind.
 HIST covers only the days that have a file. Releases are ordered by their own dates, so the latest stays current when
 older days are backfilled. They merge: what a release leaves out keeps its value, and awards are matched by `id`. Unlike
-in OCDS, a `null` erases nothing. The files state no total, so removals are not reported; see `status` for cancellations.
+in OCDS, a `null` erases nothing. The files state no total, so removals are not reported;
+`status` shows a cancellation.
 """
 
 import json
