@@ -1,0 +1,92 @@
+"""What a word is, and what a typed query asks for. The search index and anything that matches without it share this."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ijf_crawl.errors import UsageError
+
+MOST_WORDS = 100
+
+# Accents, and what is invisible within a word, such as a soft hyphen.
+_IGNORED = "\u0300-\u036f\u00ad\u200c\u200d\u2060\ufeff"
+_SPELLED_OUT = {"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d"}
+_TO_FOLD = re.compile(f"[{_IGNORED}{''.join(_SPELLED_OUT)}]")
+# Python takes footnote marks and one of the apostrophes for parts of a word.
+_LETTER = "[^\\W_\u00b9\u00b2\u00b3\u2070-\u2079\u02bc]"
+_WORD = re.compile(f"{_LETTER}+")
+_WRITTEN_WORD = re.compile(f"{_LETTER}(?:{_LETTER}|[{_IGNORED}])*")
+_ASKED_WORD = re.compile(rf"({_LETTER}+)(\*+(?!\*|{_LETTER}))?")
+_QUOTES = '"“”«»'
+_TERM = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}](\*?)|([^\s{_QUOTES}]+)")
+
+
+class Span(NamedTuple):
+    """`text[start:end]`."""
+
+    start: int
+    end: int
+
+
+class Word(NamedTuple):
+    folded: str
+    is_prefix: bool = False
+
+    def fits(self, word: str) -> bool:
+        return word.startswith(self.folded) if self.is_prefix else word == self.folded
+
+
+#: Words that must follow one another. Most have one.
+Phrase = tuple[Word, ...]
+
+
+@dataclass(frozen=True)
+class Query:
+    phrases: tuple[Phrase, ...]
+
+    @classmethod
+    def parse(cls, typed: str) -> "Query":
+        """`bell "canada life" lobby*`. Words that punctuation joins, as in `AT&T`, are a phrase too."""
+        terms = (_ASKED_WORD.findall(fold("".join(parts))) for parts in _TERM.findall(typed))
+        phrases = [tuple(Word(word, bool(star)) for word, star in term) for term in terms if term]
+        if not phrases:
+            raise UsageError("There is nothing to search for. Give one word or more, of letters or digits.")
+        if (count := sum(map(len, phrases))) > MOST_WORDS:
+            raise UsageError(f"The query has {count:,} words, and may have {MOST_WORDS}. Keep the rarest ones.")
+        return cls(tuple(dict.fromkeys(phrases)))
+
+    def matches(self, *texts: str) -> bool:
+        """Whether each phrase is in one of the texts. A phrase does not run from one text into the next."""
+        each_text = [words(text) for text in texts]
+        return all(any(True for held in each_text for _ in _places(phrase, held)) for phrase in self.phrases)
+
+    def spans(self, text: str) -> list[Span]:
+        """Where the words of any of the phrases are in the text as written, in order."""
+        written = [(word, Span(*match.span())) for match in _WRITTEN_WORD.finditer(text) for word in words(match[0])]
+        held = [word for word, _ in written]
+        found = (written[place : place + len(phrase)] for phrase in self.phrases for place in _places(phrase, held))
+        return sorted({span for run in found for _, span in run})
+
+
+def matches(query: str, *texts: str) -> bool:
+    """Whether a search by whole words would find these texts. To try many, parse the `Query` once."""
+    return Query.parse(query).matches(*texts)
+
+
+def fold(text: str) -> str:
+    """In lower case, without accents, and with ligatures spelled out."""
+    if text.isascii():
+        return text.lower()
+    return _TO_FOLD.sub(lambda match: _SPELLED_OUT.get(match[0], ""), unicodedata.normalize("NFD", text.casefold()))
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(fold(text))
+
+
+def _places(phrase: Phrase, held: Sequence[str]) -> Iterator[int]:
+    for place in range(len(held) - len(phrase) + 1):
+        if phrase[0].fits(held[place]) and all(map(Word.fits, phrase, held[place : place + len(phrase)])):
+            yield place
