@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import history, kills, snapshots, speed
+from benchmarks import history, kills, search, snapshots, speed
 
 _BENCHMARKS: list[Callable[..., None]] = [
     speed.registry,
@@ -21,6 +21,7 @@ _BENCHMARKS: list[Callable[..., None]] = [
     speed.resume,
     speed.conditional,
     history.history,
+    search.search,
     kills.kills,
     speed.resume_text,
     speed.million,

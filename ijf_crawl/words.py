@@ -75,6 +75,10 @@ def matches(query: str, *texts: str) -> bool:
     return Query.parse(query).matches(*texts)
 
 
+def can_be_query(typed: str) -> bool:
+    return 0 < len(words(typed)) <= MOST_WORDS
+
+
 def fold(text: str) -> str:
     """In lower case, without accents, and with ligatures spelled out."""
     if text.isascii():

@@ -30,13 +30,14 @@ file_option = click.option("-o", "--output", "file", type=click.Path(dir_okay=Fa
 
 
 @contextmanager
-def warehouse() -> Iterator["Connection"]:
+def warehouse(for_search: bool = False) -> Iterator["Connection"]:
     import duckdb
 
+    from ijf_crawl.search import index
     from ijf_crawl.store.locate import open_root
     from ijf_crawl.warehouse.build import Warehouse
 
-    with Warehouse(open_root()).connect() as connection:
+    with (index.connect if for_search else Warehouse.connect)(Warehouse(open_root())) as connection:
         try:
             yield connection
         except duckdb.Error as error:
@@ -74,7 +75,7 @@ def stats(what: tuple[str, ...], limit: int | None, kind: str) -> None:
             relation = questions.file_stats(connection, Path(what[0]))
         else:
             relation = questions.stats(connection, "/".join(what) or None)
-        for row in _readable(relation, kind, limit, "No crawl is stored yet. Try `pipe demo`.", usual=3):
+        for row in readable(relation, kind, limit, "No crawl is stored yet. Try `pipe demo`.", usual=3):
             print_stats(row)
 
 
@@ -103,7 +104,7 @@ def changes(since: str | None, source: str | None, kinds: tuple[str, ...], limit
 
     with warehouse() as connection:
         relation = questions.changes(connection, source, day(since) if since else None, kinds)
-        for row in _readable(relation, kind, limit, "No changes."):
+        for row in readable(relation, kind, limit, "No changes."):
             print_change(row)
 
 
@@ -116,30 +117,6 @@ def print_change(row: dict[str, Any]) -> None:
             say(f"    {one_line(difference['field'])}: {' -> '.join(sides)}")
     before = f", before it {row['previous_fetch_id']}" if row["previous_fetch_id"] else ""
     say(f"    event {row['event_id']}, fetch {row['fetch_id']}{before}")
-
-
-@click.command()
-@click.argument("words", nargs=-1, required=True)
-@source_option
-@limit_option
-@format_option
-def search(words: tuple[str, ...], source: str | None, limit: int | None, kind: str) -> None:
-    """Find records that hold all the words, ignoring case and accents."""
-    from ijf_crawl.warehouse.search import hits, unread_documents
-
-    if not (wanted := " ".join(words).split()):
-        raise UsageError("There is nothing to search for. Give one word or more.")
-    with warehouse() as connection:
-        for row in _readable(hits(connection, wanted, source), kind, limit, "Nothing found."):
-            removed = f"  REMOVED {row['removed_at']:%Y-%m-%d}" if row["removed_at"] else ""
-            say(f"{row['db']}/{row['s']} {one_line(row['rid'])}  fetched {row['fetched_at']:%F %R} UTC{removed}")
-            say(f"    {one_line(row['url'], 2000)}\n    {one_line(row['snippet'])}")
-        if unread := unread_documents(connection, source):
-            say(
-                f"{counted(unread, 'document')} could not be read, wholly or in part, so this search may miss words. "
-                "In `pages`, `metadata ->> 'unread'` says why, and `pipe reparse DB S` tries again.",
-                err=True,
-            )
 
 
 @click.command()
@@ -226,7 +203,8 @@ def report(file: Path | None, days: int) -> None:
 @click.command()
 @click.option("--test", is_flag=True, help="Also run each model's data tests.")
 def build(test: bool) -> None:
-    """Build the warehouse now, and print where it is."""
+    """Build the warehouse and its search index now, and print where it is."""
+    from ijf_crawl.search import index
     from ijf_crawl.store.locate import open_root
     from ijf_crawl.warehouse.build import Warehouse
     from ijf_crawl.warehouse.checks import data_test
@@ -234,7 +212,8 @@ def build(test: bool) -> None:
     built = Warehouse(open_root())
     models = built.refresh(force=True)
     say(built.file)
-    with built.connect() as connection:
+    with index.connect(built) as connection:
+        index.update(connection)
         tests = [(model.name, each) for model in models.values() for each in model.tests.values()] if test else []
         findings = [(name, data_test(connection, *each)) for name, each in tests]
     if failures := [f"{name}: {finding.explanation}" for name, finding in findings if not finding.passed]:
@@ -258,7 +237,12 @@ def list_sources() -> None:
                 say(f"{'':<9} Evidence: {crawler.settings.evidence}.")
 
 
-def _readable(
+def rows_needed(kind: str, limit: int | None) -> int | None:
+    """The most rows that `readable` reads. For a table one more than it shows, to tell that there are more."""
+    return (limit or _READABLE_LIMIT) + 1 if kind == "table" else limit
+
+
+def readable(
     relation: "Relation", kind: str, limit: int | None, if_empty: str, usual: int = _READABLE_LIMIT
 ) -> Iterator[dict[str, Any]]:
     """Writes CSV or JSON itself. For `table`, yields the rows for the command to print its own way."""

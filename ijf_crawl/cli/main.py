@@ -8,7 +8,7 @@ import sys
 import click
 
 from ijf_crawl import __version__
-from ijf_crawl.cli import asking, authoring, crawling, custody, demo, output
+from ijf_crawl.cli import asking, authoring, crawling, custody, demo, output, searching
 from ijf_crawl.engine.signals import rare_collections
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 
@@ -56,7 +56,6 @@ for command in (
     asking.export,
     asking.list_sources,
     asking.report,
-    asking.search,
     asking.show,
     asking.sql,
     asking.stats,
@@ -66,6 +65,7 @@ for command in (
     custody.purge,
     custody.verify,
     demo.demo,
+    searching.search,
 ):
     pipe.add_command(command)
 for command in (authoring.dry_run, authoring.try_label):

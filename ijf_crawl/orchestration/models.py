@@ -10,6 +10,7 @@ from ijf_crawl.orchestration import heartbeat, metadata
 from ijf_crawl.orchestration.crawls import single_run
 from ijf_crawl.orchestration.errors import as_dagster_errors
 from ijf_crawl.orchestration.resources import data_root
+from ijf_crawl.search import index
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.checks import data_test
 from ijf_crawl.warehouse.models import Model, ModelError
@@ -50,7 +51,8 @@ def warehouse_assets(models: dict[str, Model], crawl_keys: list[dg.AssetKey]) ->
     def build(context: dg.AssetExecutionContext) -> Iterator[Any]:
         with as_dagster_errors(context), heartbeat.beating(context, "Building the warehouse"):
             warehouse = Warehouse(data_root(context))
-            with warehouse.connect() as connection:
+            with index.connect(warehouse) as connection:
+                index.update(connection)
                 results = [
                     each for model in models.values() for each in _results(context, warehouse, connection, model)
                 ]

@@ -17,7 +17,7 @@ from ijf_crawl.loading.sources import NAME, discover
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root, file_lock
 from ijf_crawl.store.schemas import TABLES, source_of
-from ijf_crawl.warehouse import crawlers, session
+from ijf_crawl.warehouse import crawlers, generations, session
 from ijf_crawl.warehouse import models as sql_models
 from ijf_crawl.warehouse.derived import Derived, SourceBuild, digest, kept_rows, read_state, write_state
 from ijf_crawl.warehouse.forgetting import forget_source, wipe_if_purged
@@ -69,6 +69,10 @@ class Warehouse:
         if self.root.is_local:
             self._bring_up_to_date()
 
+    def move_to_cache(self) -> None:
+        """From now on uses a warehouse of this user's own, as is needed when the data root is read-only."""
+        self._place_under(self._home_if_read_only())
+
     def forget_purged(self, db: str, s: str) -> None:
         """Wipes now what the next build would, without building."""
         with self._explained(), file_lock(self._folder / "build.lock", wait=True):
@@ -102,7 +106,7 @@ class Warehouse:
             if not force and (state := self._state_if_current(self._stamps())):
                 return state
             if not os.access(self._folder if self._folder.exists() else self.root.home, os.W_OK):
-                self._place_under(self._home_if_read_only())
+                self.move_to_cache()
             with file_lock(self._folder / "build.lock", wait=True):
                 stamps = self._stamps()
                 return (not force and self._state_if_current(stamps)) or self._build(stamps)
@@ -162,6 +166,13 @@ class Warehouse:
         facts = json.dumps([source.facts for source in sources])
         rows = f"from_json({quoted(facts)}, {quoted(json.dumps([crawlers.COLUMNS]))})"
         connection.execute(f"CREATE TABLE stored.crawlers AS SELECT unnest(row) FROM unnest({rows}) AS _(row)")
+        connection.execute("CREATE TABLE stored.generations (db TEXT, s TEXT, number INTEGER, folder TEXT)")
+        if listed := [
+            f"({quoted(source.facts['db'])}, {quoted(source.facts['s'])}, {number}, {quoted(folder)})"
+            for source in sources
+            for number, folder in enumerate(source.folders.get(generations.VERSIONS, ()))
+        ]:
+            connection.execute(f"INSERT INTO stored.generations VALUES {', '.join(listed)}")
         kept = kept_rows(models.values(), folders, files)
         for name, model in models.items():
             if name in kept:

@@ -8,12 +8,16 @@ so that there are always few.
 from pathlib import Path
 from typing import TypedDict
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.batches import file_in, new_folder, slice_size
 from ijf_crawl.warehouse.models import Materialized, Model, beneath
 from ijf_crawl.warehouse.slices import write_by_slices
 
 SIGHTINGS = "steps.kept_sightings"
+VERSIONS = "steps.kept_versions"
 #: Each generation is over this many times the size of the next.
 _GROWTH = 4
 _REPLACED = "replaced.parquet"
@@ -67,6 +71,17 @@ def current_rows(folders: list[Path], model: Model) -> str:
     return select
 
 
+def records_file(folder: Path) -> Path:
+    """It has a row for each record of the generation."""
+    return folder / f"{VERSIONS.partition('.')[2]}.parquet"
+
+
+def replaced_rids(folders: list[Path]) -> pa.Array:
+    """The records whose rows in older generations these ones replace."""
+    tables = [pq.ParquetFile(folder / _REPLACED).read(["rid"]) for folder in folders]
+    return pa.concat_tables(tables)["rid"].combine_chunks()
+
+
 def updated(
     connection: session.Connection,
     models: dict[str, Model],
@@ -76,7 +91,7 @@ def updated(
     sighting_files: list[Path],
 ) -> list[Generation]:
     """`connection` shows the crawls and their sightings as they are now, and the histories as they were."""
-    older, versions = list(generations), models["steps.kept_versions"]
+    older, versions = list(generations), models[VERSIONS]
     if older:
         connection.execute(_AFFECTED, {"changed": sorted(changed_crawls)})
         if not (size := _count(connection, "affected")):

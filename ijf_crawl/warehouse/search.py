@@ -1,13 +1,14 @@
-"""Finds records by their words. The patterns ignore case and accents, so no folded copy is stored."""
+"""Finds records by parts of words, in a scan. The patterns ignore case and accents, so no folded copy is stored."""
 
 import re
 import unicodedata
 from collections import defaultdict
+from datetime import date
 from functools import cache
 
 from ijf_crawl.warehouse.export import Relation
 from ijf_crawl.warehouse.models import quoted
-from ijf_crawl.warehouse.questions import of_source
+from ijf_crawl.warehouse.questions import between, of_source
 from ijf_crawl.warehouse.session import Connection
 
 _ACCENTED = (range(0xC0, 0x500), range(0x1E00, 0x2000))
@@ -15,7 +16,9 @@ _ACCENTS = r"[\x{300}-\x{36f}]*"
 _APOSTROPHES = "'’‘"
 
 
-def hits(connection: Connection, words: list[str], source: str | None) -> Relation:
+def hits(
+    connection: Connection, words: list[str], source: str | None, first: date | None = None, last: date | None = None
+) -> Relation:
     """Records of which some version holds every word. The latest such version is shown."""
     patterns = [_pattern(word) for word in words]
     around = quoted(f"(?is).{{0,60}}{patterns[0]}.{{0,120}}")
@@ -25,9 +28,10 @@ def hits(connection: Connection, words: list[str], source: str | None) -> Relati
         for word, pattern in zip(words, patterns, strict=True)
         if not set(word) & set('"\\')
     ]
+    tests = [of_source(connection, source), between("rdate", first, last), *quick]
     return connection.sql(f"""
         WITH candidates AS MATERIALIZED (
-            FROM record_versions WHERE {" AND ".join(f"({test})" for test in [of_source(connection, source), *quick])}
+            FROM record_versions WHERE {" AND ".join(f"({test})" for test in tests)}
         ),
         found AS (
             SELECT *, concat_ws(' ', array_to_string(fields ->> '$.*', ' '), text, rid) AS words

@@ -1,0 +1,1 @@
+"""Finds records by whole words, through an index that is derived from the warehouse."""

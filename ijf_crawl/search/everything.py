@@ -1,0 +1,27 @@
+"""The search that misses nothing: whole words from the index, and then parts of words from a scan."""
+
+from datetime import date
+
+from ijf_crawl.errors import UsageError
+from ijf_crawl.search.results import Filters, search
+from ijf_crawl.warehouse.export import Relation
+from ijf_crawl.warehouse.search import hits
+from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.words import can_be_query
+
+
+def whole_words_then_parts(
+    connection: Connection, typed: str, source: str | None, first: date | None, last: date | None, limit: int | None
+) -> Relation:
+    """At least the first `limit` rows. Nothing is scanned if whole words fill them."""
+    if not typed.split():
+        raise UsageError("There is nothing to search for. Give one word or more.")
+    if not can_be_query(typed):
+        return hits(connection, typed.split(), source, first, last)
+    whole = search(connection, typed, Filters(source, first, last)).relation(limit)
+    if limit and len(whole) == limit:
+        return whole
+    parts = hits(connection, typed.split(), source, first, last).set_alias("parts")
+    others = parts.join(whole.set_alias("whole"), "db, s, rid", how="anti").project("*, NULL AS rank")
+    both = whole.project("*, row_number() OVER () AS rank").union(others)
+    return both.order("rank NULLS LAST, rdate DESC NULLS LAST, db, s, rid").project("* EXCLUDE (rank)")

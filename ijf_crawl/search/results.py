@@ -1,0 +1,167 @@
+"""Searches the index: ranked hits, their counts, and all of them as a relation."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Any
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ijf_crawl.errors import UsageError
+from ijf_crawl.search import index
+from ijf_crawl.search.segment import FACTS, Content, Segment
+from ijf_crawl.search.snippets import Snippet, snippet
+from ijf_crawl.warehouse import generations
+from ijf_crawl.warehouse.export import Relation
+from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.words import Query
+
+#: With more hits than this the newest come first: scoring them all would be slow, and tell little.
+MOST_RANKED = 20_000
+_BATCH_ROWS = 5000
+_MATCHES = pa.schema([*FACTS, ("number", pa.int32()), ("segment", pa.int32()), ("score", pa.float64())])
+_TEXT, _TIME = pa.string(), pa.timestamp("us")
+_COLUMNS = pa.schema(
+    {"db": _TEXT, "s": _TEXT, "rid": _TEXT, "rdate": _TIME, "url": _TEXT, "fetched_at": _TIME}
+    | {"snippet": _TEXT, "fields": _TEXT, "removed_at": _TIME}
+)
+
+
+class Status(StrEnum):
+    LISTED = "listed"
+    REMOVED = "removed"
+
+
+@dataclass(frozen=True)
+class Filters:
+    #: As `db/s`.
+    source: str | None = None
+    #: Of the record's own date, both included. A record without a date passes no filter on dates.
+    first: date | None = None
+    last: date | None = None
+    year: int | None = None
+    status: Status | None = None
+
+
+NO_FILTERS = Filters()
+
+
+@dataclass(frozen=True)
+class Hit:
+    """The latest version of a record that matches."""
+
+    db: str
+    s: str
+    rid: str
+    rdate: datetime | None
+    url: str
+    fetched_at: datetime
+    snippet: Snippet
+    fields: dict[str, Any] | None
+    removed_at: datetime | None
+    #: False if the record has changed since.
+    is_latest: bool
+
+
+def search(connection: Connection, typed: str, filters: Filters = NO_FILTERS) -> "Results":
+    """Finds the records of which some version holds every word and phrase, after bringing the index up to date.
+
+    `connection` is from `index.connect`, and must stay open while the results are read.
+    """
+    query, segments = Query.parse(typed), index.update(connection, filters.source)
+    found = [_records(query, segment, segments[place + 1 :], filters) for place, segment in enumerate(segments)]
+    is_ranked = sum(map(len, found)) <= MOST_RANKED
+    tables = [_MATCHES.empty_table()]
+    for place, (segment, table) in enumerate(zip(segments, found, strict=True)):
+        if count := len(table):
+            scores = segment.scores(query, table["number"].to_pylist()) if is_ranked else pa.nulls(count, pa.float64())
+            columns = [*table.columns, pa.repeat(pa.scalar(place, pa.int32()), count), scores]
+            tables.append(pa.table(columns, schema=_MATCHES))
+    return Results(connection, query, segments, pa.concat_tables(tables), is_ranked)
+
+
+class Results:
+    """Counts are of the records that pass the filters. Sources come by their count, and years the latest first."""
+
+    def __init__(
+        self, connection: Connection, query: Query, segments: list[Segment], matches: pa.Table, is_ranked: bool
+    ) -> None:
+        self._connection, self._query, self._segments, self._matches = connection, query, segments, matches
+        self.total, self.is_ranked = len(matches), is_ranked
+        by_source: Counter[str] = Counter()
+        self.by_year: Counter[int | None] = Counter()
+        self.by_status: Counter[Status] = Counter()
+        groups = connection.from_arrow(matches).aggregate("segment, year(rdate) AS year, removed_at IS NULL, count(*)")
+        for place, year, is_listed, count in groups.order("year DESC NULLS LAST").fetchall():
+            by_source[f"{segments[place].db}/{segments[place].s}"] += count
+            self.by_year[year] += count
+            self.by_status[Status.LISTED if is_listed else Status.REMOVED] += count
+        self.by_source = dict(by_source.most_common())
+
+    def page(self, number: int = 1, size: int = 20) -> list[Hit]:
+        """The best hits first. A page past the last is empty."""
+        if number < 1 or size < 1:
+            raise UsageError(f"There is no page {number} of {size} hits. Both numbers start at 1.")
+        return [
+            Hit(**row | {"fields": orjson.loads(row["fields"] or "null")})
+            for row in self._rows(self._ordered(size, (number - 1) * size))
+        ]
+
+    def relation(self, limit: int | None = None) -> Relation:
+        """All hits or the first ones, in order, with the columns of `pipe search`. They are held in memory."""
+        batches = [
+            pa.RecordBatch.from_pylist([row | {"snippet": row["snippet"].text} for row in self._rows(batch)], _COLUMNS)
+            for batch in self._ordered(limit or self.total).to_batches(_BATCH_ROWS)
+        ]
+        table = pa.Table.from_batches(batches, _COLUMNS)
+        return self._connection.from_arrow(table).project("* REPLACE (fields::JSON AS fields)")
+
+    def _ordered(self, limit: int, offset: int = 0) -> pa.Table:
+        ordered = self._connection.from_arrow(self._matches).order("score DESC, rdate DESC NULLS LAST, segment, number")
+        return ordered.limit(min(limit, self.total), min(offset, self.total)).to_arrow_table()
+
+    def _rows(self, matches: pa.Table | pa.RecordBatch) -> Iterator[dict[str, Any]]:
+        rows = matches.to_pylist()
+        numbers: defaultdict[int, list[int]] = defaultdict(list)
+        for row in rows:
+            numbers[row["segment"]].append(row["number"])
+        contents: dict[tuple[int, int], Content] = {
+            (place, number): content
+            for place, wanted in numbers.items()
+            for number, content in zip(wanted, self._segments[place].contents(wanted), strict=True)
+        }
+        for row in rows:
+            segment, content = self._segments[row["segment"]], contents[row["segment"], row["number"]]
+            shown = snippet(self._query, content.text or "", " ".join([*content.values(), row["rid"]]))
+            own = {"db": segment.db, "s": segment.s, "url": content.url, "fields": content.fields, "snippet": shown}
+            yield own | {name: row[name] for name in FACTS.names}
+
+
+def _records(query: Query, segment: Segment, later: list[Segment], filters: Filters) -> pa.Table:
+    """Of each record that no later generation replaces, the latest version that matches and passes the filters."""
+    found = _filtered(segment.matching(query), filters)
+    replacing = [each.generation for each in later if (each.db, each.s) == (segment.db, segment.s)]
+    if replacing and len(found):
+        found = found.filter(pc.invert(pc.is_in(found["rid"], generations.replaced_rids(replacing))))
+    if pc.all(found["is_latest"], min_count=0).as_py():
+        return found
+    rids = found["rid"].combine_chunks()
+    return found.filter(pa.concat_arrays([pa.array([True]), pc.not_equal(rids[1:], rids[:-1])]))
+
+
+def _filtered(found: pa.Table, filters: Filters) -> pa.Table:
+    if filters.first:
+        found = found.filter(pc.greater_equal(found["rdate"], datetime.combine(filters.first, datetime.min.time())))
+    if filters.last:
+        found = found.filter(pc.less_equal(found["rdate"], datetime.combine(filters.last, datetime.max.time())))
+    if filters.year is not None:
+        if not date.min.year <= filters.year <= date.max.year:
+            raise UsageError(f"There is no year {filters.year}. Write one such as 2024.")
+        found = found.filter(pc.equal(pc.year(found["rdate"]), filters.year))
+    if filters.status:
+        found = found.filter(pc.equal(pc.is_valid(found["removed_at"]), filters.status == Status.REMOVED))
+    return found

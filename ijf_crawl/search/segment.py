@@ -1,0 +1,151 @@
+"""The index of one generation of a source's records. It is written once, aside, and renamed into place.
+
+Versions are numbered by record, the latest first. SQLite finds their numbers and holds what is shown of them.
+An Arrow file holds what is filtered and counted, which is far quicker by column than through a join in SQLite.
+"""
+
+import os
+import shutil
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ijf_crawl.errors import IjfError
+from ijf_crawl.words import Query, words
+
+#: Raise the number when the layout or the meaning of a word changes.
+_FOLDER = "search-1"
+_WORDS_FILE, _FACTS_FILE = "words.sqlite", "facts.arrow"
+_TIME = pa.timestamp("us")
+FACTS = pa.schema(
+    {"rid": pa.large_string(), "rdate": _TIME, "fetched_at": _TIME, "removed_at": _TIME, "is_latest": pa.bool_()}
+)
+# Words arrive folded and separated by spaces, so SQLite's own idea of a word plays no part.
+_TABLES = """
+    PRAGMA journal_mode = OFF;
+    CREATE VIRTUAL TABLE words USING fts5(fields, text, content = '', tokenize = 'ascii');
+    INSERT INTO words(words, rank) VALUES ('hashsize', 16000000);
+    CREATE TABLE contents(number INTEGER PRIMARY KEY, packed BLOB);
+"""
+# No query holds this mark, so no phrase runs from one field into the next.
+_BETWEEN_FIELDS = " ¶ "
+# A field counts three times as much as the text. How rare a word is differs between segments, so the second call,
+# whose weights leave nothing but that rarity, takes it out: scores are from 0 to 1 in every segment.
+_SCORE = "bm25(words, 3, 1) / bm25(words, 1e9, 1e9)"
+
+
+class Content(NamedTuple):
+    url: str
+    #: As JSON.
+    fields: str | None
+    text: str | None
+
+    def values(self) -> list[str]:
+        """Of the fields, at any depth, without their names."""
+        return list(_values(orjson.loads(self.fields or "null")))
+
+
+@dataclass(frozen=True)
+class Segment:
+    db: str
+    s: str
+    generation: Path
+
+    @property
+    def folder(self) -> Path:
+        return self.generation / _FOLDER
+
+    def write(self, versions: Iterable[pa.RecordBatch]) -> None:
+        """`versions` has the columns of `FACTS` and `Content`. The caller keeps other writers out."""
+        draft = self.folder.with_suffix(".draft")
+        if draft.exists():
+            shutil.rmtree(draft)
+        draft.mkdir()
+        facts, count = [], 0
+        with closing(sqlite3.connect(draft / _WORDS_FILE)) as database:
+            database.executescript(_TABLES)
+            for batch in versions:
+                _insert(database, batch, count)
+                facts.append(batch.select(FACTS.names).cast(FACTS))
+                count += len(batch)
+            database.commit()
+        with (draft / _FACTS_FILE).open("wb") as file:
+            with pa.ipc.new_file(file, FACTS) as writer:
+                writer.write_table(pa.Table.from_batches(facts, FACTS).combine_chunks())
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(self.folder)
+
+    def matching(self, query: Query) -> pa.Table:
+        """The `number` and the facts of each version that matches, in the order of the numbers."""
+        with self._opened() as database:
+            # One string, as a million rows would take Python a second.
+            select = "SELECT group_concat(rowid) FROM words(?)"
+            (joined,) = database.execute(select, [_expression(query)]).fetchone()
+            numbers = pc.split_pattern(pa.array([joined], pa.string()), ",").flatten().cast(pa.int32())
+            facts = pa.ipc.open_file(pa.memory_map(str(self.folder / _FACTS_FILE))).read_all()
+            return facts.take(numbers).append_column("number", numbers)
+
+    def scores(self, query: Query, numbers: Iterable[int]) -> list[float]:
+        # The plus keeps SQLite from running the query again for each number.
+        select = f"SELECT rowid, {_SCORE} FROM words(?) WHERE +rowid IN (SELECT value FROM json_each(?))"
+        wanted = list(numbers)
+        with self._opened() as database:
+            found = dict(database.execute(select, [_expression(query), orjson.dumps(wanted).decode()]))
+        return [found[number] for number in wanted]
+
+    def contents(self, numbers: Iterable[int]) -> Iterator[Content]:
+        with self._opened() as database:
+            for number in numbers:
+                (packed,) = database.execute("SELECT packed FROM contents WHERE number = ?", [number]).fetchone()
+                yield Content(*orjson.loads(zlib.decompress(packed)))
+
+    @contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        address = f"{(self.folder / _WORDS_FILE).absolute().as_uri()}?mode=ro&immutable=1"
+        try:
+            with closing(sqlite3.connect(address, uri=True)) as database:
+                yield database
+        except (sqlite3.Error, OSError, pa.ArrowInvalid, zlib.error) as error:
+            raise IjfError(
+                f"The search index of {self.db}/{self.s} cannot be read: {error}\n"
+                f"Delete {self.folder}, which is derived, and search again."
+            ) from error
+
+
+def _insert(database: sqlite3.Connection, batch: pa.RecordBatch, first_number: int) -> None:
+    contents = list(map(Content, *(batch[name].to_pylist() for name in Content._fields)))
+    indexed = (
+        (number, _BETWEEN_FIELDS.join(map(_spaced, [*content.values(), rid])), _spaced(content.text or ""))
+        for number, (rid, content) in enumerate(zip(batch["rid"].to_pylist(), contents, strict=True), first_number)
+    )
+    database.executemany("INSERT INTO words(rowid, fields, text) VALUES (?, ?, ?)", indexed)
+    packed = (zlib.compress(orjson.dumps(tuple(content)), 1) for content in contents)
+    database.executemany("INSERT INTO contents VALUES (?, ?)", enumerate(packed, first_number))
+
+
+def _spaced(text: str) -> str:
+    return " ".join(words(text))
+
+
+def _values(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _values(each)
+    elif value is not None:
+        yield value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def _expression(query: Query) -> str:
+    """In the syntax of FTS5. A word has only letters and digits, so nothing typed can break out of its quotes."""
+    return " AND ".join(
+        " + ".join(f'"{word.folded}"' + "*" * word.is_prefix for word in phrase) for phrase in query.phrases
+    )

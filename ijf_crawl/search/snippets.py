@@ -1,0 +1,49 @@
+"""Cuts from a record the few lines in which a query's words stand."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ijf_crawl.words import Query, Span, fold
+
+_BEFORE, _LENGTH = 60, 190
+# A long document is read a piece at a time. Pieces overlap so that a phrase is whole in one of them.
+_PIECE, _OVERLAP = 3000, 1000
+
+
+class Snippet(NamedTuple):
+    text: str
+    #: Where the matching words are in `text`.
+    spans: list[Span]
+
+
+def snippet(query: Query, *texts: str) -> Snippet:
+    """From the first of the texts that shows the most of the query's words."""
+    return max((_around_first_match(query, text) for text in texts), key=_distinct_words)
+
+
+def _distinct_words(found: Snippet) -> int:
+    return len({fold(found.text[start:end]) for start, end in found.spans})
+
+
+def _around_first_match(query: Query, text: str) -> Snippet:
+    for piece in _pieces(text):
+        folded = fold(piece)
+        may_match = any(all(word.folded in folded for word in phrase) for phrase in query.phrases)
+        if may_match and (spans := query.spans(piece)):
+            first = spans[0]
+            start = piece.find(" ", first.start - _BEFORE, first.start) + 1 or first.start
+            start = start if first.start > _BEFORE else 0
+            end = max(first.end, start + _LENGTH)
+            end = end if end >= len(piece) else max(first.end, piece.rfind(" ", start, end + 1))
+            shown = [Span(span.start - start, span.end - start) for span in spans if span.end <= end]
+            return Snippet(piece[start:end], shown)
+    return Snippet(text[:_LENGTH], [])
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut at spaces only, as half a word might match where the whole does not. White space becomes single spaces."""
+    start = 0
+    while (end := text.find(" ", start + _PIECE)) >= 0:
+        yield " ".join(text[start:end].split())
+        start = text.find(" ", end - _OVERLAP)
+    yield " ".join(text[start:].split())
