@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 import pyarrow as pa
 import pytest
-from support.ledger import Ledger
+from support.ledger import Dataset, Ledger
 from test_words import CASES
 
 from ijf_crawl import api
@@ -170,3 +170,15 @@ def test_searches_at_once_and_in_a_read_only_root(server, project, monkeypatch):
         for thread in threads:
             step(thread)
     assert totals == [4, 4, 4]
+
+
+def test_rows_of_a_file_that_are_stored_once_are_indexed_once(server, project):
+    dataset, amounts = Dataset(server, project), {f"R{number}": 500 for number in range(30)}
+    for changed in (500, 700, 500):
+        dataset.serve(**amounts | {"R1": changed})
+        project.crawl(None)
+        with connect() as connection:
+            assert (search(connection, "500").total, rids(connection, str(changed) + " r1")) == (30, ["R1"])
+    with connect() as connection:
+        assert [(hit.rid, hit.is_latest) for hit in search(connection, "700").page()] == [("R1", False)]
+        assert len(index.update(connection)[-1].matching(Query.parse("r1"))) == 2

@@ -235,6 +235,7 @@ def test_data_tests_are_checks_of_their_models(dagster, project, registry, monke
     }
     assert result.success and failed.keys() == {"names", "own_reg"}
     assert "a lot" in failed["own_reg"] and "Société Exemple" in failed["names"]
+    assert list(project.data.glob("warehouse/db=*/s=*/*/search-*/words.sqlite"))
     built = {event.asset_key.path[1]: values(event) for event in result.asset_materializations_for_node("warehouse")}
     assert [built[model]["dagster/row_count"] for model in ("pages", "names", "crawl_stats")] == [14, 7, 1]
 
