@@ -14,10 +14,11 @@ import duckdb
 from ijf_crawl import environment
 from ijf_crawl.errors import IjfError
 from ijf_crawl.loading.sources import NAME, discover
+from ijf_crawl.store import judgements
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root, file_lock
 from ijf_crawl.store.schemas import TABLES, source_of
-from ijf_crawl.warehouse import crawlers, session
+from ijf_crawl.warehouse import crawlers, mentions, session
 from ijf_crawl.warehouse import models as sql_models
 from ijf_crawl.warehouse.derived import Derived, SourceBuild, digest, kept_rows, read_state, write_state
 from ijf_crawl.warehouse.forgetting import forget_source, wipe_if_purged
@@ -57,7 +58,7 @@ class Warehouse:
             build = SourceBuild(self.root, self._folder, db, s, declared)
             source = build.run(with_fetches=False)
             connection = session.scratch(build.folder)
-            self._define(connection, sql_models.load([source.facts], user_models=False), [source], "true")
+            self._define(connection, sql_models.load([source.facts], user_models=False), [source], {}, "true")
         return connection
 
     def refresh(self, force: bool = False) -> dict[str, Model]:
@@ -108,7 +109,8 @@ class Warehouse:
                 return (not force and self._state_if_current(stamps)) or self._build(stamps)
 
     def _stamps(self) -> dict[str, str]:
-        return {path: stamp for table in (*TABLES, LEDGER) for path, stamp in self.root.stamps(table).items()}
+        folders = (*TABLES, LEDGER, judgements.FOLDER)
+        return {path: stamp for table in folders for path, stamp in self.root.stamps(table).items()}
 
     def _signature(self, stamps: dict[str, str]) -> str:
         """Of all that the warehouse depends on. Making it imports no crawler."""
@@ -140,8 +142,9 @@ class Warehouse:
         for released_batch in self._folder.glob("batch-*"):
             shutil.rmtree(released_batch)
         with session.connect() as connection:
+            named = mentions.Mentions(self.root, self._folder, models).update(connection, sources.values())
             connection.execute(f"ATTACH {quoted(draft)} AS draft ({_FILE_OPTIONS}); USE draft; BEGIN")
-            self._define(connection, models, [*sources.values()], self._is_at_home())
+            self._define(connection, models, [*sources.values()], named, self._is_at_home())
             connection.execute("COMMIT; CHECKPOINT")
         self._publish(draft)
         state = {"signature": signature, "crawlers": declared, "facts": facts}
@@ -149,7 +152,12 @@ class Warehouse:
         return state
 
     def _define(
-        self, connection: session.Connection, models: dict[str, Model], sources: list[Derived], condition: str
+        self,
+        connection: session.Connection,
+        models: dict[str, Model],
+        sources: list[Derived],
+        named: dict[str, str],
+        condition: str,
     ) -> None:
         files: defaultdict[str, list[str]] = defaultdict(list)
         folders: defaultdict[str, list[Path]] = defaultdict(list)
@@ -159,6 +167,7 @@ class Warehouse:
             for name, held in source.folders.items():
                 folders[name] += held
         session.define_stored(connection, self.root.home, files, condition)
+        mentions.define(connection, named, condition)
         facts = json.dumps([source.facts for source in sources])
         rows = f"from_json({quoted(facts)}, {quoted(json.dumps([crawlers.COLUMNS]))})"
         connection.execute(f"CREATE TABLE stored.crawlers AS SELECT unnest(row) FROM unnest({rows}) AS _(row)")

@@ -23,7 +23,7 @@ from ijf_crawl.warehouse.models import Materialized, Model, beneath
 from ijf_crawl.warehouse.slices import write_by_slices
 
 # An analyst's open connection still reads the files of the warehouse that it opened.
-_RETIRED_SECONDS = 86400
+RETIRED_SECONDS = 86400
 _NOT_KEPT = (Materialized.TABLE, Materialized.VIEW, Materialized.STEP)
 _NO_INDIRECT_PAGES = "SELECT *, crawl_id AS stored_in, true AS is_earlier FROM stored.earlier_pages"
 _LINKS = """
@@ -237,7 +237,7 @@ class SourceBuild:
         for folder in filter(Path.is_dir, self.folder.iterdir()):
             if folder.name in were_in_use - in_use:
                 folder.touch()
-            elif folder.name not in in_use and time.time() - folder.stat().st_mtime > _RETIRED_SECONDS:
+            elif folder.name not in in_use and time.time() - folder.stat().st_mtime > RETIRED_SECONDS:
                 shutil.rmtree(folder)
 
 

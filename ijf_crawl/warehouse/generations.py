@@ -59,7 +59,12 @@ def kept_models(models: dict[str, Model]) -> list[Model]:
 
 def current_rows(folders: list[Path], model: Model) -> str:
     """The rows of these generations that no later one replaces."""
-    select = f"SELECT * EXCLUDE (generation) FROM {session.rows_of(file_in(each, model) for each in folders)} AS kept"
+    return unreplaced_rows([file_in(each, model) for each in folders], folders)
+
+
+def unreplaced_rows(files: list[Path], folders: list[Path]) -> str:
+    """The same, for files that were derived from these generations."""
+    select = f"SELECT * EXCLUDE (generation) FROM {session.rows_of(files)} AS kept"
     if replaced := [file for folder in folders if (file := folder / _REPLACED).exists()]:
         select += f" ANTI JOIN {session.rows_of(replaced)} AS later"
         select += " ON later.db = kept.db AND later.s = kept.s AND later.rid = kept.rid"

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 #: The stored tables, and the `pages` files to which other rows may point.
 STORED = {**TABLES, "shared_pages": TABLES["pages"], LEDGER: PURGES}
 #: `links` are the crawls that a build is adding.
-SOURCES = (*STORED, "crawlers", "links")
+SOURCES = (*STORED, "crawlers", "links", "mentions", "names", "suggestions")
 #: The schema, and the folder, of the models that are only steps on the way to others.
 STEPS = "steps"
 _ROWS_A_BLOCK = 256

@@ -1,0 +1,209 @@
+"""Groups names into organizations: first by what people decided, then by rules that are nearly certain."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from rapidfuzz.distance import OSA
+
+from ijf_crawl.names import words as known
+from ijf_crawl.names.keys import key_id, spelling_id
+from ijf_crawl.names.reading import Reading, Shape, is_distinctive, read
+
+#: A word in this many names is no typing error.
+_ESTABLISHED = 6
+#: Of names that agree in all but one word, more than this many are not compared.
+_LARGEST_BLOCK = 60
+_BETWEEN_NON_DIGITS = re.compile(r"(?<!\d) | (?!\d)")
+_CANADA = re.compile(r"(?: (?:of|du))? canada$")
+
+Pair = tuple[str, str]
+
+
+class Match(NamedTuple):
+    """What is known of one name."""
+
+    name: str
+    org_id: str
+    #: The name through which it is joined to its organization, and why. The organization's first name has neither.
+    joined_to: str | None
+    reason: str | None
+    #: For a joint venture, the ids of those members that are known by themselves.
+    members: list[str]
+
+
+def match(readings: dict[str, Reading], same: Sequence[Pair] = (), different: Sequence[Pair] = ()) -> list[Match]:
+    """`readings` are in the order in which the names were first seen, as the first name gives a group its id."""
+    # A decision holds even when no record has its names any more.
+    everyone = readings | {name: read(name) for pair in (*same, *different) for name in pair if name not in readings}
+    groups = _Groups(everyone)
+    groups.join_equal(
+        ((each.spelling, name) for name, each in everyone.items()), "the same, apart from case, accents and punctuation"
+    )
+    groups.keep_apart(different)
+    for one, other in same:
+        groups.join(one, other, "a person decided that they are the same", is_decided=True)
+    groups.join_equal(((each.key, name) for name, each in everyone.items()), "the same name key")
+    by_core = _join_by_core(groups, everyone)
+    _join_other_names(groups, everyone, by_core)
+    first_with = {reading.core: name for name, reading in reversed(everyone.items())}
+    for one, other in _typing_errors(list(reversed(first_with))):
+        groups.join(first_with[one], first_with[other], "a typing error in one word")
+    ids, reasons = groups.ids(), groups.reasons()
+
+    def members(reading: Reading) -> list[str]:
+        if reading.shape is not Shape.JOINT_VENTURE:
+            return []
+        found = (by_core.get(unspaced(core)) for core in reading.others if is_distinctive(core))
+        return sorted({ids[names[0]] for names in found if names and names[0] in readings})
+
+    return [Match(name, ids[name], *reasons.get(name, (None, None)), members(each)) for name, each in readings.items()]
+
+
+def unspaced(core: str) -> str:
+    """Open Text is OpenText, but 12 34 is not 1 234."""
+    return _BETWEEN_NON_DIGITS.sub("", core)
+
+
+def _join_by_core(groups: "_Groups", readings: dict[str, Reading]) -> dict[str, list[str]]:
+    by_core = _indexed((unspaced(reading.core) or reading.key, name) for name, reading in readings.items())
+    for names in by_core.values():
+        for name in names[1:]:
+            shape = readings[name].shape if readings[name].shape is not Shape.SIMPLE else readings[names[0]].shape
+            groups.join_first_possible(name, names, shape.value)
+    for name, reading in readings.items():
+        bare = _CANADA.sub("", reading.core)
+        if bare != reading.core and is_distinctive(bare) and (len(bare) > 4 or " " in bare):
+            groups.join_first_possible(name, by_core.get(unspaced(bare), []), "the same name, with and without Canada")
+    return by_core
+
+
+def _join_other_names(groups: "_Groups", readings: dict[str, Reading], by_core: dict[str, list[str]]) -> None:
+    """A trade name that two companies use, as franchisees do, joins neither."""
+    claims = _indexed(
+        (other, name)
+        for name, reading in readings.items()
+        if reading.shape in (Shape.TRADE_NAME, Shape.BILINGUAL)
+        for other in reading.others
+    )
+    for other, names in claims.items():
+        if len({groups.root(name) for name in names}) == 1 and (" " in other or is_distinctive(other)):
+            groups.join_first_possible(names[0], by_core.get(unspaced(other), []), readings[names[0]].shape.value)
+
+
+def _typing_errors(cores: list[str]) -> Iterator[Pair]:
+    split = [core.split() for core in cores]
+    counts = Counter(word for words in split for word in words)
+    blocks = _indexed(
+        (" ".join([*words[:place], f"{word[0]}*", *words[place + 1 :]]), word)
+        for words in split
+        if len(words) > 1
+        for place, word in enumerate(words)
+        if len(word) >= 4 and word.isalpha()
+    )
+    for pattern, words in blocks.items():
+        if 1 < len(words) <= _LARGEST_BLOCK:
+            blank = f"{words[0][0]}*"
+            for one, other in combinations(words, 2):
+                if OSA.distance(one, other, score_cutoff=2) <= 2 and _is_slip(one, other, pattern, counts):
+                    yield pattern.replace(blank, one), pattern.replace(blank, other)
+
+
+def _is_slip(one: str, other: str, pattern: str, counts: Counter[str]) -> bool:
+    """Whether two words differ by accident, in names whose other words are those of `pattern`."""
+    rare, usual = sorted((one, other), key=lambda word: (word in known.COMMON, counts[word], len(word)))
+    rest = [word for word in pattern.split() if not word.endswith("*")]
+    is_identified = is_distinctive(" ".join(word for word in rest if len(word) > 1))
+    distance = OSA.distance(one, other)
+    if one.removesuffix("s") == other.removesuffix("s"):
+        return len(rest) >= 2 and is_identified
+    if counts[rare] >= _ESTABLISHED or rare in known.COMMON:
+        return False
+    if usual in known.COMMON:
+        return is_identified and len(usual) >= (5 if distance == 1 else 9) and not pattern.split()[0].endswith("*")
+    if distance > 1:
+        return False
+    # Another letter makes another name (Hansen, Hanson) far more often than a letter dropped or two swapped.
+    is_replaced = len(one) == len(other) and sorted(one) != sorted(other)
+    if is_identified and len(rest) >= 2:
+        return len(usual) >= (8 if is_replaced else 6)
+    return not is_replaced and len(usual) >= 8 and one[-1] == other[-1]
+
+
+def _indexed(pairs: Iterable[Pair]) -> dict[str, list[str]]:
+    index = defaultdict(list)
+    for key, value in pairs:
+        index[key].append(value)
+    return dict(index)
+
+
+class _Groups:
+    """Disjoint sets of names that remember what joined them."""
+
+    def __init__(self, readings: dict[str, Reading]) -> None:
+        self._readings = readings
+        self._parent: dict[str, str] = {}
+        self._joins: defaultdict[str, list[Pair]] = defaultdict(list)
+        #: By root: the names that must stay out of the group, and its company number.
+        self._barred: dict[str, list[str]] = {}
+        self._numbers = {name: reading.number for name, reading in readings.items() if reading.number}
+
+    def root(self, name: str) -> str:
+        while name in self._parent:
+            name = self._parent[name]
+        return name
+
+    def keep_apart(self, pairs: Iterable[Pair]) -> None:
+        for one, other in pairs:
+            self._barred.setdefault(self.root(one), []).append(other)
+            self._barred.setdefault(self.root(other), []).append(one)
+
+    def join(self, one: str, other: str, reason: str, is_decided: bool = False) -> bool:
+        """Gives whether they are now together."""
+        kept, taken = self.root(one), self.root(other)
+        if kept == taken:
+            return True
+        numbers = {self._numbers[root] for root in (kept, taken) if root in self._numbers}
+        if (len(numbers) > 1 and not is_decided) or taken in map(self.root, self._barred.get(kept, ())):
+            return False
+        self._parent[taken] = kept
+        if numbers:
+            self._numbers[kept] = min(numbers)
+        if taken in self._barred:
+            self._barred.setdefault(kept, []).extend(self._barred.pop(taken))
+        self._joins[one].append((other, reason))
+        self._joins[other].append((one, reason))
+        return True
+
+    def join_first_possible(self, name: str, candidates: list[str], reason: str) -> None:
+        for candidate in candidates:
+            if self.join(candidate, name, reason):
+                return
+
+    def join_equal(self, keyed_names: Iterable[Pair], reason: str) -> None:
+        for names in _indexed(keyed_names).values():
+            for name in names[1:]:
+                self.join_first_possible(name, names, reason)
+
+    def ids(self) -> dict[str, str]:
+        by_root: dict[str, str] = {}
+        keys: set[str] = set()
+        for name, reading in self._readings.items():
+            if (root := self.root(name)) not in by_root:
+                by_root[root] = spelling_id(reading.spelling) if reading.key in keys else key_id(reading.key)
+            keys.add(reading.key)
+        return {name: by_root[self.root(name)] for name in self._readings}
+
+    def reasons(self) -> dict[str, Pair]:
+        """For each name, the next one on the way to its group's first, and what joined the two."""
+        found: dict[str, Pair] = {}
+        for first in self._readings:
+            waiting = [first] if first in self._joins and first not in found else []
+            for name in waiting:
+                for other, reason in self._joins[name]:
+                    if other != first and other not in found:
+                        found[other] = (name, reason)
+                        waiting.append(other)
+        return found

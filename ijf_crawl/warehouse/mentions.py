@@ -1,0 +1,167 @@
+"""Finds the names in the records, and keeps them matched.
+
+A source's folders of rows never change, so the names in each are extracted once. They are matched again only when
+a name or a decision is new.
+"""
+
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ijf_crawl.names import keys
+from ijf_crawl.names.matching import match
+from ijf_crawl.names.reading import Reading, Shape, read
+from ijf_crawl.names.suggestions import suggest
+from ijf_crawl.store import judgements
+from ijf_crawl.store.judgements import Verdict
+from ijf_crawl.store.root import Root
+from ijf_crawl.warehouse import generations, session
+from ijf_crawl.warehouse.batches import file_in
+from ijf_crawl.warehouse.derived import RETIRED_SECONDS, Derived, digest
+from ijf_crawl.warehouse.models import Model, quoted
+
+#: By database and role, the fields that name an organization.
+ROLES = {
+    "pro": {"supplier": ["supplier", "awards[*].supplier"], "buyer": ["buyer", "awards[*].buyer"]},
+    "lob": {"client": ["client"], "firm": ["firm"]},
+    "cha": {"charity": ["name"]},
+    "gra": {"recipient": ["recipient", "agreements[*].recipient"], "funder": ["funder", "agreements[*].funder"]},
+    "exp": {"organization": ["organization"], "supplier": ["supplier"]},
+    "don": {"donor": ["donor"], "recipient": ["recipient"], "party": ["party"]},
+}
+#: People are never organizations.
+_ONLY_IF = {
+    ("don", "donor"): "lower(fields ->> 'donor_type') = 'organization'",
+    (
+        "gra",
+        "recipient",
+    ): "NOT regexp_matches(coalesce(fields ->> 'recipient_type', ''), '(?i)^(p$|individual|person)')",
+}
+_VERSIONS = "steps.kept_versions"
+_TEXT, _TEXTS = pa.string(), pa.list_(pa.string())
+_READING = pa.schema(
+    {"spelling": _TEXT, "name_key": _TEXT, "shape": _TEXT, "core": _TEXT, "others": _TEXTS, "number": _TEXT}
+)
+_MATCH = pa.schema({"name": _TEXT, "org_id": _TEXT, "joined_to": _TEXT, "reason": _TEXT, "members": _TEXTS})
+_NAMES = pa.schema([*_MATCH, *_READING, ("ids", _TEXTS), ("first_fetched", pa.timestamp("us"))])
+_SUGGESTIONS = pa.schema(
+    {"org_id": _TEXT, "name": _TEXT, "other_org_id": _TEXT, "other_name": _TEXT, "score": pa.float64(), "reason": _TEXT}
+)
+_MENTIONS = pa.schema(dict.fromkeys(("db", "s", "rid", "role", "name"), _TEXT))
+
+
+def define(connection: session.Connection, queries: dict[str, str], condition: str) -> None:
+    """Shows what `Mentions.update` gave."""
+    statements = [f"CREATE MACRO name_key(name) AS {keys.NAME_KEY_SQL}"]
+    for table, schema in (("mentions", _MENTIONS), ("names", _NAMES), ("suggestions", _SUGGESTIONS)):
+        select = f"FROM ({queries[table]}) WHERE {condition}" if queries else _no_rows(schema)
+        statements.append(f"CREATE VIEW stored.{table} WITH (DEFER_BINDING) AS {select}")
+    connection.execute(";".join(statements))
+
+
+class Mentions:
+    def __init__(self, root: Root, warehouse: Path, models: dict[str, Model]) -> None:
+        self._root, self._models, self._folder = root, models, warehouse / "names"
+        self._in_use: set[Path] = set()
+
+    def update(self, connection: session.Connection, sources: Iterable[Derived]) -> dict[str, str]:
+        """Gives a query for each of `mentions`, `names` and `suggestions`, or none if no source can name anyone."""
+        naming = [each for each in sources if each.facts["db"] in ROLES and each.folders.get(_VERSIONS)]
+        if not naming:
+            return {}
+        self._folder.mkdir(exist_ok=True)
+        current, ever = [], []
+        for source in naming:
+            named, folders = _named(source.facts["db"]), source.folders[_VERSIONS]
+            select = f"SELECT DISTINCT db, s, rid, role, name, generation FROM ({named}) ORDER BY name"
+            files = [self._extract(connection, select, each, _VERSIONS) for each in folders]
+            current.append(generations.unreplaced_rows(files, folders))
+            select = f"SELECT name, min(fetched_at) AS fetched_at FROM ({named}) GROUP BY name"
+            batches = source.folders[generations.SIGHTINGS]
+            ever += [self._extract(connection, select, each, generations.SIGHTINGS) for each in batches]
+        first_seen = f"SELECT name, min(fetched_at) AS at FROM {session.rows_of(ever)} GROUP BY name ORDER BY 2, name"
+        names, suggestions = self._matched(dict(connection.sql(first_seen).fetchall()))
+        self._retire()
+        return {
+            "mentions": " UNION ALL ".join(current),
+            "names": f"FROM {session.rows_of([names])}",
+            "suggestions": f"FROM {session.rows_of([suggestions])}",
+        }
+
+    def _extract(self, connection: session.Connection, select: str, folder: Path, model: str) -> Path:
+        file = self._folder / f"{folder.name}-{digest(select)[:8]}.parquet"
+        if not file.exists():
+            rows = session.rows_of([file_in(folder, self._models[model])])
+            session.write(connection, f"WITH kept AS (FROM {rows}) {select}", draft := self._folder / "draft")
+            os.replace(draft, file)
+        self._in_use.add(file)
+        return file
+
+    def _matched(self, first_seen: dict[str, Any]) -> tuple[Path, Path]:
+        decided = judgements.standing(self._root)
+        rules = digest([file.read_text("utf-8") for file in sorted(Path(keys.__file__).parent.glob("*.py"))])[:8]
+        version = f"{rules}-{digest(first_seen, [list(each) for each in decided])[:16]}.parquet"
+        names, suggestions = self._folder / f"names-{version}", self._folder / f"suggestions-{version}"
+        self._in_use |= {names, suggestions}
+        if names.exists() and suggestions.exists():
+            return names, suggestions
+        known = self._earlier_readings(rules)
+        readings = {name: each for name in first_seen if (each := known.get(name) or read(name)).key}
+        different = judgements.pairs(decided, Verdict.DIFFERENT)
+        matches = match(readings, judgements.pairs(decided, Verdict.SAME), different)
+        rows = [
+            (*found, *each, [keys.key_id(each.key), keys.spelling_id(each.spelling)], first_seen[found.name])
+            for found, each in zip(matches, readings.values(), strict=True)
+        ]
+        self._write(suggest(readings, matches, different), _SUGGESTIONS, suggestions)
+        self._write(rows, _NAMES, names)
+        return names, suggestions
+
+    def _earlier_readings(self, rules: str) -> dict[str, Reading]:
+        files = sorted(self._folder.glob(f"names-{rules}-*"), key=lambda file: file.stat().st_mtime)
+        if not files:
+            return {}
+        columns = pq.ParquetFile(files[-1]).read(["name", *_READING.names]).to_pydict().values()
+        return {
+            name: Reading(spelling, key, Shape(shape), core, others, number)
+            for name, spelling, key, shape, core, others, number in zip(*columns, strict=True)
+        }
+
+    def _write(self, rows: Iterable[tuple[Any, ...]], schema: pa.Schema, file: Path) -> None:
+        columns = list(zip(*rows, strict=True))
+        pq.write_table(pa.table(columns, schema=schema) if columns else schema.empty_table(), self._folder / "draft")
+        os.replace(self._folder / "draft", file)
+
+    def _retire(self) -> None:
+        """An analyst's open connection still reads the files of the warehouse that it opened."""
+        listed = self._folder / "in-use.txt"
+        were_in_use = listed.read_text().split() if listed.exists() else []
+        for file in set(self._folder.glob("*.parquet")) - self._in_use:
+            if file.name in were_in_use:
+                file.touch()
+            elif time.time() - file.stat().st_mtime > RETIRED_SECONDS:
+                file.unlink()
+        listed.write_text("\n".join(file.name for file in self._in_use))
+
+
+def _named(db: str) -> str:
+    """The rows of `kept`, once for each `role` and `name` in their fields."""
+    lists = []
+    for role, fields in ROLES[db].items():
+        for field in fields:
+            value = f"(fields ->> {quoted(f'$.{field}')})"
+            names = value if "*" in field else f"[{value}]"
+            named = f"list_transform({names}, lambda name: {{'role': {quoted(role)}, 'name': name}})"
+            lists.append(f"CASE WHEN {_ONLY_IF.get((db, role), 'true')} THEN {named} END")
+    rows = f"SELECT *, unnest(list_concat({', '.join(lists)}), recursive := true) FROM kept"
+    return f"FROM ({rows}) WHERE name IS NOT NULL"
+
+
+def _no_rows(schema: pa.Schema) -> str:
+    types = {_TEXT: "VARCHAR", _TEXTS: "VARCHAR[]", pa.float64(): "DOUBLE", pa.timestamp("us"): "TIMESTAMP"}
+    return "SELECT " + ", ".join(f'NULL::{types[each.type]} AS "{each.name}"' for each in schema) + " WHERE false"
