@@ -85,6 +85,16 @@ def write(relation: "Relation", kind: str, file: Path | None = None) -> None:
             export.WRITERS[kind](relation, out)
 
 
+def write_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], kind: str) -> None:
+    import pyarrow as pa
+
+    from ijf_crawl.warehouse import session
+
+    with session.connect() as connection:
+        held = pa.table({name: [row[place] for row in rows] for place, name in enumerate(columns)})
+        write(connection.from_arrow(held), kind)
+
+
 @contextmanager
 def progress_bar(title: str) -> Iterator["Progress"]:
     """A bar on a terminal; elsewhere, a line now and then."""

@@ -12,11 +12,14 @@ from rapidfuzz.process import extractOne
 from ijf_crawl.names import words as known
 from ijf_crawl.names.keys import folded, key_of_plain, plain
 
-_FORMS = "|".join(sorted(known.LEGAL_FORMS - {"co", "company", "compagnie", "corporation", "sec"}))
+_FORMS = "|".join(sorted(known.LEGAL_FORMS - {"co", "company", "compagnie", "corporation", "sec", "sa", "sas", "gp", "partnership"}))
 _TRADING_AS = re.compile(
     r"[\s,(-](?:o/a|o\.a\.|c\.?o\.?b\.?(?: as)?|d[./]?b[./]?a\.?|t/a|f\.?a\.?s\.?r\.?s\.?|a\.?k\.?a\.?|operating as|"
     r"trading as|(?:doing|carrying on) business as|faisant affaires? sous (?:le nom|la raison sociale)(?: de)?)[\s:]"
 )
+_CARE_OF = re.compile(r"[\s,(/-](?:c/o|care of|formerly|anciennement|f[./]?k[./]?a\.?)[\s:]")
+_DIVISION_OF = re.compile(r" (?:a |an |une )?(?:div|division|dvision|divison) (?:of|de) ")
+_GLUED_FORM = re.compile(r"(?<=[a-z]{4})(?:ltd|ltee|limited)$|(?<=[a-z]{3}[as])inc$")
 _JOINT = re.compile(
     r"\b(?:(?:in|en|a) )?(?:joint?[ -]?vent\w*|j\.?v\b\.?|co-?entreprise|consortium)(?: with| avec| of)?"
 )
@@ -24,12 +27,14 @@ _TWO_COMPANIES = re.compile(rf"\b(?:{_FORMS})\b.* \w\w\w+ (?:\w+ )*(?:{_FORMS})$
 _BETWEEN_MEMBERS = re.compile(r"[/,&+;|()]| and | et | - ")
 _BETWEEN_LANGUAGES = re.compile(r"[/|]| [-–—] |\(")
 _BRACKETED = re.compile(r"\(([^()]*)\)")
-_AFTER_FORM = re.compile(rf"(.+ (?:{_FORMS})) (.+)")
+_AFTER_FORM = re.compile(rf"(.+ (?:{_FORMS}|canada|company|corporation|partnership)) (.+)")
+#: A vendor's reference number, or the first letter of a legal form that was cut off.
+_REFERENCE = re.compile(r"[cil]|[a-z]{1,2}\d{3,6}[a-z]?")
 _LONG_FORMS = re.compile(r" (?:limited (?:liability )?partnership|societe en commandite|l p|s e n c(?: r l)?)$")
 _NUMBERED = re.compile(
     r"\b(\d{5,}|\d{4} ?\d{4}) (?:canada|ont|quebec|que|qc|alberta|ab|bc|b c|british|man|sask|n|yukon|pei|inc|ltd)"
 )
-_LONG_COMMON = sorted(word for word in known.COMMON if len(word) >= 7)
+_LONG_COMMON = sorted(form for word in known.COMMON for form in (word, f"{word}s") if len(form) >= 7)
 _ANY_FORM = known.LEGAL_FORMS | known.BROKEN_FORMS
 
 
@@ -38,7 +43,9 @@ class Shape(StrEnum):
 
     SIMPLE = "the same words, apart from legal form, spacing, plurals and typing errors in common words"
     BRANCH = "the same name, with a place or a reference number after its legal form"
-    SHORT_FORM = "the same name, with its short form in brackets"
+    SHORT_FORM = "the same name, with its initials beside it"
+    CARE_OF = "the same name, with a former name or a c/o address after it"
+    DIVISION = "one name adds the company of which it is a division"
     TRADE_NAME = "one name gives both the legal name and the trade name"
     BILINGUAL = "one name gives both the English and the French"
     JOINT_VENTURE = "the same joint venture"
@@ -76,6 +83,10 @@ def _parts(text: str, spelling: str) -> tuple[Shape, str, list[str]]:
         return Shape.JOINT_VENTURE, _core(plain(_JOINT.sub(" ", text))) + " jv", _members(text)
     if len(halves := _TRADING_AS.split(text)) == 2 and (legal := _core(plain(halves[0]))):
         return Shape.TRADE_NAME, legal, [_core(plain(halves[1]))]
+    if len(halves := _CARE_OF.split(text)) == 2 and is_distinctive(own := _core(plain(halves[0]))):
+        return Shape.CARE_OF, own, []
+    if len(halves := _DIVISION_OF.split(spelling)) == 2 and is_distinctive(own := _core(halves[0])):
+        return Shape.DIVISION, _core(" division ".join(halves)), [own, _core(halves[1])]
     if len(halves := _BETWEEN_LANGUAGES.split(text)) == 2:
         first, second = (_core(plain(half)) for half in halves)
         if first and _is_translation(first, second):
@@ -88,13 +99,18 @@ def _parts(text: str, spelling: str) -> tuple[Shape, str, list[str]]:
     if _TWO_COMPANIES.search(spelling) and _BETWEEN_MEMBERS.search(text) and "div" not in spelling:
         return Shape.JOINT_VENTURE, _core(spelling) + " jv", _members(text)
     branch = _AFTER_FORM.fullmatch(spelling)
-    if branch and all(word in known.PLACES or re.fullmatch(r"[a-z]\d{3,5}", word) for word in branch[2].split()):
+    if branch and is_distinctive(_core(branch[1])) and all(word in known.PLACES or _REFERENCE.fullmatch(word) for word in branch[2].split()):
         return Shape.BRANCH, _core(branch[1]), []
-    return Shape.SIMPLE, _core(spelling), []
+    core = _core(spelling)
+    if core.count(" ") >= 3:
+        for short, long in (core.split(" ", 1), core.rsplit(" ", 1)[::-1]):
+            if len(short) >= 3 and _is_short_for(short, long):
+                return Shape.SHORT_FORM, long, [short]
+    return Shape.SIMPLE, core, []
 
 
 def _core(spelling: str) -> str:
-    words = _LONG_FORMS.sub("", spelling).split()
+    words = _GLUED_FORM.sub("", _LONG_FORMS.sub("", spelling)).split()
     if len(words) > 1 and words[0] in known.ARTICLES:
         del words[0]
     while len(words) > 1 and (words[-1] in _ANY_FORM or words[-1] == "the"):
@@ -115,8 +131,11 @@ def _usual(word: str) -> str:
     if len(word) < 6 or word in known.COMMON or not word.isalpha():
         return word
     near = extractOne(word, _LONG_COMMON, scorer=OSA.distance, score_cutoff=1)
-    # Electrix and Logistik are coined on purpose.
-    return near[0] if near and near[0][0] == word[0] and (near[0][-1] == word[-1] or near[0][:-1] == word) else word
+    if not near or near[0][0] != word[0]:
+        return word
+    # Electrix and Logistik are coined on purpose, and Fisher is no Fishery.
+    is_slip = near[0][-1] == word[-1] or (near[0][:-1] == word and len(word) > 6)
+    return word if not is_slip else near[0] if near[0] in known.COMMON else near[0][:-1]
 
 
 def _is_short_for(short: str, long: str) -> bool:

@@ -10,7 +10,7 @@ from ijf_crawl.names import words as known
 from ijf_crawl.names.matching import Match, Pair, unspaced
 from ijf_crawl.names.reading import Reading, Shape, is_distinctive
 
-#: A name with which more than this many others begin is a word, such as a given name, unless it is spelled many ways.
+#: A name with which more than this many others begin is a word, such as a given name, unless it has a Canadian arm.
 _MOST_LONGER_NAMES = 80
 _NEIGHBOURS = 2
 _ALIKE = 90
@@ -54,16 +54,34 @@ def _candidates(readings: dict[str, Reading]) -> Iterator[tuple[str, str, float,
             if (start := "".join(words[:size])) in joined and len(start) > 2 and _can_stand_alone(words[:size]):
                 longer[start].append((name, size / len(words)))
     for start, names in longer.items():
-        for name, share in names if len(names) <= _MOST_LONGER_NAMES else ():
+        for name, share in names if len(names) <= _MOST_LONGER_NAMES or f"{start} canada" in cores else ():
             yield joined[start], name, 0.4 + 0.3 * share + 0.2 / len(names), "one name begins with the other"
+    claimed = defaultdict(set)
+    for reading in readings.values():
+        for other in reading.others:
+            claimed[unspaced(other)].add(reading.core[:6])
     for name, reading in readings.items():
         for other in filter(joined.__contains__, map(unspaced, reading.others)):
-            yield name, joined[other], 0.8, "one name gives the other as its trade name, short form or translation"
+            # Three letters stand for many things.
+            if len(other) > 3 or len(claimed[other]) == 1:
+                yield name, joined[other], 0.8, "one name gives the other as its trade name, short form or parent"
+    # A name that is care of a dealer ends with the dealer's.
+    yield from _same_ending({core: name for core, name in cores.items() if " c o " not in core}, joined)
     ordered = sorted(joined)
     for place, one in enumerate(ordered):
         for other in ordered[place + 1 : place + 1 + _NEIGHBOURS]:
             if ratio := fuzz.ratio(one, other, score_cutoff=_ALIKE):
                 yield joined[one], joined[other], 0.9 * ratio / 100, "the names are spelled alike"
+
+
+def _same_ending(cores: dict[str, str], joined: dict[str, str]) -> Iterator[tuple[str, str, float, str]]:
+    for core, name in cores.items():
+        words = core.split()
+        ends = (" ".join(words[start:]) for start in range(1, len(words)))
+        for end in ends:
+            if len(end) > 6 and unspaced(end) in joined and is_distinctive(end) and (" " in end or f"{end} canada" in cores):
+                yield joined[unspaced(end)], name, 0.4, "one name ends with the other"
+                break
 
 
 def _can_stand_alone(words: list[str]) -> bool:

@@ -11,19 +11,19 @@ def _pairs(pairs: str) -> dict[str, str]:
 
 LEGAL_FORMS = _set("""
     inc incorporated incorporee incorpore incorporation incorp ltd limited ltee limitee lte corp corporation co company
-    cie compagnie ulc llc llp lp senc sencrl srl sec enr plc gmbh pty
+    cie compagnie ulc llc llp lp senc sencrl srl sec enr plc gmbh pty sa sas sarl bv nv kg gp pte partnership
 """)
 #: Legal forms as they are mistyped, or cut off by the end of a field.
 BROKEN_FORMS = _set("""
-    icn ince inco incor incorpor incorporat incorporate lt lts ldt lted lim limi limit limite limted limitd
+    in ltf lrd ltda corps icn ince inco incor incorpor incorporat incorporate lt lts ldt lted lim limi limit limite limted limitd
     corpo corpor corpora corporat corporati corporatio coporation corportation corporaton comp compa compan
 """)
 ARTICLES = _set("the les le la")
 CONNECTIVES = ARTICLES | _set("and of for de du des d l pour en au aux in on sur")
 SHORT_FORMS = _pairs("""
     intl,internationale=international assoc=associate assn=association bros=brother svc,svcs=service mfg=manufacturing
-    mgmt,mgt=management center,ctr=centre defense=defence dept=department univ=university cdn=canadian cda=canada
-    saint=st sainte=ste groupe,grp=group technologie=technology systeme=system entreprise=enterprise
+    mgmt,mgt=management center,ctr=centre defense=defence dept=department univ=university cdn=canadian cda,canda,cananda,cnada,canad=canada
+    saint=st sainte=ste groupe,grp=group energie=energy associe,associes=associate technologie=technology systeme=system entreprise=enterprise
 """)
 PLACES = _set("""
     ab bc mb nb nl ns nt nu on pe pei qc sk yt ont que alberta british columbia manitoba new brunswick newfoundland
@@ -62,4 +62,10 @@ COMMON = _set("""
     restoration investment capital wireless telecom telecommunication defence strategy strategic marketing
     college hospital school power air auto media design data food fuel oil bank life post park public northern
     southern eastern western north south east west atlantic pacific central royal first united new city
+    dynamic motor operation decision project leader elevator shipyard language langue installation traduction
+    electrique conseiller informatique regional division mission tactical defence enforcement rental truck trailer
+    safety cleaning moving storage survey surveyor travel hotel farm builder developer investigation application
+    innovation production publication organization material metal tool part machine machinery structure facility
+    infrastructure relocation control device graphic analytic advisor engine vehicle work tour brother
+    heritage statistic sport election justice revenue agriculture fishery tourism destination passport museum
 """)

@@ -1,0 +1,126 @@
+"""`pipe org`: shows an organization, and takes people's decisions on which names are one."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from ijf_crawl.cli import output
+from ijf_crawl.cli.asking import limit_option, warehouse
+from ijf_crawl.cli.output import format_option, say
+from ijf_crawl.display import counted, one_line
+
+if TYPE_CHECKING:
+    from ijf_crawl.warehouse.profiles import Entry
+
+_READABLE_LIMIT = 50
+
+
+@click.group()
+def org() -> None:
+    """Show an organization, or decide which names are one. Give a name in quotes, or an org_id."""
+
+
+@org.command()
+@click.argument("names", nargs=2, metavar="A B")
+def same(names: tuple[str, str]) -> None:
+    """Join two organizations, whatever the rules say."""
+    _decide("same", names, "are now one organization")
+
+
+@org.command()
+@click.argument("names", nargs=2, metavar="A B")
+def different(names: tuple[str, str]) -> None:
+    """Keep two names apart, whatever the rules say."""
+    _decide("different", names, "are now kept apart")
+
+
+@org.command()
+@click.argument("names", nargs=2, metavar="A B")
+def undo(names: tuple[str, str]) -> None:
+    """Withdraw the decision on two names."""
+    _decide("undo", names, "are left to the rules again")
+
+
+def _decide(verdict: str, names: tuple[str, str], outcome: str) -> None:
+    from ijf_crawl.store.judgements import Verdict
+    from ijf_crawl.store.locate import open_root
+    from ijf_crawl.warehouse.build import Warehouse
+    from ijf_crawl.warehouse.judging import decide
+
+    one, other = decide(root := open_root(), Verdict(verdict), *names)
+    say(f"{one_line(one)!r} and {one_line(other)!r} {outcome}.")
+    Warehouse(root).follow_crawl()
+
+
+@org.command()
+@click.argument("words", nargs=-1, metavar="[NAME]")
+@limit_option
+@format_option
+def suggest(words: tuple[str, ...], limit: int | None, kind: str) -> None:
+    """Pairs that may be one organization, the likeliest first."""
+    from ijf_crawl.names.suggestions import Suggestion
+    from ijf_crawl.warehouse import organizations, profiles
+
+    with warehouse() as connection:
+        found = profiles.suggestions(connection, organizations.resolve(connection, " ".join(words)).org_id if words else None)
+    if kind != "table":
+        output.write_rows(Suggestion._fields, found[:limit], kind)
+    elif found:
+        output.table(Suggestion._fields, found[: limit or _READABLE_LIMIT])
+        _say_if_cut(len(found), limit)
+        say("Judge a pair with `pipe org same A B` or `pipe org different A B`.", err=True)
+    else:
+        say("No suggestions.")
+
+
+@org.command()
+@click.argument("words", nargs=-1, required=True, metavar="NAME")
+@limit_option
+@format_option
+def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
+    """An organization's spellings, totals and timeline. CSV and JSON hold the timeline."""
+    from ijf_crawl.store.locate import open_root
+    from ijf_crawl.warehouse import judging, organizations, profiles
+
+    with warehouse() as connection:
+        org_id = organizations.resolve(connection, " ".join(words)).org_id
+        entries = profiles.timeline(connection, org_id)
+        if kind != "table":
+            output.write_rows(profiles.Entry._fields, entries[:limit], kind)
+            return
+        spellings = profiles.spellings(connection, org_id)
+        say(f"{one_line(spellings[0].name)}  {org_id}\n")
+        output.table(["spelling", "records", "joined to", "why"], spellings)
+        for decision in profiles.decisions(open_root(), spellings):
+            say(judging.described(decision))
+        for member in profiles.members(connection, org_id):
+            say(f"Member of this joint venture: {one_line(member.name)}  {member.org_id}")
+        for venture in profiles.joint_ventures(connection, org_id):
+            say(f"In a joint venture, which is not counted here: {one_line(venture.name)}  {venture.org_id}")
+        if suggested := profiles.suggestions(connection, org_id):
+            say(f"Not counted here: {counted(len(suggested), 'similar name')}. See `pipe org suggest {org_id}`.")
+    say()
+    totals = [
+        (each.kind, each.role, each.entries, None if each.total is None else f"{each.total:,}", each.left_out)
+        for each in profiles.totals(entries)
+    ]
+    output.table(["kind", "as", "entries", "total (CAD)", "amounts left out"], totals)
+    say()
+    columns = ["date", "kind", "as", "with", "about", "amount", "record"]
+    output.table(columns, map(_timeline_row, entries[: limit or _READABLE_LIMIT]))
+    _say_if_cut(len(entries), limit)
+
+
+def _timeline_row(entry: "Entry") -> list[object]:
+    amount = entry.amount_text if entry.amount is None else f"{entry.amount:,} {entry.currency or ''}"
+    if amount and entry.not_summed:
+        amount += f" (not summed: {entry.not_summed})"
+    elif entry.amount_to_sum not in (None, entry.amount):
+        amount = f"{amount} (its share: {entry.amount_to_sum:,})"
+    record = f"{entry.db}/{entry.s} {entry.rid}" + (f" (removed {entry.removed_at:%Y-%m-%d})" if entry.removed_at else "")
+    return [entry.date, entry.kind, entry.role, entry.other_side, entry.about, amount, record]
+
+
+def _say_if_cut(rows: int, limit: int | None) -> None:
+    if rows > (shown := limit or _READABLE_LIMIT):
+        say(f"These are the first {shown:,} of {rows:,}. Pass --limit, or --format csv, for more.", err=True)
