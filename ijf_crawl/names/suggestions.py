@@ -1,5 +1,6 @@
 """Pairs of organizations that may be one, for a person to judge."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from ijf_crawl.names.reading import Reading, Shape, is_distinctive
 
 #: A name with which more than this many others begin is a word, such as a given name, unless it has a Canadian arm.
 _MOST_LONGER_NAMES = 80
+_MOST_BEGINNINGS = 2
+_THROUGH_DEALER = re.compile(r" (?:c o|care of|reseller|via) ")
 _NEIGHBOURS = 2
 _ALIKE = 90
 
@@ -65,8 +68,7 @@ def _candidates(readings: dict[str, Reading]) -> Iterator[tuple[str, str, float,
             # Three letters stand for many things.
             if len(other) > 3 or len(claimed[other]) == 1:
                 yield name, joined[other], 0.8, "one name gives the other as its trade name, short form or parent"
-    # A name that is care of a dealer ends with the dealer's.
-    yield from _same_ending({core: name for core, name in cores.items() if " c o " not in core}, joined)
+    yield from _same_ending(cores, joined)
     ordered = sorted(joined)
     for place, one in enumerate(ordered):
         for other in ordered[place + 1 : place + 1 + _NEIGHBOURS]:
@@ -75,13 +77,19 @@ def _candidates(readings: dict[str, Reading]) -> Iterator[tuple[str, str, float,
 
 
 def _same_ending(cores: dict[str, str], joined: dict[str, str]) -> Iterator[tuple[str, str, float, str]]:
-    for core, name in cores.items():
+    longer = defaultdict(list)
+    for core in cores:
         words = core.split()
-        ends = (" ".join(words[start:]) for start in range(1, len(words)))
-        for end in ends:
-            if len(end) > 6 and unspaced(end) in joined and is_distinctive(end) and (" " in end or f"{end} canada" in cores):
-                yield joined[unspaced(end)], name, 0.4, "one name ends with the other"
+        for end in () if _THROUGH_DEALER.search(core) else (" ".join(words[start:]) for start in range(1, len(words))):
+            is_name = len(end) > 4 and (" " in end or f"{end} canada" in cores or len(words) == 2)
+            if is_name and unspaced(end) in joined and is_distinctive(end):
+                longer[unspaced(end)].append(core)
                 break
+    for end, found in longer.items():
+        # What ends the names of several others is a surname, a trade or a dealer.
+        if len({core.split()[0] for core in found}) <= _MOST_BEGINNINGS:
+            for core in found:
+                yield joined[end], cores[core], 0.4, "one name ends with the other"
 
 
 def _can_stand_alone(words: list[str]) -> bool:

@@ -1,0 +1,99 @@
+"""The rules that join names, on invented ones and on the labelled vendors."""
+
+import random
+
+import duckdb
+import pytest
+
+from benchmarks.organizations import load, scores, with_all_accepted
+from ijf_crawl.names.keys import NAME_KEY_SQL, name_key
+from ijf_crawl.names.matching import match
+from ijf_crawl.names.reading import read
+from ijf_crawl.names.suggestions import suggest
+
+
+def ids(*names, **decisions):
+    return [each.org_id for each in match({name: read(name) for name in names}, **decisions)]
+
+
+def test_the_name_key_is_the_same_in_sql_and_python():
+    rng = random.Random(0)
+    pieces = [*"aÉœŒçß&.'’-_/( \n\t9²İΣ한ǅ\u0301\u00a0", " et ", "The ", " Inc.", " Ltée", " co", " S.E.N.C.R.L."]
+    names = ["".join(rng.choices(pieces, k=rng.randrange(9))) for _ in range(3000)]
+    keyed = duckdb.execute(f"SELECT name, {NAME_KEY_SQL} FROM unnest(?::VARCHAR[]) AS _(name)", [names]).fetchall()
+    assert keyed == [(name, name_key(name)) for name in names]
+    assert name_key("The Cœur & Fils Cie Ltée") == "coeur and fils"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Borealis Life Assurance Co.", "The Borealis Life Assurance Company", "BOREALIS LIFE ASSURANCE"),
+        ("Les Entreprises Tourbière Ltée", "Entreprises Tourbiere limitée", "ENTREPRISES TOURBIERE S.E.N.C."),
+        ("Tamarack Construction Ltd.", "Tamarack Constuction", "Tamarack Construciton Inc"),
+        ("Wintergreen Harbour Dredging", "Wintergren Harbour Dredging"),
+        ("1234567 Ontario Inc.", "1234567 Ontario Inc. o/a Loon Paving", "Loon Paving"),
+        ("Canadian Canoe Council", "Canadian Canoe Council (CCC)"),
+        ("Tundra Research Council", "Conseil de recherches Tundra / Tundra Research Council", "Conseil de recherches Tundra"),
+        ("Quill Soft Inc.", "QuillSoft", "Quillsoft Inc. (Ottawa)"),
+        ("Loon Paving / Heron Civil, in joint venture", "Loon Paving and Heron Civil JV"),
+    ],
+)
+def test_nearly_certain_names_are_joined_in_any_order(names):
+    assert len(set(ids(*names))) == len(set(ids(*reversed(names)))) == 1
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("1234567 Ontario Inc.", "1234568 Ontario Inc.", "1234567 Canada Inc.", "1234567 Alberta Ltd."),
+        ("9123-4567 Québec inc.", "9123-4576 Québec inc."),
+        ("1234567 Ontario Inc. o/a Loon Donuts", "7654321 Ontario Inc. o/a Loon Donuts", "Loon Donuts"),
+        ("Loon Paving Inc.", "Heron Civil Ltd.", "Loon Paving Inc. / Heron Civil Ltd."),
+        ("Loon Paving", "Heron Paving", "Loon Paving / Heron Paving"),
+        ("Loon Paving", "Loon Paving Joint Venture"),
+        ("Hansen Construction", "Hanson Construction", "Hansens Construction"),
+        ("Robert Construction", "Roberts Construction"),
+        ("Jeannine Marchand", "Jeannie Marchand"),
+        ("ABC Consulting", "ABD Consulting", "ABC Holdings", "ABC"),
+        ("Canadian Canoe Council (CCC)", "Cariboo Cattle Club (CCC)", "CCC"),
+        ("Transport Canada", "Transport Inc."),
+        ("Loon Engineering (B.C.) Ltd.", "Loon Engineering (Sask.) Ltd.", "Loon Engineering (2004) Ltd."),
+        ("Loon Rescue Society (Ottawa)", "Loon Rescue Society (Halifax)"),
+        ("Loon Canada Inc. (Ontario) Holdings", "Loon Canada Inc."),
+        ("Teachers Union Local 12", "Teachers Union Local 13"),
+        ("Loon Fund I", "Loon Fund II", "Loon Fund"),
+        ("Eastern Loon Tours", "Western Loon Tours"),
+        ("Loon Import Services", "Loon Export Services"),
+    ],
+)
+def test_other_names_stay_apart(names):
+    assert len(set(ids(*names))) == len(names)
+
+
+def test_a_joint_venture_links_its_members_and_is_not_suggested():
+    names = ["Loon & Sons Paving Ltd.", "Heron Civil", "Loon & Sons Paving, Heron Civil Inc., in joint venture", "Heron Civil West"]
+    readings = {name: read(name) for name in names}
+    loon, heron, venture, _ = matches = match(readings)
+    assert venture.members == sorted([loon.org_id, heron.org_id])
+    assert [(each.name, each.other_name) for each in suggest(readings, matches)] == [(names[1], names[3])]
+    assert suggest(readings, matches, different=[(names[1], names[3])]) == []
+
+
+def test_a_decision_beats_the_rules_and_the_older_name_keeps_its_id():
+    names = ("Loon Inc.", "Loon Ltd.", "LOON LTD", "Loon")
+    inc, ltd, capitals, _ = ids(*names, different=[names[:2]])
+    assert ids("Loon Inc.") == [inc] != [ltd] == [capitals]
+    numbered = ("1234567 Ontario Inc.", "7654321 Canada Inc.")
+    assert ids(*numbered, same=[numbered[::-1]]) == ids(numbered[0]) * 2
+
+
+def test_the_labelled_vendors_among_the_others(shared):
+    parents, names = load(shared / "names")
+    readings = {name: read(name) for name in names}
+    matches = match(readings)
+    groups = {each.name: each.org_id for each in matches}
+    by_rules = scores(parents, groups)
+    assert by_rules["pairwise precision"] >= 0.995
+    assert by_rules["B-cubed F1"] >= 0.62
+    assert scores(parents, with_all_accepted(groups, suggest(readings, matches)))["pairwise F1"] >= 0.85
