@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 #: The stored tables, and the `pages` files to which other rows may point.
 STORED = {**TABLES, "shared_pages": TABLES["pages"], LEDGER: PURGES}
 #: `links` are the crawls that a build is adding.
-SOURCES = (*STORED, "crawlers", "links")
+SOURCES = (*STORED, "crawlers", "links", "mentions", "names", "suggestions")
 #: The schema, and the folder, of the models that are only steps on the way to others.
 STEPS = "steps"
 #: Users may have had models of these names before we did. Theirs keeps the name, and ours becomes a step.
