@@ -70,6 +70,13 @@ class Destination:
                 why = f"no answer in {TIMEOUT_SECONDS} seconds." if result.timeout_count else said
         raise NotDelivered(f"{self.name} did not take the message: {one_line(why, 400) or 'it gave no reason'}")
 
+    def fits(self, title: str, body: str) -> bool:
+        """Whether `send` would make one message of them. A tenth is left for what Apprise escapes and adds."""
+        title, body = self._as_text(one_line(title, _TITLE_WIDTH), terminal(body))
+        if self._service.resolve_format(apprise.NotifyFormat.TEXT) != apprise.NotifyFormat.TEXT:
+            body = apprise.URLBase.escape_html(body, convert_new_lines=True)
+        return bool(len(title) + len(body) <= 0.9 * self._service.body_maxlen)
+
     def _as_text(self, title: str, body: str) -> tuple[str, str]:
         """Adds what Apprise's own escaping leaves out."""
         service = self._service

@@ -25,6 +25,7 @@ _CHANGES = ["added", "changed", "missing", "removed", "restored"]
 _READABLE_LIMIT = 50
 
 source_option = click.option("-s", "--source", metavar="DB/S", help="Only this source.")
+change_option = click.option("--change", "kinds", multiple=True, type=click.Choice(_CHANGES), help="Only these events.")
 limit_option = click.option("--limit", type=click.IntRange(1), help="Most rows. Only `table` has a default.")
 file_option = click.option("-o", "--output", "file", type=click.Path(dir_okay=False, path_type=Path))
 
@@ -93,7 +94,7 @@ def print_stats(row: dict[str, Any]) -> None:
 @click.command()
 @click.option("--since", metavar="DATE", help="Only events seen on or after this day (UTC).")
 @source_option
-@click.option("--change", "kinds", multiple=True, type=click.Choice(_CHANGES), help="Only these events.")
+@change_option
 @limit_option
 @format_option
 def changes(since: str | None, source: str | None, kinds: tuple[str, ...], limit: int | None, kind: str) -> None:

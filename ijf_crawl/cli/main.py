@@ -8,7 +8,7 @@ import sys
 import click
 
 from ijf_crawl import __version__
-from ijf_crawl.cli import asking, authoring, crawling, custody, demo, output
+from ijf_crawl.cli import asking, authoring, crawling, custody, demo, output, watching
 from ijf_crawl.engine.signals import rare_collections
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 
@@ -66,6 +66,7 @@ for command in (
     custody.purge,
     custody.verify,
     demo.demo,
+    watching.watch,
 ):
     pipe.add_command(command)
 for command in (authoring.dry_run, authoring.try_label):

@@ -12,7 +12,7 @@ from ijf_crawl.orchestration.runs import forbid_retries
 
 
 @contextmanager
-def as_dagster_errors(context: dg.AssetExecutionContext) -> Iterator[None]:
+def as_dagster_errors(context: dg.AssetExecutionContext | dg.OpExecutionContext) -> Iterator[None]:
     class ToRunLog(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             context.log.log(record.levelno, terminal(self.format(record)))

@@ -25,7 +25,7 @@ def silence_seconds() -> float:
 
 
 @contextmanager
-def beating(context: dg.AssetExecutionContext, message: object) -> Iterator[None]:
+def beating(context: dg.AssetExecutionContext | dg.OpExecutionContext, message: object) -> Iterator[None]:
     """Logs `message` every few seconds. It does not end normally unless the run is still going."""
     # An instance may drop INFO, and a step that is not heard is taken for dead.
     level = max(logging.INFO, context.log.getEffectiveLevel())

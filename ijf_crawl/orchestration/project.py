@@ -10,6 +10,7 @@ from ijf_crawl import environment
 from ijf_crawl.errors import IjfError, suggestion
 from ijf_crawl.loading.loader import BrokenCrawler, describe
 from ijf_crawl.loading.sources import NAME, Source, discover
+from ijf_crawl.orchestration import watching
 from ijf_crawl.orchestration.alerts import failure_sensor
 from ijf_crawl.orchestration.coverage import coverage_sensor
 from ijf_crawl.orchestration.crawls import asset_key, broken_asset, crawl_asset
@@ -28,7 +29,7 @@ def definitions(**more: Any) -> dg.Definitions:
     sources = discover()
     assets: list[dg.AssetsDefinition] = []
     sensors: list[dg.SensorDefinition] = []
-    names = {GROUP: GROUP}
+    names = {GROUP: GROUP, watching.STEP: watching.STEP}
     for name, source in sources.items():
         step = asset_key(source).to_python_identifier()
         if not (NAME.fullmatch(source.db) and NAME.fullmatch(source.s)) or step in names:
@@ -48,6 +49,7 @@ def definitions(**more: Any) -> dg.Definitions:
     keys = [asset.key for asset in assets]
     warehouse = warehouse_assets(_shown_models(sources), keys)
     sensors += [warehouse_sensor(warehouse, keys), dead_run_sensor(set(names)), failure_sensor(names)]
+    sensors.append(watching.watch_sensor())
     more["resources"] = {**resources(), **more.get("resources", {})}
     return dg.Definitions(assets=[*assets, warehouse], sensors=sensors, **more)
 

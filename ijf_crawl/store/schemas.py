@@ -162,6 +162,8 @@ TABLES = {
     "crawls": CRAWLS,
 }
 PAGE_TABLES = ("pages", "earlier_pages")
+#: The folder of decisions that add and remove watches.
+WATCH_LIST = "watches/list"
 
 
 def folder(table: str, db: str, s: str) -> str:

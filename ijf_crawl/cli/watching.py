@@ -1,0 +1,118 @@
+"""`pipe watch`."""
+
+from pathlib import Path
+
+import click
+
+from ijf_crawl import environment
+from ijf_crawl.cli import output
+from ijf_crawl.cli.asking import change_option
+from ijf_crawl.cli.output import say
+from ijf_crawl.display import counted, one_line
+from ijf_crawl.errors import IjfError, UsageError
+
+
+@click.group()
+def watch() -> None:
+    """Be told when words or organizations turn up in new, edited or withdrawn records."""
+
+
+# Click would print an extra argument, which may be a URL.
+@watch.command(context_settings={"allow_extra_args": True})
+@click.argument("name")
+@click.option("--words", help='Whole words, "phrases" and prefixes*. A record must hold them all.')
+@click.option("--names", "file", type=click.Path(path_type=Path), help="A file of names: text, CSV or Excel.")
+@click.option("--column", help="The file's column of names, by its heading or its number.")
+@click.option("-s", "--source", "sources", multiple=True, metavar="DB/S", help="Only these sources.")
+@change_option
+@click.option("--to", multiple=True, metavar="APPRISE_URL", help="Where to send; may be repeated. Default: IJF_NOTIFY.")
+@click.pass_context
+def add(
+    ctx: click.Context,
+    name: str,
+    words: str | None,
+    file: Path | None,
+    column: str | None,
+    sources: tuple[str, ...],
+    kinds: tuple[str, ...],
+    to: tuple[str, ...],
+) -> None:
+    """Add a watch. It tells of what is crawled from now on."""
+    from ijf_crawl import watches
+    from ijf_crawl.store.locate import open_root
+
+    if ctx.args:
+        raise UsageError("There are too many arguments. Put several words in quotes, and --to before each URL.")
+    if (words is None) == (file is None) or (column and not file):
+        raise UsageError("Give either --words WORDS, or --names FILE with or without --column.")
+    if not all(url.strip() for url in to):
+        raise UsageError("--to is empty. Give it an Apprise URL.")
+    if not (to or environment.NOTIFY.text()):
+        raise UsageError(f"Nobody would be told. Give --to APPRISE_URL, or set {environment.NOTIFY.name}.")
+    names: list[str] = []
+    if file:
+        try:
+            names, notes = watches.read_names(file.read_bytes(), column)
+        except OSError as error:
+            raise UsageError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
+        say(f"Read {counted(len(names), 'name')}: {one_line('; '.join(names), 300)}")
+        for note in notes:
+            say(note, err=True)
+    added, count = watches.add(open_root(), name, words=words, names=names, sources=sources, changes=kinds, to=to)
+    say(f"Added the watch {added.name}, which goes to {added.goes_to}.")
+    say(f"{counted(count, 'event')} of the last {watches.RECENT_DAYS} days would have matched. Past events are not sent.")
+
+
+@watch.command("list")
+def list_watches() -> None:
+    """List the watches. Of a destination, only the service is shown."""
+    from ijf_crawl import watches
+    from ijf_crawl.store.locate import open_root
+
+    rows = [
+        (each.name, each.looks_for, ", ".join(each.sources) or "all", ", ".join(each.changes) or "all", each.goes_to)
+        for each in watches.listed(open_root())
+    ]
+    if rows:
+        output.table(["watch", "looks for", "sources", "changes", "goes to"], rows)
+    else:
+        say("There are no watches. `pipe watch add` makes one.", err=True)
+
+
+@watch.command()
+@click.argument("name")
+def show(name: str) -> None:
+    """Print a watch's names, and every event that its runs have found, latest first."""
+    from ijf_crawl import watches
+    from ijf_crawl.store.locate import open_root
+    from ijf_crawl.watches.digest import of_match
+
+    root = open_root()
+    found, matches = watches.find(root, name), watches.matched(root, name)
+    say("\n  ".join([f"{found.name} looks for {one_line(found.looks_for)}", *found.names]))
+    say(f"It has found {counted(len(matches), 'event')}.")
+    for match in matches:
+        say(f"\n{of_match(match)}")
+
+
+@watch.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Remove a watch, and erase its destinations."""
+    from ijf_crawl import watches
+    from ijf_crawl.store.locate import open_root
+
+    say(f"Removed the watch {watches.remove(open_root(), name).name}.")
+
+
+@watch.command()
+def run() -> None:
+    """Send what is new. Exits with 1 if a delivery failed; the next run tries it again."""
+    from ijf_crawl import watches
+    from ijf_crawl.store.locate import open_root
+
+    report = watches.run(open_root())
+    for note in report.notes:
+        say(note)
+    if report.failures:
+        raise IjfError("\n".join(report.failures))

@@ -1,0 +1,25 @@
+"""Tells a reporter when her words or organizations turn up in the records. `pipe watch` and Dagster call this."""
+
+from ijf_crawl.watches.manage import RECENT_DAYS, Added, add, matched, remove
+from ijf_crawl.watches.model import Change, Event, Match, Watch
+from ijf_crawl.watches.names_file import Names, read_names
+from ijf_crawl.watches.running import Report, run
+from ijf_crawl.watches.stored import find, listed
+
+__all__ = [
+    "RECENT_DAYS",
+    "Added",
+    "Change",
+    "Event",
+    "Match",
+    "Names",
+    "Report",
+    "Watch",
+    "add",
+    "find",
+    "listed",
+    "matched",
+    "read_names",
+    "remove",
+    "run",
+]

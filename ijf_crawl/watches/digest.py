@@ -1,0 +1,113 @@
+"""Words a digest as plain text, and cuts it between events where a service's messages are too short for it."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ijf_crawl.differences import before_and_after
+from ijf_crawl.display import counted, one_line
+from ijf_crawl.watches.corrections import Withdrawn
+from ijf_crawl.watches.model import Change, Event, Match, Watch
+from ijf_crawl.watches.stored import State
+
+MOST_DIFFERENCES = 20
+_MOST_FIELDS = 8
+_MOST_REASONS = 5
+_URL_WIDTH = 2000
+_MEANING = {
+    Change.ADDED: "added",
+    Change.CHANGED: "changed",
+    Change.MISSING: "missing (one crawl did not find it listed; a second has yet to agree)",
+    Change.REMOVED: "removed (two crawls did not find it listed)",
+    Change.RESTORED: "restored (it is listed again)",
+}
+
+
+class Entry(NamedTuple):
+    text: str
+    #: What is recorded once it is delivered, by event.
+    states: dict[str, State]
+    is_correction: bool = False
+
+
+class Message(NamedTuple):
+    title: str
+    body: str
+    entries: list[Entry]
+
+
+def messages(watch: Watch, entries: list[Entry], fits: Callable[[str, str], bool]) -> list[Message]:
+    """Each is recorded by itself, so one that fails does not repeat those before it."""
+    corrections = sum(entry.is_correction for entry in entries)
+    counts = {"correction": corrections, "event": len(entries) - corrections}
+    title = f"{watch.name}: " + ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    longest_title = f"{title} (part {len(entries)} of {len(entries)})"
+    parts: list[list[Entry]] = []
+    for entry in entries:
+        if parts and fits(longest_title, _body([*parts[-1], entry])):
+            parts[-1].append(entry)
+        else:
+            parts.append([entry])
+    return [
+        Message(title + f" (part {number} of {len(parts)})" * (len(parts) > 1), _body(part), part)
+        for number, part in enumerate(parts, 1)
+    ]
+
+
+def of_match(match: Match) -> str:
+    """Every crawled value is put on an indented line, so that none can pass for an event of its own."""
+    event, reasons = match
+    lines = [f"Matched: {one_line(reason, 300)}" for reason in reasons[:_MOST_REASONS]]
+    if len(reasons) > _MOST_REASONS:
+        lines.append(f"… and {len(reasons) - _MOST_REASONS:,} more.")
+    lines += _differences(event) if event.differences else _fields(event)
+    if event.parser_changed:
+        lines.append("The crawler's code changed between these two crawls, so compare the stored responses.")
+    lines.append(one_line(event.source_url, _URL_WIDTH))
+    fetches = {"Evidence": event.fetch_id, "Before": event.previous_fetch_id}
+    lines += [f"{label}: pipe show {fetch_id}" for label, fetch_id in fetches.items() if fetch_id]
+    lines.append(f"Event {event.event_id}, seen {event.changed_at:%F %R} UTC")
+    return "\n  ".join([f"{event.source} {one_line(event.rid)}: {_MEANING[event.change]}", *lines])
+
+
+def of_correction(withdrawn: list[Withdrawn]) -> str:
+    """Of one record's takedowns."""
+    takedown, rid, url, last_seen, is_still_missing = withdrawn[0]
+    if rid is None:
+        why = ["Since a re-parse, the stored crawls no longer hold that record."]
+    elif is_still_missing:
+        why = ["Only one crawl now shows its absence, so it counts as missing.", one_line(url, _URL_WIDTH)]
+    else:
+        why = [
+            "The crawls no longer show a takedown: it had moved to another day, or a re-parse read them otherwise.",
+            f"It was last seen listed {last_seen:%F %R} UTC.",
+            one_line(url, _URL_WIDTH),
+        ]
+    told = [
+        f"We told you that it was {each.change} as of {each.at:%F %R} UTC (event {each.event_id}). That is withdrawn."
+        for each in (each.takedown for each in withdrawn)
+    ]
+    return "\n  ".join([f"Correction: {takedown.source} {one_line(rid or 'record')}", *told, *why])
+
+
+def _body(entries: list[Entry]) -> str:
+    return "\n\n".join(entry.text for entry in entries)
+
+
+def _differences(event: Event) -> Iterator[str]:
+    places = [(each["field"], place) for each in event.differences for place in before_and_after(each["old"], each["new"])]
+    for name, place in places[:MOST_DIFFERENCES]:
+        yield f"{one_line(name)}: " + " → ".join(one_line(side, len(side)) or "(empty)" for side in place)
+    if (more := len(places) - MOST_DIFFERENCES) > 0:
+        command = f"pipe changes -s {event.source} --since {event.changed_at:%F}"
+        yield f"… and {counted(more, 'more difference')}: {command}"
+
+
+def _fields(event: Event) -> Iterator[str]:
+    for fields, text in event.versions[:1]:
+        filled = [(name, value) for name, value in fields.items() if value not in (None, "", [], {})]
+        for name, value in filled[:_MOST_FIELDS]:
+            yield f"{one_line(name)}: {one_line('; '.join(map(str, value)) if isinstance(value, list) else value, 160)}"
+        if len(filled) > _MOST_FIELDS:
+            yield f"… and {counted(len(filled) - _MOST_FIELDS, 'more field')}."
+        if text and not filled:
+            yield f"Text: {one_line(text, 300)}"

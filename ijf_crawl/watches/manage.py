@@ -1,0 +1,106 @@
+"""Adds and removes watches, and shows what one has matched."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from ijf_crawl.delivery import Destination, urls_in
+from ijf_crawl.display import one_line
+from ijf_crawl.errors import UsageError
+from ijf_crawl.store.root import Root
+from ijf_crawl.store.schemas import utc
+from ijf_crawl.warehouse.questions import of_source
+from ijf_crawl.watches import reading, stored
+from ijf_crawl.watches.matching import matchers
+from ijf_crawl.watches.model import Change, Match, Watch
+
+RECENT_DAYS = 30
+_LONGEST_NAME = 60
+
+
+class Added(NamedTuple):
+    watch: Watch
+    #: How many events of the last `RECENT_DAYS` days match it. None of them is sent.
+    recent_matches: int
+
+
+def add(
+    root: Root,
+    name: str,
+    *,
+    words: str | None = None,
+    names: Sequence[str] = (),
+    sources: Iterable[str] = (),
+    changes: Iterable[str] = (),
+    to: Iterable[str] = (),
+) -> Added:
+    """Give `words` or `names`. With no URL in `to`, the watch goes to IJF_NOTIFY whenever that is set."""
+    name, names = _usable(root, name), [" ".join(each.split()) for each in names if each.strip()]
+    if bool(words and words.strip()) == bool(names):
+        raise UsageError("A watch looks for words or for names. Give one of the two.")
+    urls = urls_in(" ".join(to))
+    watch = Watch(
+        id=os.urandom(8).hex(),
+        name=name,
+        added_at=utc(time.time()),
+        words=None if names else words,
+        names=tuple(dict.fromkeys(names)),
+        sources=tuple(dict.fromkeys(sources)),
+        changes=tuple(dict.fromkeys(map(_change, changes))),
+        services=tuple(Destination(url).name for url in urls),
+    )
+    with reading.connected(root) as connection:
+        for source in watch.sources:
+            of_source(connection, source)  # It refuses a source that does not exist.
+        matcher, crawls = matchers(connection, [watch])[watch.id], reading.crawls(connection)
+        since = watch.added_at - timedelta(RECENT_DAYS)
+        recent = sum(
+            bool(matcher.reasons(event))
+            for source in filter(watch.covers, crawls)
+            for event in reading.events_since(connection, source, since, watch.changes)
+        )
+        # A crawl that is left out for damage would look new once it is restored.
+        past = {PurePosixPath(path).stem: "" for paths in reading.damaged_files(connection).values() for path in paths}
+    past |= {crawl.archive_id: crawl.stamp for source in filter(watch.covers, crawls) for crawl in crawls[source]}
+    stored.save(root, watch, urls, past)
+    return Added(watch, recent)
+
+
+def remove(root: Root, name: str) -> Watch:
+    """Also erases its destinations."""
+    watch = stored.find(root, name)
+    stored.delete(root, watch)
+    return watch
+
+
+def matched(root: Root, name: str) -> list[Match]:
+    """All that the runs of a watch have found, told or not, the latest first. It leaves out what was withdrawn."""
+    watch, ids = stored.find(root, name), defaultdict(list)
+    for found in stored.Ledger(root).found[watch.id].values():
+        ids[found.source].append(found.event_id)
+    with reading.connected(root) as connection:
+        matcher = matchers(connection, [watch])[watch.id]
+        events = (event for source in ids for event in reading.events_by_id(connection, source, ids[source]))
+        matches = [Match(event, matcher.reasons(event)) for event in events]
+    return sorted(matches, key=lambda match: (match.event.changed_at, match.event.rid), reverse=True)
+
+
+def _usable(root: Root, typed: str) -> str:
+    name = " ".join(typed.split())
+    # A URL in the name's place would be shown and sent.
+    if not name or "://" in name or name != one_line(name, _LONGEST_NAME):
+        raise UsageError(f"A watch needs a name of up to {_LONGEST_NAME} characters, which is not a URL.")
+    if any(watch.name.casefold() == name.casefold() for watch in stored.listed(root)):
+        raise UsageError(f"There is already a watch named {name}. Remove it first, or choose another name.")
+    return name
+
+
+def _change(typed: str) -> Change:
+    try:
+        return Change(typed.lower())
+    except ValueError:
+        raise UsageError(f"There is no kind of change {typed!r}. Choose from {', '.join(Change)}.") from None

@@ -1,0 +1,86 @@
+"""A watch, and an event as a watch reads it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from ijf_crawl import environment
+from ijf_crawl.display import counted
+
+
+class Change(StrEnum):
+    ADDED = "added"
+    CHANGED = "changed"
+    MISSING = "missing"
+    REMOVED = "removed"
+    RESTORED = "restored"
+
+    @property
+    def is_takedown(self) -> bool:
+        return self in (Change.MISSING, Change.REMOVED)
+
+
+@dataclass(frozen=True)
+class Watch:
+    """It holds no URL, so all of it is safe to show."""
+
+    #: A watch that is removed and added again has a new one.
+    id: str
+    name: str
+    added_at: datetime
+    words: str | None
+    names: tuple[str, ...]
+    #: Empty for all of them, as is `changes`.
+    sources: tuple[str, ...]
+    changes: tuple[Change, ...]
+    #: The service of each destination, such as "Slack". With none, the watch goes to IJF_NOTIFY.
+    services: tuple[str, ...]
+
+    @property
+    def looks_for(self) -> str:
+        return self.words or counted(len(self.names), "name")
+
+    @property
+    def goes_to(self) -> str:
+        return ", ".join(self.services) or environment.NOTIFY.name
+
+    def covers(self, source: str) -> bool:
+        return not self.sources or source in self.sources
+
+    def wants(self, change: Change) -> bool:
+        return not self.changes or change in self.changes
+
+
+class Version(NamedTuple):
+    fields: dict[str, Any]
+    text: str
+
+
+class Event(NamedTuple):
+    """A row of `record_changes`, with the record after it and before it."""
+
+    event_id: str
+    db: str
+    s: str
+    rid: str
+    change: Change
+    changed_at: datetime
+    source_url: str
+    #: Each has `field`, `old` and `new`.
+    differences: list[dict[str, Any]]
+    parser_changed: bool
+    fetch_id: str | None
+    previous_fetch_id: str | None
+    #: The later first.
+    versions: list[Version]
+
+    @property
+    def source(self) -> str:
+        return f"{self.db}/{self.s}"
+
+
+class Match(NamedTuple):
+    event: Event
+    #: What was found, in words. It is empty if the event no longer matches, as after a re-parse.
+    reasons: list[str]

@@ -1,0 +1,194 @@
+"""One run of every watch: find the news, store that it was found, and then tell each destination what it lacks."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import NamedTuple
+
+from ijf_crawl import environment
+from ijf_crawl.delivery import Destination, NotDelivered, urls_in
+from ijf_crawl.display import counted
+from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.store.root import AlreadyRunning, Root
+from ijf_crawl.store.schemas import utc
+from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.watches import corrections, digest, reading, stored
+from ijf_crawl.watches.corrections import Outcomes
+from ijf_crawl.watches.digest import Entry
+from ijf_crawl.watches.manage import RECENT_DAYS
+from ijf_crawl.watches.matching import Matcher, matchers
+from ijf_crawl.watches.model import Event, Match, Watch
+from ijf_crawl.watches.news import News
+from ijf_crawl.watches.stored import Found, Ledger, State
+
+WAIT_SECONDS = 60
+
+
+@dataclass
+class Report:
+    """In words that hold no URL."""
+
+    #: What was sent, and what waits.
+    notes: list[str] = field(default_factory=list)
+    #: What could not be sent. The next run tries it again.
+    failures: list[str] = field(default_factory=list)
+
+
+class _Recipient(NamedTuple):
+    watch: Watch
+    destination: Destination
+    #: Safe to show.
+    name: str
+    #: Events that it has yet to be told, and takedowns that it believes.
+    owed: list[Found]
+    takedowns: list[Found]
+
+
+def run(root: Root, wait_seconds: float = WAIT_SECONDS) -> Report:
+    """A delivery that fails stops no other, and is in the report."""
+    report = Report()
+    if not stored.listed(root):
+        return Report(["There are no watches. `pipe watch add` makes one."])
+    with _alone(root, wait_seconds):
+        ledger = Ledger(root)
+        with reading.connected(root) as connection:
+            damaged = set(reading.damaged_files(connection))
+            report.notes += [
+                f"{source} has damaged files, so its events wait until they are restored. `pipe verify` names them."
+                for source in sorted(damaged)
+                if any(watch.covers(source) for watch in ledger.watches)
+            ]
+            matcher = matchers(connection, ledger.watches)
+            _find(connection, ledger, matcher, damaged)
+            recipients = [each for watch in ledger.watches for each in _recipients(root, ledger, watch, damaged, report)]
+            outcomes = corrections.outcomes(connection, {each for to in recipients for each in to.takedowns})
+            events = _events(connection, recipients, outcomes)
+            digests = [(to, _entries(to, events, outcomes, matcher[to.watch.id])) for to in recipients]
+        for recipient, entries in digests:
+            _tell(recipient, entries, ledger, report)
+    return report
+
+
+@contextmanager
+def _alone(root: Root, wait_seconds: float) -> Iterator[None]:
+    """It waits for another run, which may have begun before the latest crawl was stored."""
+    deadline = time.monotonic() + wait_seconds
+    with ExitStack() as stack:
+        while True:
+            try:
+                stack.enter_context(root.claim(f"{stored.FOLDER}/run"))
+                break
+            except AlreadyRunning:
+                if time.monotonic() >= deadline:
+                    raise IjfError("Another run of the watches is still going. Run again once it has ended.") from None
+                time.sleep(0.5)
+            except OSError as error:
+                raise IjfError(f"The watches cannot write to {root.uri}: {error}. Check its permissions.") from error
+        yield
+
+
+def _find(connection: Connection, ledger: Ledger, matcher: dict[str, Matcher], damaged: set[str]) -> None:
+    """Each event is read once, however many watches there are."""
+    stamps: dict[str, dict[str, str]] = defaultdict(dict)
+    found: dict[str, list[Found]] = defaultdict(list)
+    for source, crawls in reading.crawls(connection).items():
+        watches = [watch for watch in ledger.watches if watch.covers(source) and source not in damaged]
+        every = (News(watch, crawls, ledger.past[watch.id], ledger.read[watch.id]) for watch in watches)
+        if not (behind := {news.watch.id: news for news in every if news.unread}):
+            continue
+        asking = defaultdict(list)
+        for each in reading.candidates(connection, source, {key for news in behind.values() for key in news.crawl_ids}):
+            for key, news in behind.items():
+                if each.event_id not in ledger.found[key] and news.has(each):
+                    asking[each.event_id].append(key)
+        for event in reading.events_by_id(connection, source, asking):
+            for key in asking[event.event_id]:
+                if matcher[key].reasons(event):
+                    found[key].append(Found.of(event))
+        for key, news in behind.items():
+            stamps[key] |= news.unread
+    if stamps:
+        ledger.record_found(stamps, found)
+
+
+def _recipients(root: Root, ledger: Ledger, watch: Watch, damaged: set[str], report: Report) -> Iterator[_Recipient]:
+    try:
+        urls = stored.urls_of(root, watch) if watch.services else urls_in(environment.NOTIFY.text())
+    except IjfError as error:
+        report.failures.append(f"{watch.name}: {error}")
+        return
+    if watch.services and not urls:
+        report.failures.append(f"{watch.name}: the file of its destinations is missing. Restore it from a backup.")
+    elif not urls:
+        report.notes.append(f"{watch.name}: nobody is told, as {watch.goes_to} is not set. `pipe watch show` has its events.")
+    found = [each for each in ledger.found[watch.id].values() if each.source not in damaged]
+    for number, url in enumerate(urls, 1):
+        place = f"destination {number}" if watch.services else f"URL {number} of {watch.goes_to}"
+        try:
+            destination = Destination(url)
+        except UsageError as error:
+            report.failures.append(f"{watch.name}, {place}: {error}")
+            continue
+        if not watch.services and destination.key not in ledger.states[watch.id]:
+            _introduce(ledger, watch, destination.key)
+        states = ledger.states[watch.id].get(destination.key, {})
+        # A takedown that was withdrawn is news again if it comes back.
+        owed = [each for each in found if states.get(each.event_id) in (None, State.WITHDRAWN)]
+        takedowns = [each for each in found if each.change.is_takedown and states.get(each.event_id) is State.TOLD]
+        yield _Recipient(watch, destination, f"{watch.name}, {place} ({destination.name})", owed, takedowns)
+
+
+def _introduce(ledger: Ledger, watch: Watch, destination: str) -> None:
+    """A new URL in IJF_NOTIFY may be the same chat with a new token, so it gets only recent events that nobody got."""
+    long_ago = utc(time.time()) - timedelta(RECENT_DAYS)
+    states = {key: State.SKIPPED for key, each in ledger.found[watch.id].items() if each.at < long_ago}
+    for others in ledger.states[watch.id].values():
+        states |= others
+    ledger.record_told(watch, destination, states)
+
+
+def _events(connection: Connection, recipients: list[_Recipient], outcomes: Outcomes) -> dict[str, Event]:
+    ids = defaultdict(set)
+    for recipient in recipients:
+        for each in recipient.owed:
+            ids[each.source].add(each.event_id)
+        for each in recipient.takedowns:
+            if each.event_id in outcomes.restored:
+                ids[each.source].add(outcomes.restored[each.event_id])
+    return {each.event_id: each for source in ids for each in reading.events_by_id(connection, source, ids[source])}
+
+
+def _entries(recipient: _Recipient, events: dict[str, Event], outcomes: Outcomes, matcher: Matcher) -> list[Entry]:
+    """Corrections first. Whoever heard of a takedown hears of the record's return, whatever the watch asks for."""
+    states = {each.event_id: {each.event_id: State.TOLD} for each in recipient.owed if each.event_id in events}
+    withdrawn = defaultdict(list)
+    for takedown in recipient.takedowns:
+        if takedown.event_id in outcomes.withdrawn:
+            withdrawn[takedown.uid].append(outcomes.withdrawn[takedown.event_id])
+        elif key := outcomes.restored.get(takedown.event_id):
+            states.setdefault(key, {key: State.TOLD})[takedown.event_id] = State.RESTORED
+    entries = [
+        Entry(digest.of_correction(group), {each.takedown.event_id: State.WITHDRAWN for each in group}, True)
+        for group in withdrawn.values()
+    ]
+    for event in sorted((events[key] for key in states), key=lambda event: (event.changed_at, event.source, event.rid)):
+        entries.append(Entry(digest.of_match(Match(event, matcher.reasons(event))), states[event.event_id]))
+    return entries
+
+
+def _tell(recipient: _Recipient, entries: list[Entry], ledger: Ledger, report: Report) -> None:
+    destination, told = recipient.destination, 0
+    for message in digest.messages(recipient.watch, entries, destination.fits):
+        try:
+            destination.send(message.title, message.body)
+        except NotDelivered as error:
+            left = counted(len(entries) - told, "event")
+            report.failures.append(f"{recipient.name}: {error} The next run tries again with {left}.")
+            return
+        states = {key: state for entry in message.entries for key, state in entry.states.items()}
+        ledger.record_told(recipient.watch, destination.key, states)
+        told += len(message.entries)
+    report.notes.append(f"{recipient.name}: " + (f"told of {counted(told, 'event')}." if told else "nothing new."))
