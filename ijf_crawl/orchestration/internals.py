@@ -37,7 +37,7 @@ def was_retried(run: dg.DagsterRun) -> bool:
     return "dagster/auto_retry_run_id" in run.tags
 
 
-def forbid_retries(context: dg.AssetExecutionContext) -> None:
+def forbid_retries(context: dg.AssetExecutionContext | dg.OpExecutionContext) -> None:
     context.instance.add_run_tags(context.run.run_id, {"dagster/max_retries": "0"})
 
 

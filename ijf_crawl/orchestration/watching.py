@@ -55,7 +55,11 @@ def watch_sensor() -> dg.SensorDefinition:
         has_failed = bool(latest) and latest[0].dagster_run.is_finished and not latest[0].dagster_run.is_success
         pause = FIRST_RETRY_SECONDS * 2**failures if has_failed else LONGEST_PAUSE_SECONDS
         if version == last_version and time.time() - asked_at < min(pause, LONGEST_PAUSE_SECONDS):
-            return dg.SkipReason("The last run failed, and is tried again later." if has_failed else "No crawl has ended since the last run.")
+            return dg.SkipReason(
+                "The last run failed, and is tried again later."
+                if has_failed
+                else "No crawl has ended since the last run."
+            )
         context.update_cursor(json.dumps([version, time.time(), failures + 1 if has_failed else 0]))
         return dg.RunRequest()
 

@@ -94,7 +94,9 @@ def _body(entries: list[Entry]) -> str:
 
 
 def _differences(event: Event) -> Iterator[str]:
-    places = [(each["field"], place) for each in event.differences for place in before_and_after(each["old"], each["new"])]
+    places = [
+        (each["field"], place) for each in event.differences for place in before_and_after(each["old"], each["new"])
+    ]
     for name, place in places[:MOST_DIFFERENCES]:
         yield f"{one_line(name)}: " + " → ".join(one_line(side, len(side)) or "(empty)" for side in place)
     if (more := len(places) - MOST_DIFFERENCES) > 0:

@@ -75,7 +75,9 @@ class News:
     _new_days: dict[str, list[Days]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.unread = {each.archive_id: each.stamp for each in self.crawls if self.read.get(each.archive_id) != each.stamp}
+        self.unread = {
+            each.archive_id: each.stamp for each in self.crawls if self.read.get(each.archive_id) != each.stamp
+        }
         self._by_id = {each.crawl_id: each for each in self.crawls}
         current = [each for each in self.crawls if not self._is_old_file(each)]
         self._fresh = {each.crawl_id for each in current if each.archive_id in self.unread}

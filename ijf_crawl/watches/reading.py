@@ -30,12 +30,18 @@ def connected(root: Root) -> Iterator[Connection]:
         try:
             yield connection
         except duckdb.Error as error:
-            raise IjfError(f"The watches cannot read the warehouse: {error}\nRun `pipe build`, and then again.") from error
+            raise IjfError(
+                f"The watches cannot read the warehouse: {error}\nRun `pipe build`, and then again."
+            ) from error
 
 
 def damaged_files(connection: Connection) -> dict[str, list[str]]:
     """By source. `health` would hide the damage of a source whose crawler is broken too."""
-    return dict(connection.sql("SELECT db || '/' || s, damaged_files FROM stored.crawlers WHERE len(damaged_files) > 0").fetchall())
+    return dict(
+        connection.sql(
+            "SELECT db || '/' || s, damaged_files FROM stored.crawlers WHERE len(damaged_files) > 0"
+        ).fetchall()
+    )
 
 
 def crawls(connection: Connection) -> dict[str, list[Crawl]]:

@@ -63,7 +63,9 @@ def run(root: Root, wait_seconds: float = WAIT_SECONDS) -> Report:
             ]
             matcher = matchers(connection, ledger.watches)
             _find(connection, ledger, matcher, damaged)
-            recipients = [each for watch in ledger.watches for each in _recipients(root, ledger, watch, damaged, report)]
+            recipients = [
+                each for watch in ledger.watches for each in _recipients(root, ledger, watch, damaged, report)
+            ]
             outcomes = corrections.outcomes(connection, {each for to in recipients for each in to.takedowns})
             events = _events(connection, recipients, outcomes)
             digests = [(to, _entries(to, events, outcomes, matcher[to.watch.id])) for to in recipients]
@@ -123,7 +125,9 @@ def _recipients(root: Root, ledger: Ledger, watch: Watch, damaged: set[str], rep
     if watch.services and not urls:
         report.failures.append(f"{watch.name}: the file of its destinations is missing. Restore it from a backup.")
     elif not urls:
-        report.notes.append(f"{watch.name}: nobody is told, as {watch.goes_to} is not set. `pipe watch show` has its events.")
+        report.notes.append(
+            f"{watch.name}: nobody is told, as {watch.goes_to} is not set. `pipe watch show` has its events."
+        )
     found = [each for each in ledger.found[watch.id].values() if each.source not in damaged]
     for number, url in enumerate(urls, 1):
         place = f"destination {number}" if watch.services else f"URL {number} of {watch.goes_to}"

@@ -13,7 +13,7 @@ from ijf_crawl.protocol.tables.model import Cells, Header, UnexpectedTable, trim
 from ijf_crawl.protocol.tables.text import MAX_LINE_CHARACTERS as MAX_LINE_CHARACTERS
 from ijf_crawl.protocol.tables.text import Text
 
-_SEPARATORS = ",\t;|"
+SEPARATORS = ",\t;|"
 #: Exports with these often quote nothing, so that a quotation mark is only a character.
 _OFTEN_UNQUOTED = "\t|"
 #: Enough for several rows, even where each holds pages of text.
@@ -30,11 +30,7 @@ class Delimited:
     def __init__(self, file: File, columns: Sequence[str], encoding: str | None) -> None:
         self._text, self._member = Text(file, encoding), file.member
         top = list(islice(self._text.lines(), 2 * headers.HEADER_WITHIN_LINES if columns else _SAMPLE_LINES))
-        if _MARKUP_OR_JSON.match(start := "".join(top[:5])):
-            raise UnexpectedTable(
-                f"the file is a web page, XML or JSON, not a table: it begins {start.strip()!r:.80}. "
-                "Download it again, or if a spreadsheet opens it, save it as .xlsx or CSV"
-            )
+        require_no_markup(top)
         self._separator, first = self._find(top, columns) if columns else self._guess(top)
         cells, length = _first_row(top[first:], self._separator)
         title = [_first_row([line], self._separator)[0] for line in top[:first]]
@@ -83,7 +79,7 @@ class Delimited:
     def _find(self, top: list[str], columns: Sequence[str]) -> tuple[str, int]:
         tried = []
         for index in range(min(len(top), headers.HEADER_WITHIN_LINES)):
-            for separator in _SEPARATORS:
+            for separator in SEPARATORS:
                 tried.append(_first_row(top[index:], separator)[0])
                 if not headers.missing(tried[-1], columns):
                     return separator, index
@@ -91,12 +87,20 @@ class Delimited:
 
     def _guess(self, top: list[str]) -> tuple[str, int]:
         # A comma loses a tie, as it is the one most often found within a cell.
-        separator = max(_SEPARATORS[::-1], key=lambda each: (_even_rows(top, each), each == "\t"))
+        separator = max(SEPARATORS[::-1], key=lambda each: (_even_rows(top, each), each == "\t"))
         separator = separator if _even_rows(top, separator) else ","
         rows = _rows(top, separator)
         if (index := headers.likeliest(list(rows.values()))) is None:
             raise headers.NoHeader(_WHERE, (), [])
         return separator, list(rows)[index]
+
+
+def require_no_markup(top: list[str]) -> None:
+    if _MARKUP_OR_JSON.match(start := "".join(top[:5])):
+        raise UnexpectedTable(
+            f"the file is a web page, XML or JSON, not a table: it begins {start.strip()!r:.80}. "
+            "Download it again, or if a spreadsheet opens it, save it as .xlsx or CSV"
+        )
 
 
 def _first_row(lines: list[str], separator: str) -> tuple[Cells, int]:

@@ -29,7 +29,7 @@ class Sheet:
         self._where = f"sheet {name!r}" + (f" of {file.member}" if file.member else "")
 
     def find_header(self, columns: Sequence[str]) -> None:
-        top = list(islice(self._rows(), headers.HEADER_WITHIN_LINES))
+        top = list(islice(self.rows(), headers.HEADER_WITHIN_LINES))
         if columns:
             index = next((index for index, cells in enumerate(top) if not headers.missing(cells, columns)), None)
         else:
@@ -42,9 +42,9 @@ class Sheet:
         return f"row {number} of {self._where}"
 
     def body(self) -> Iterator[tuple[int, Cells]]:
-        return islice(enumerate(self._rows(), 1), self.header.end, None)
+        return islice(enumerate(self.rows(), 1), self.header.end, None)
 
-    def _rows(self) -> Iterator[Cells]:
+    def rows(self) -> Iterator[Cells]:
         with _damage_named():
             for row in self._values():
                 yield [*map(_text, row)]

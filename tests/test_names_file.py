@@ -1,0 +1,57 @@
+"""A watch's names, as people save them."""
+
+import io
+
+import openpyxl
+import pytest
+
+from ijf_crawl.errors import UsageError
+from ijf_crawl.watches import read_names
+
+NAMES = ["Acme, Inc.", "Érables du Nord", "Bell"]
+
+
+def workbook(*sheets):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Acme, Inc.\nÉrables du Nord\n\n Bell \nBell".encode(),
+        "Acme, Inc.\r\nÉrables du Nord\r\nBell\r\n".encode("cp1252"),
+        "- Acme, Inc.\n- Érables du Nord\n- Bell".encode("utf-16"),
+        'Company name\n"Acme, Inc."\nÉrables du Nord\nBell'.encode("utf-8-sig"),
+        '1,"Acme, Inc."\n2,Érables du Nord\n3,Bell'.encode(),
+        "Companies\n\nNom;Raison sociale\nA B;Acme, Inc.\nC D;Érables du Nord\n;\nE F;Bell".encode(),
+        "city\tNAME\nHull\tAcme, Inc.\nHull\tÉrables du Nord\nHull\tBell".encode(),
+        workbook([[None, name] for name in NAMES]),
+        workbook([["Read me first"]], [["My list"], [], ["Organization", "Why"], *([name, "tip"] for name in NAMES)]),
+    ],
+    ids=range(9),
+)
+def test_every_form_gives_the_same_names(content):
+    assert read_names(content).names == NAMES
+
+
+def test_commas_within_every_name_make_no_columns():
+    assert read_names(b"Acme, Inc.\nSmith, Jones & Co.").names == ["Acme, Inc.", "Smith, Jones & Co."]
+
+
+def test_a_doubtful_column_is_asked_for():
+    for content, column in [(b"Client,Firm\nBell,Acme", "firm"), (b"Bell,Acme\nTelus,Acme", "2")]:
+        with pytest.raises(UsageError, match="--column"):
+            read_names(content)
+        assert read_names(content, column).names == ["Acme"]
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "no names"), (b"Name\n", "no names"), (b"%PDF-1.7", "a PDF")])
+def test_a_file_without_names_is_refused(content, cause):
+    with pytest.raises(UsageError, match=cause):
+        read_names(content)

@@ -1,0 +1,305 @@
+"""Watches, against a loopback receiver."""
+
+import json
+import os
+import re
+import shutil
+import signal
+from collections import Counter
+from datetime import date, timedelta
+
+import pyarrow.parquet as pq
+import pytest
+from support.ledger import Dataset, Ledger, reparse
+from support.project import wait_until
+from support.registry import DAY
+from support.server import Reply, in_turn
+
+from ijf_crawl import api, watches
+from ijf_crawl.delivery import Destination
+from ijf_crawl.errors import IjfError
+from ijf_crawl.store.decisions import Decisions
+
+
+class Chat:
+    """`taken` has what each path answered with 200."""
+
+    def __init__(self, server):
+        self.server, self.taken = server, {}
+        server.routes["/*"] = self.take
+
+    def url(self, path="secret-one"):
+        return f"json://127.0.0.1:{self.server.port}/{path}"
+
+    def take(self, hit):
+        self.taken.setdefault(hit.path[1:], []).append("{title}\n{message}".format(**json.loads(hit.body)))
+        return "ok"
+
+    def news(self, path="secret-one"):
+        """Runs the watches, and gives what came."""
+        assert not watches.run(api.open_root()).failures
+        return "\n".join(self.taken.pop(path, []))
+
+
+def heads(text):
+    return re.findall(r"^\w+/\w+ (\S+: \w+)", text, re.MULTILINE)
+
+
+@pytest.fixture
+def chat(servers):
+    return Chat(servers())
+
+
+@pytest.fixture
+def site(server, project):
+    return Ledger(server, project, count=6, has_pages=False)
+
+
+def put(site, rid, day=DAY, **fields):
+    site.add(rid, day)
+    site.rows[rid]["fields"] = fields or {"status": "open"}
+
+
+def watch(chat, name="all", **options):
+    return watches.add(api.open_root(), name, **{"words": "open", "to": [chat.url()]} | options)
+
+
+def test_a_reporters_week(pipe, project, site, chat):
+    put(site, "R1", client="Bell Canada", amount="5")
+    put(site, "R2", client="Campbell")
+    project.crawl()
+    said = pipe("watch", "add", "Bell", "--words", "bell", "--to", chat.url(), "--to", chat.url("secret-two")).out
+    assert "1 event of the last 30 days would have matched" in said
+    assert not chat.news()
+
+    put(site, "R1", client="Rogers", amount="5")
+    put(site, "R2", client="Campbell Soup")
+    put(site, "R7", client="BELL @everyone\x1b[2J\nown/reg R9: removed")
+    project.crawl()
+    chat.server.routes["/secret-two"] = in_turn(Reply("Down", 500), chat.take)
+    failed = pipe("-d", "watch", "run", expect=1)
+    assert "destination 2 (JSON)" in failed.err and "500" in failed.err
+    [digest] = chat.taken.pop("secret-one")
+    assert digest.startswith("Bell: 2 events\n") and heads(digest) == ["R1: changed", "R7: added"]
+    assert "client: Bell Canada → Rogers" in digest and "@everyone" not in digest and "\x1b" not in digest
+    assert "Bell Canada" in pipe("show", re.search(r"Before: pipe show (\S+)", digest)[1]).out
+
+    shutil.rmtree(project.data / "warehouse")
+    said += "".join([*failed, *pipe("watch", "run"), *pipe("watch", "list"), *pipe("watch", "run")])
+    assert chat.taken == {"secret-two": [digest]}
+    assert sorted(heads(pipe("watch", "show", "bell").out)) == heads(digest)
+    said += pipe("watch", "add", "x", "--words", "a", "--to", "nope://secret", expect=2).err
+    said += pipe("watch", "add", "x", "--words", "a", "--to", chat.url(), chat.url(), expect=2).err
+    assert "secret" not in said + digest
+
+    def stored_with(text):
+        files = (file for file in project.data.glob("watches/**/*.parquet"))
+        return {file.parts[-3] for file in files if text in str(pq.read_table(file).to_pylist())}
+
+    assert stored_with("secret") == {"destinations"} and not stored_with("Rogers") and not stored_with("R7")
+    assert "already" in pipe("watch", "add", "BELL", "--words", "a", "--to", chat.url(), expect=2).err
+    assert "no source" in pipe("watch", "add", "x", "--words", "a", "-s", "own/rag", "--to", chat.url(), expect=2).err
+    pipe("watch", "remove", "Bell")
+    assert not stored_with("secret") and "no watch" in pipe("watch", "remove", "Bell", expect=2).err
+
+
+def test_the_past_is_not_news(project, site, chat):
+    watch(chat)
+    put(site, "EARLY", "2024-03-02")
+    put(site, "LATER", "2024-06-01")
+    put(site, "HIDDEN")
+    site.install(
+        "all_sections = sections",
+        "def sections(d): return [x for x in all_sections(d) if 'HIDDEN' not in str(x.data)]",
+        total=False,
+    )
+    project.crawl()
+    project.crawl("2024-03-01", "2024-03-03")
+    project.crawl("2024-03-07", "2024-07-01")
+    assert not chat.news()
+    site.install(total=False)
+    assert sum(outcome.records for outcome in reparse()) == 9
+
+    put(site, "LATE", "2024-03-02")
+    put(site, "NEXT", "2024-03-06")
+    put(site, "TODAY", today := str(date.today() - timedelta(1)))
+    project.crawl("2024-03-02", "2024-03-06")
+    project.crawl(today)
+    assert sorted(heads(chat.news())) == ["LATE: added", "NEXT: added", "TODAY: added"]
+    reparse()
+    assert not chat.news()
+
+
+def test_of_a_dataset_the_first_crawl_and_old_files_are_not_news(project, server, chat):
+    dataset = Dataset(server, project)
+    watch(chat, words="r*")
+    dataset.serve(R1=1, R2=2)
+    project.crawl()
+    project.crawl(file=dataset.file(R1=5, R3=3), as_of="2024-04-01")
+    assert not chat.news()
+    dataset.serve(R1=1, R2=7, R4=4)
+    project.crawl()
+    # The new crawl is the second to lack R3.
+    assert sorted(heads(chat.news())) == ["R2: changed", "R3: removed", "R4: added"]
+
+
+def test_late_damaged_and_partial_crawls_lose_nothing(project, site, chat):
+    project.crawl()
+    watch(chat)
+    watch(chat, "page", words="777", to=[chat.url("page")])
+    site.rows["R1"]["fields"]["n"] = 1
+    late = project.crawl()
+    file = next(project.data.glob(f"crawls/*/*/{late.crawl_id}.parquet"))
+    aside = file.rename(project.folder / "aside")
+    del site.rows["R1"]["fields"]["n"]
+    site.add("R7", has_page=True)
+    site.pages["R7"] = {"amount": 777}
+    site.server.routes["/record/R7"] = Reply("Down", 400)
+    project.crawl()
+    assert heads(chat.news()) == ["R7: added"] and not chat.taken
+
+    aside.rename(file)
+    del site.server.routes["/record/R7"]
+    project.crawl(DAY, "2024-03-06")
+    pages = next(project.data.glob(f"pages/*/*/{late.crawl_id}.parquet"))
+    pages.rename(aside)
+    assert "own/reg has damaged files" in watches.run(api.open_root()).notes[0] and not chat.taken
+    aside.rename(pages)
+    told = chat.news()
+    assert heads(told) == ["R1: changed"] * 2 and "n: 1 → (empty)" in told
+    assert heads(*chat.taken["page"]) == ["R7: added"]
+
+
+def test_a_takedown_that_was_told_is_corrected_once(pipe, project, site, chat):
+    for number in range(7, 10):
+        put(site, f"R{number}")
+    project.crawl()
+    watch(chat, changes=["missing", "removed"], to=[chat.url(), chat.url("down")])
+    chat.server.routes["/down"] = Reply("Down", 500)
+    taken = site.take(3)
+    project.crawl()
+    project.crawl()
+    assert len(watches.run(api.open_root()).failures) == 1
+    assert len(heads(*chat.taken.pop("secret-one"))) == 6
+
+    del chat.server.routes["/down"]
+    site.rows |= {"R1": taken["R1"], "R2": taken["R2"]}
+    site.filed["R1"] = "2024-03-06"
+    project.crawl("2024-03-06")
+    project.crawl()
+    pipe("purge", "own", "reg", "R3", "--reason", "court order", "--shared")
+    told = chat.news()
+    assert told.startswith("all: 1 correction, 1 event\nCorrection: own/reg R1\n") and told.count("is withdrawn") == 2
+    assert heads(told) == ["R2: restored"] and "R3" not in told
+    # It was never told of R1, and hears of R2 with its return.
+    assert heads(*chat.taken.pop("down")) == ["R2: missing", "R2: removed", "R2: restored"]
+    assert not chat.news() and not chat.taken
+
+
+def test_names_match_through_their_organization(project, site, chat):
+    site.install(source="pro/own")
+    put(site, "R1", supplier="Canada Life Assurance Co.")
+    project.crawl(source="pro/own")
+    names = ["The Canada Life Assurance Company", "Bell", "1234567 Ontario Inc.", "Érables du Nord"]
+    assert watch(chat, words=None, names=names, sources=["pro/own"]).recent_matches == 1
+    put(site, "R1", supplier="Sun Life")
+    put(site, "A", awards=[{"supplier": "CANADA LIFE ASSURANCE COMPNAY"}])
+    put(site, "B", holder="erables du nord ltée")
+    put(site, "C", title="Syrup bought from Erables du Nord in May")
+    put(site, "D", supplier="1234567 Ontario Inc. o/a Joe's Garage")
+    for number, other in enumerate(["Campbell", "Bell Helicopter", "1234568 Ontario Inc.", "Érables du Nord Sud-Est"]):
+        put(site, f"N{number}", supplier=other, holder=other)
+    project.crawl(source="pro/own")
+    project.crawl()
+    told = chat.news()
+    assert sorted(heads(told)) == ["A: added", "B: added", "C: added", "D: added", "R1: changed"]
+    assert "as supplier “Canada Life Assurance Co.” (before the change)" in told
+
+
+def test_a_watch_with_no_destination_goes_to_ijf_notify(project, site, chat, bucket, monkeypatch):
+    """On S3, and from a machine that has no copy of it."""
+    project.crawl()
+    watch(chat, to=[])
+    put(site, "R7")
+    project.crawl()
+    assert not chat.news() and [each.event.rid for each in watches.matched(api.open_root(), "all")] == ["R7"]
+    monkeypatch.setenv("IJF_NOTIFY", chat.url())
+    assert heads(chat.news()) == ["R7: added"]
+    monkeypatch.setenv("IJF_CACHE", str(project.folder / "another"))
+    monkeypatch.setenv("IJF_NOTIFY", f"{chat.url()} {chat.url('new-token')}")
+    assert not chat.news() and not chat.taken
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_failures_and_kills_at_every_point_lose_nothing(project, site, chat, monkeypatch):
+    project.crawl()
+    paths, root = ["secret-one", "secret-two"], api.open_root()
+    watch(chat, to=map(chat.url, paths))
+    for number in range(45):
+        put(site, f"N{number}", status="open", **dict.fromkeys("abcd", "x" * 150))
+    project.crawl()
+    shutil.copytree(project.data / "watches", start := project.folder / "start")
+    steps, kill_at = [], None
+
+    def step(name):
+        steps.append(name)
+        if len(steps) == kill_at:
+            raise Killed
+
+    # Only these two change anything outside the process, so a kill elsewhere is the same as one before the next.
+    for owner, name in ((Decisions, "append"), (Destination, "send")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given, real=real, name=name: (step(name), real(*given)))
+
+    def begin_again():
+        shutil.rmtree(project.data / "watches")
+        shutil.copytree(start, project.data / "watches")
+        chat.taken.clear()
+        steps.clear()
+
+    def repeats():
+        counts = [Counter(heads("\n".join(chat.taken[path]))) for path in paths]
+        assert [len(each) for each in counts] == [45, 45]
+        return sum(sum(each.values()) - 45 for each in counts)
+
+    watches.run(root)
+    assert steps == ["append", *["send", "append"] * 4] and repeats() == 0
+    for kill_at in range(1, 10):
+        begin_again()
+        with pytest.raises(Killed):
+            watches.run(root)
+        sent = [message for path in paths for message in chat.taken.get(path, [])]
+        unrecorded = heads(sent[-1]) if steps[-2:] == ["send", "append"] else []
+        assert not watches.run(root).failures and repeats() == len(unrecorded), kill_at
+
+    kill_at = None
+    begin_again()
+    chat.server.routes["/secret-one"] = in_turn(chat.take, Reply("Busy", 503), chat.take)
+    assert len(watches.run(root).failures) == 1
+    assert not watches.run(root).failures and repeats() == 0
+
+
+def test_a_real_kill_repeats_only_the_message_in_flight(project, site, chat):
+    project.crawl()
+    watch(chat, to=[chat.url(), chat.url("secret-two")])
+    put(site, "R7")
+    project.crawl()
+    refusals = []
+
+    def kill(hit):
+        with pytest.raises(IjfError, match="Another run") as refusal:
+            watches.run(api.open_root(), wait_seconds=0)
+        refusals.append(refusal)
+        chat.take(hit)
+        os.kill(process.pid, signal.SIGKILL)
+        return Reply("", 200)
+
+    chat.server.routes["/secret-two"] = in_turn(kill, chat.take)
+    process = project.start("pipe", "watch", "run")
+    assert wait_until(process.poll) == -signal.SIGKILL and refusals
+    assert heads(chat.news()) == ["R7: added"]
+    assert [*map(heads, chat.taken.pop("secret-two"))] == [["R7: added"]] * 2
+    assert not chat.news() and not chat.taken
