@@ -44,3 +44,38 @@ def test_a_filter_that_raises_leaves_the_crawl_unfinished(server):
     outcome = crawl_site(server.url, filters=[Broken()])
     assert outcome.is_failure
     assert "my own slip" in str(outcome)
+
+
+def test_progress_counts_the_rows_of_a_file_while_it_is_read(project, server):
+    project.write(
+        """
+        from datetime import date
+        from ijf_crawl.protocol import Data, Edge, Request
+        from ijf_crawl.protocol.context import warn
+
+        def seed(scheduler):
+            return None if scheduler.page_number > 1 else Edge("file", Request("GET", "URL"))
+
+        def sections(data):
+            warn("the first sheet was not read")
+            warn("the last sheet was not read")
+            return (Data("row", str(number)) for number in range(2500))
+
+        def parse(data, p_rid, p_rdate):
+            return data.data, date(2024, 3, 5), []
+    """.replace("URL", server.url)
+    )
+    server.routes["/"] = "rows"
+    shown = []
+
+    class Watched(api.Progress):
+        def __setattr__(self, name, value):
+            shown.extend([value] * (name == "records"))
+            super().__setattr__(name, value)
+
+    outcome = project.crawl(parts=api.Parts(progress=Watched()))
+    assert shown == [0, 1000, 2000, 2500]
+    assert [problem["message"] for problem in outcome.problems] == [
+        "the first sheet was not read",
+        "the last sheet was not read",
+    ]

@@ -61,8 +61,10 @@ class Pass:
         try:
             self._pagination = pagination = Pagination(hooks, self._settings, self._plan, evidence)
             callbacks = (self._responses.file_of, pagination.is_in_bounds, self._follow)
+            recorders = (self._pages, evidence)
+            withheld, progress = self._responses.withheld, self._responses.progress
             self._reader = Reader(
-                hooks, pagination.scheduler, self._settings, self._pages, evidence, *callbacks, self._responses.withheld
+                hooks, pagination.scheduler, self._settings, *recorders, *callbacks, withheld, progress
             )
             while not evidence.has_ended_early and (seeds := await pagination.next_seeds()) is not None:
                 self._start(seeds)
@@ -116,7 +118,6 @@ class Pass:
             await self._use(task, fetch)
         if this_is_read:
             this_is_read.set()
-        self._responses.progress.records = len(self._pages.rids)
 
     async def _use(self, task: Task, fetch: Fetch | None, retries: int = REJECTED_RETRIES) -> None:
         if fetch is None:

@@ -54,6 +54,11 @@ class Pages:
         self._backlog_bytes = 0
         self._documents = Documents(documents, workspace.checkpoint, self._add_document, self.warnings)
 
+    @property
+    def records_so_far(self) -> int:
+        """To show progress. Until a response ends, each of its rows counts as a new record."""
+        return len(self.rids) + len(self._rids_in_hand)
+
     def add(self, node: Node, task: Task, fetch: Fetch, is_whole_body: bool, has_fields: bool) -> bool:
         """False if the node is stored already."""
         response, label = fetch.response, str(node.section.label)

@@ -8,6 +8,8 @@ from ijf_crawl.fetch.response import Fault
 from ijf_crawl.loading.hooks import CrawlerFault
 from ijf_crawl.store.parquet import Row
 
+_MOST_DOUBTS = 10
+
 
 class HttpStatus(NamedTuple):
     code: int | None
@@ -43,8 +45,13 @@ class Problem(NamedTuple):
 
 def grouped(problems: Iterable[Problem]) -> list[Row]:
     """As `crawls.problems` has them: errors before warnings, and the most frequent first."""
-    rows: dict[tuple[ProblemKind, bool], Row] = {}
+    rows: dict[tuple[ProblemKind, bool, str], Row] = {}
+    doubts: set[str] = set()
     for problem in problems:
+        # Each doubt about a file names something else that was not read, so one is no example of the others.
+        if problem.kind is Notice.DOUBTFUL_FILE and len(doubts) < _MOST_DOUBTS:
+            doubts.add(problem.message)
+        key = problem.kind, problem.is_error, problem.message if problem.message in doubts else ""
         example = problem._asdict() | {"kind": str(problem.kind), "message": problem.message[:1000], "count": 0}
-        rows.setdefault((problem.kind, problem.is_error), example)["count"] += 1
+        rows.setdefault(key, example)["count"] += 1
     return sorted(rows.values(), key=lambda row: (not row["is_error"], -row["count"]))

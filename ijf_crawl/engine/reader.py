@@ -11,6 +11,7 @@ from ijf_crawl.engine.evidence import Evidence
 from ijf_crawl.engine.model import Result, ResultKind, Results, Task
 from ijf_crawl.engine.pages import Pages
 from ijf_crawl.engine.problems import Notice, Problem
+from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.withheld import Withheld
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
@@ -48,6 +49,7 @@ class Reader:
     is_in_bounds: Callable[[Task, int, int], bool]
     follow: Callable[[Task], None]
     withheld: Withheld
+    progress: Progress
     # A module may pass a global from `sections` to `parse`, so one response is read at a time.
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -67,9 +69,11 @@ class Reader:
                         self._take(node, task, fetch, reading, is_whole_body=node.section.data is data.data)
                     await self.pages.catch_up()
                     if len(batch) == _BATCH:
+                        self.progress.records = self.pages.records_so_far
                         await asyncio.sleep(0)
             finally:
                 self.pages.end_response()
+                self.progress.records = self.pages.records_so_far
             for warning in warnings:
                 problem = Problem(Notice.DOUBTFUL_FILE, warning, fetch.url, fetch.fetch_id, is_error=False)
                 self.evidence.notices.append(problem)

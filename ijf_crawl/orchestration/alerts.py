@@ -15,6 +15,7 @@ import dagster as dg
 from ijf_crawl import environment
 from ijf_crawl.display import counted, terminal
 from ijf_crawl.orchestration import runs
+from ijf_crawl.orchestration.internals import events_of
 
 FIRST_LOOK_BACK_SECONDS = 3600
 # Ticks look at overlapping times, as a run's row may be written a moment after its time.
@@ -51,10 +52,6 @@ def failure_sensor(names: Mapping[str, str]) -> dg.SensorDefinition:
         return dg.SkipReason(f"Posted {counted(len(by_source), 'message')}.")
 
     return post_failures
-
-
-def events_of(instance: dg.DagsterInstance, run: dg.DagsterRun, kind: dg.DagsterEventType) -> list[dg.DagsterEvent]:
-    return [entry.get_dagster_event() for entry in instance.all_logs(run.run_id, of_type=kind)]
 
 
 def failed_steps(instance: dg.DagsterInstance, run: dg.DagsterRun) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """What is needed of Dagster that its public API lacks. pyproject.toml bounds its version for this module's sake."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import dagster as dg
@@ -49,6 +49,15 @@ def retry_mode(config: Mapping[str, Any]) -> RetryMode | None:
 def latest_event_id(instance: dg.DagsterInstance, run: dg.DagsterRun) -> int | None:
     latest = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
     return latest[0].storage_id if latest else None
+
+
+def events_of(instance: dg.DagsterInstance, run: dg.DagsterRun, kind: dg.DagsterEventType) -> list[dg.DagsterEvent]:
+    return [entry.get_dagster_event() for entry in instance.all_logs(run.run_id, of_type=kind)]
+
+
+def last_materialized(instance: dg.DagsterInstance, keys: Iterable[dg.AssetKey]) -> list[float]:
+    """The time for each asset that has been, in one query."""
+    return sorted(event.timestamp for event in instance.get_latest_materialization_events(keys).values() if event)
 
 
 def fail_and_free_slots(instance: dg.DagsterInstance, run: dg.DagsterRun, reason: str) -> None:

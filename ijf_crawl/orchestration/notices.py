@@ -16,7 +16,8 @@ from ijf_crawl import environment
 from ijf_crawl.display import counted
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.orchestration import runs
-from ijf_crawl.orchestration.alerts import FIRST_LOOK_BACK_SECONDS, OVERLAP_SECONDS, events_of, failed_steps
+from ijf_crawl.orchestration.alerts import FIRST_LOOK_BACK_SECONDS, OVERLAP_SECONDS, failed_steps
+from ijf_crawl.orchestration.internals import events_of
 from ijf_crawl.orchestration.outbox import Notice, Outbox
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.store.decisions import STAMPED, Decisions

@@ -12,7 +12,7 @@ import dagster as dg
 from ijf_crawl import environment
 from ijf_crawl.engine.plan import local_now
 from ijf_crawl.loading.loader import Crawler
-from ijf_crawl.orchestration import calendar, coverage, runs, standing
+from ijf_crawl.orchestration import calendar, coverage, internals, runs, standing
 from ijf_crawl.orchestration.crawls import asset_key, first_day, partitions_of
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.store.archive import Archive
@@ -89,8 +89,7 @@ def warehouse_sensor(warehouse: dg.AssetsDefinition, crawl_keys: list[dg.AssetKe
             return dg.SkipReason("A build is still going.")
         stamps = sorted(data_root(context).stamps("crawls").items())
         # A partition turns green a moment after its crawl is stored, and the UI compares with that.
-        events = context.instance.get_latest_materialization_events(crawl_keys).values()
-        green = sorted(event.timestamp for event in events if event)
+        green = internals.last_materialized(context.instance, crawl_keys)
         version = hashlib.sha256(json.dumps([stamps, green]).encode()).hexdigest()[:16]
         if not stamps or version == context.cursor:
             return dg.SkipReason("No crawl has ended since the last build.")
