@@ -102,7 +102,8 @@ def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[s
     }
     files = {file.stem: file for file in sorted(bundled.glob("*.sql"))}
     files |= {f"{STEPS}.{file.stem}": file for file in sorted((bundled / STEPS).glob("*.sql"))}
-    own = [file for folder in environment.MODELS.folders() if user_models for file in sorted(folder.glob("[!.]*.sql"))]
+    own_folders = environment.MODELS.folders() if user_models else []
+    own = [file for folder in own_folders for file in sorted(folder.glob("[!.]*.sql"))]
     for name in _YIELDING.intersection(file.stem for file in own):
         files[f"{STEPS}.{name}"] = files.pop(name)
     steps = {file.stem: name for name, file in files.items() if name != file.stem}
