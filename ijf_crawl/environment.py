@@ -57,6 +57,7 @@ NOTIFY = Variable(
     "Apprise URLs, separated by spaces or commas, that are told of failed runs, checks"
     " that warn, waves, and stale or damaged sources",
 )
+PASSWORD = Variable("IJF_PASSWORD", "", "Asked for by `pipe serve`, which listens only on loopback without it")
 CACHE = Variable(
     "IJF_CACHE",
     "~/.cache/ijf-crawl",

@@ -8,7 +8,18 @@ import sys
 import click
 
 from ijf_crawl import __version__
-from ijf_crawl.cli import asking, authoring, crawling, custody, demo, organizations, output, searching, watching
+from ijf_crawl.cli import (
+    asking,
+    authoring,
+    crawling,
+    custody,
+    demo,
+    organizations,
+    output,
+    searching,
+    serving,
+    watching,
+)
 from ijf_crawl.engine.signals import rare_collections
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 
@@ -66,6 +77,7 @@ for command in (
     custody.verify,
     demo.demo,
     searching.search,
+    serving.serve,
     organizations.org,
     watching.watch,
 ):

@@ -16,13 +16,13 @@ from ijf_crawl.search import index
 from ijf_crawl.search.segment import FACTS, Content, Segment
 from ijf_crawl.search.snippets import Snippet, snippet
 from ijf_crawl.warehouse import generations
-from ijf_crawl.warehouse.export import Relation
+from ijf_crawl.warehouse.export import Relation, Stream
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.words import Query
 
 #: With more hits than this the newest come first: scoring them all would be slow, and tell little.
 MOST_RANKED = 20_000
-_BATCH_ROWS = 5000
+_BATCH_ROWS, _STREAMED_ROWS = 5000, 500
 _MATCHES = pa.schema([*FACTS, ("number", pa.int32()), ("segment", pa.int32()), ("score", pa.float64())])
 _TEXT, _TIME = pa.string(), pa.timestamp("us")
 _COLUMNS = pa.schema(
@@ -119,6 +119,17 @@ class Results:
         ]
         table = pa.Table.from_batches(batches, _COLUMNS)
         return self._connection.from_arrow(table).project("* REPLACE (fields::JSON AS fields)")
+
+    def stream(self) -> Stream:
+        """As `relation`, but each hit is read only when it is about to be written."""
+
+        def rows() -> Iterator[dict[str, Any]]:
+            for batch in self._ordered(self.total).to_batches(_STREAMED_ROWS):
+                for row in self._rows(batch):
+                    row |= {"snippet": row["snippet"].text, "fields": orjson.loads(row["fields"] or "null")}
+                    yield {name: row[name] for name in _COLUMNS.names}
+
+        return Stream(_COLUMNS.names, rows())
 
     def _ordered(self, limit: int, offset: int = 0) -> pa.Table:
         ordered = self._connection.from_arrow(self._matches).order("score DESC, rdate DESC NULLS LAST, segment, number")

@@ -65,6 +65,23 @@ class Warehouse:
         """Builds again if a stored file, a crawler, a model or the root's place has changed."""
         return sql_models.load(self._bring_up_to_date(force)["facts"], self._user_models)
 
+    @property
+    def folder(self) -> Path:
+        """For derived files. A purge empties it."""
+        return self._folder
+
+    def signature(self) -> str:
+        """Changes whenever `connect` would build again for new inputs. It builds nothing and waits for no lock."""
+        with self._explained():
+            return self._signature(self._stamps())
+
+    def built_at(self) -> int | None:
+        """Changes with each build, by any process."""
+        try:
+            return self._state_file.stat().st_mtime_ns
+        except FileNotFoundError:
+            return None
+
     def follow_crawl(self) -> None:
         """Lets `warehouse.duckdb` see a crawl. On S3 that downloads every source, so it waits for a query."""
         if self.root.is_local:

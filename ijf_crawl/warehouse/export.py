@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import duckdb
 import orjson
@@ -22,7 +22,17 @@ _BATCH_ROWS = 500
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
 
 
-def rows(relation: Relation) -> Iterator[dict[str, Any]]:
+class Stream(NamedTuple):
+    """Rows that come from Python and not from a query. Each is a dict in the order of the columns."""
+
+    columns: list[str]
+    rows: Iterable[dict[str, Any]]
+
+
+def rows(relation: Relation | Stream) -> Iterator[dict[str, Any]]:
+    if isinstance(relation, Stream):
+        yield from relation.rows
+        return
     names = _distinct(relation.columns)
     as_json = [name for name, kind in zip(names, relation.types, strict=True) if str(kind) == "JSON"]
     for values in relation.iter_rows():
@@ -41,14 +51,14 @@ def _write_jsonl(relation: Relation, out: BinaryIO) -> None:
         out.write(_json_row(row) + b"\n")
 
 
-def _write_json(relation: Relation, out: BinaryIO) -> None:
+def _write_json(relation: Relation | Stream, out: BinaryIO) -> None:
     out.write(b"[")
     for number, row in enumerate(rows(relation)):
         out.write((b",\n" if number else b"") + _json_row(row))
     out.write(b"]\n")
 
 
-def _write_csv(relation: Relation, out: BinaryIO) -> None:
+def _write_csv(relation: Relation | Stream, out: BinaryIO) -> None:
     is_terminal = out.isatty()
     for values in chain([relation.columns], (row.values() for row in rows(relation))):
         line = ",".join(_csv_field(display.spreadsheet(cell(value))) for value in values) or '""'
@@ -75,12 +85,13 @@ def _write_parquet(relation: Relation, out: BinaryIO) -> None:
             writer.write_batch(batch)
 
 
-def _write_xlsx(relation: Relation, out: BinaryIO) -> None:
+def _write_xlsx(relation: Relation | Stream, out: BinaryIO) -> None:
     from ijf_crawl.warehouse import xlsx
 
     xlsx.write(_distinct(relation.columns), (row.values() for row in rows(relation)), cell, out)
 
 
+STREAM_WRITERS = {"csv": _write_csv, "xlsx": _write_xlsx, "json": _write_json}
 WRITERS: dict[str, Callable[[Relation, BinaryIO], None]] = {
     "jsonl": _write_jsonl,
     "json": _write_json,

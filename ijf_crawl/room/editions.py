@@ -1,0 +1,133 @@
+"""Keeps one connection to the warehouse ready, and replaces it in the background when crawls arrive."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, wait
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+
+import duckdb
+
+from ijf_crawl.errors import IjfError
+from ijf_crawl.search import index
+from ijf_crawl.store.purges import LEDGER
+from ijf_crawl.store.root import Root
+from ijf_crawl.warehouse import directory, holdings, timelines
+from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse.session import Connection
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+#: How long after an update began a page still waits for it. A large warehouse takes too long to wait for at all.
+PATIENCE_SECONDS = 20.0
+_LARGE_RECORDS = 50_000
+#: Health and coverage change with the clock, even if nothing is crawled.
+_OLDEST_SECONDS = 600
+
+
+class NotReady(IjfError):
+    """There is nothing yet that may be shown."""
+
+
+class Edition:
+    """The warehouse as one build left it, with its search index and timelines."""
+
+    def __init__(self, warehouse: Warehouse) -> None:
+        # These are read first, so that whatever arrives during the build makes this edition out of date.
+        self.purges, self.signature = warehouse.root.stamps(LEDGER), warehouse.signature()
+        self._connection = warehouse.connect_despite_models(lambda error: log.warning("%s", error))
+        self.built_at, self.made_at, self._folder = warehouse.built_at(), time.monotonic(), warehouse.folder
+        self._remembered: dict[Hashable, Any] = {}
+        self._connection.execute("SET GLOBAL parquet_metadata_cache = true")
+        self.sources = holdings.sources(self._connection)
+        directory.prepare(self._connection)
+        for prepare in (index.update, self.timeline_files):
+            try:
+                prepare(self._connection)
+            except (IjfError, OSError, duckdb.Error) as error:
+                log.warning("%s", error)  # The screen that needs it tries again and says why. The others work.
+
+    @property
+    def records(self) -> int:
+        return sum(source["records"] for source in self.sources.values())
+
+    def cursor(self) -> Connection:
+        """For one thread."""
+        return self._connection.cursor().execute("USE warehouse; SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+
+    def timeline_files(self, connection: Connection) -> list[Path]:
+        return self.remembered("timelines", lambda: timelines.update(connection, self._folder))
+
+    def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """For the few answers that no reader's input changes."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return cast(T, self._remembered[key])
+
+
+class Shown(NamedTuple):
+    edition: Edition
+    #: Why it lacks the latest crawls, if it does.
+    notice: str | None = None
+
+
+class Editions:
+    def __init__(self, root: Root) -> None:
+        self.root, self._warehouse = root, Warehouse(root)
+        folder = self._warehouse.folder
+        if not os.access(folder if folder.exists() else root.home, os.W_OK):
+            self._warehouse.move_to_cache()
+        self._lock = threading.Lock()
+        self._latest: Edition | None = None
+        self._update: Future[Edition] | None = None
+        self._update_began = 0.0
+
+    def current(self, must_be_latest: bool = False) -> Shown:
+        """An edition from before a purge is never given, however long the next one takes."""
+        asked_at, signature = time.monotonic(), self._warehouse.signature()
+        while True:
+            edition = self._latest
+            if edition and (edition.signature, edition.built_at) == (signature, self._warehouse.built_at()):
+                if asked_at - edition.made_at > _OLDEST_SECONDS:
+                    self.update()
+                return Shown(edition)
+            if edition and edition.purges != self.root.stamps(LEDGER):
+                edition = None
+            update, began = self.update()
+            is_large = edition is not None and edition.records >= _LARGE_RECORDS
+            deadline = (min(began, asked_at) if edition else asked_at) + (0 if is_large else PATIENCE_SECONDS)
+            wait([update], None if must_be_latest else max(0, deadline - time.monotonic()))
+            if not update.done():
+                if edition is None:
+                    raise NotReady("The records are being prepared. With a million of them that takes some minutes.")
+                return Shown(edition, "Newer crawls or decisions are being added. Reload in a moment to see them.")
+            if error := update.exception():
+                if edition is None or must_be_latest:
+                    raise error
+                return Shown(edition, f"The latest crawls are not shown. {error}")
+            if began >= asked_at:
+                return Shown(update.result())
+            signature = self._warehouse.signature()
+
+    def update(self) -> tuple[Future[Edition], float]:
+        """Begins one unless one is under way, and says when it began."""
+        with self._lock:
+            if self._update is None or self._update.done():
+                self._update, self._update_began = Future(), time.monotonic()
+                # Every step of a build is safe to kill, so closing the room need not wait for one.
+                threading.Thread(target=self._make, args=[self._update], name="edition", daemon=True).start()
+            return self._update, self._update_began
+
+    def _make(self, update: Future[Edition]) -> None:
+        try:
+            self._latest = Edition(self._warehouse)
+        except Exception as error:
+            log.warning("The reading room cannot be brought up to date. %s", error)
+            update.set_exception(error)
+        else:
+            update.set_result(self._latest)

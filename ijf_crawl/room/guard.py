@@ -1,0 +1,93 @@
+"""Decides who is answered: by the Host header, by the password, and for a post by where it comes from."""
+
+import base64
+import binascii
+import hmac
+import ipaddress
+import re
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ijf_crawl.room.rendering import problem
+
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
+_EVERY_RESPONSE = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; frame-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    # A browser's copy would outlast a purge.
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+}
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, names: Iterable[str], password: str, is_public: bool) -> None:
+        """Answers to loopback and to `names`. If it `is_public` also to any IP address, which DNS cannot rebind."""
+        self._app, self._password, self._is_public = app, password, is_public
+        self._names = {name.lower() for name in names}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _EVERY_RESPONSE.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        await (self._refusal(scope["method"], Headers(scope=scope)) or self._app)(scope, receive, send_with_headers)
+
+    def _refusal(self, method: str, headers: Headers) -> Response | None:
+        if not self._is_expected(headers.get("host", "")):
+            advice = "Use the address that `pipe serve` printed, or start it with `--allow-host NAME`."
+            return problem(400, f"The reading room does not answer to that host name. {advice}")
+        if self._password and not self._has_password(headers.get("authorization", "")):
+            refusal = problem(401, "Reload this page, and give the reading room's password with any user name.")
+            refusal.headers["WWW-Authenticate"] = 'Basic realm="Reading room", charset="UTF-8"'
+            return refusal
+        if method not in ("GET", "HEAD") and _is_cross_site(headers):
+            return problem(403, "That form was sent from another site, so nothing was changed. Use the form here.")
+        return None
+
+    def _is_expected(self, header: str) -> bool:
+        if not (match := _HOST.fullmatch(header.lower())):
+            return False
+        name = match[1] or match[2]
+        return is_loopback(name) or name in self._names or (self._is_public and _address(name) is not None)
+
+    def _has_password(self, header: str) -> bool:
+        scheme, _, credentials = header.partition(" ")
+        try:
+            given = base64.b64decode(credentials).partition(b":")[2]
+        except (binascii.Error, ValueError):
+            return False
+        return scheme.lower() == "basic" and hmac.compare_digest(given, self._password.encode(errors="surrogateescape"))
+
+
+def _is_cross_site(headers: Headers) -> bool:
+    """Every browser says where a post comes from. One that does not say comes from a program."""
+    if headers.get("sec-fetch-site", "same-origin") not in ("same-origin", "none"):
+        return True
+    sender = headers.get("origin", headers.get("referer"))
+    try:
+        return sender is not None and urlsplit(sender).netloc.lower() != headers["host"].lower()
+    except ValueError:
+        return True
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None

@@ -1,0 +1,100 @@
+"""Fills the templates. Whatever they are given stays text."""
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from markupsafe import Markup, escape
+from starlette.responses import HTMLResponse, Response
+
+from ijf_crawl import differences, display
+from ijf_crawl.day_ranges import days_in_words
+from ijf_crawl.room import wording
+from ijf_crawl.search.snippets import Snippet
+
+_TITLES = {
+    400: "That request cannot be used",
+    401: "The password is needed",
+    403: "That was refused",
+    404: "Not found",
+    409: "Nothing was changed",
+    410: "This was purged",
+    500: "This page cannot be shown",
+    503: "Getting ready",
+}
+_NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
+
+
+def record_link(db: str, s: str, rid: str, **query: object) -> str:
+    if rid in ("", ".", ".."):
+        # A browser would take these out of a path, however they were spelled.
+        rid, query = "", {"rid": rid, **query}
+    return f"/records/{db}/{s}/{quote(rid, safe='')}" + (f"?{urlencode(query)}" if query else "")
+
+
+def text(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def page(template: str, status: int = 200, **values: Any) -> Response:
+    return HTMLResponse(text(template, **values), status)
+
+
+def problem(status: int, message: str) -> Response:
+    title = _TITLES.get(status, _TITLES[400])
+    return page("problem.html", status, title=title, message=message, notice=None)
+
+
+def _inert(value: object) -> object:
+    """Spells out the characters that could hide or reorder the text around them."""
+    if not isinstance(value, str) or isinstance(value, Markup):
+        return "" if value is None else value
+    return _NOT_IN_XML.sub("\ufffd", display.terminal(value.replace("\r\n", "\n")))
+
+
+def _with_code(message: str) -> Markup:
+    """Messages put commands between backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(_inert(message))))
+
+
+def _stretches(snippet: Snippet) -> list[tuple[str, bool]]:
+    """The text in pieces, each with whether it matches."""
+    edges = [0, *(edge for span in snippet.spans for edge in span), len(snippet.text)]
+    return [(snippet.text[edges[place] : edges[place + 1]], place % 2 == 1) for place in range(len(edges) - 1)]
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    finalize=_inert,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters.update(
+    before_and_after=differences.before_and_after,
+    brief=display.one_line,
+    counted=display.counted,
+    day=wording.day,
+    dollars=wording.dollars,
+    flattened=wording.flattened,
+    in_words=days_in_words,
+    label=wording.label,
+    marked=differences.for_reading,
+    moment=wording.moment,
+    number="{:,}".format,
+    size=wording.size,
+    stretches=_stretches,
+    with_code=_with_code,
+)
+_TEMPLATES.tests.update(web_address=wording.is_web_address)
+_TEMPLATES.globals.update(
+    record_link=record_link,
+    headline=wording.headline,
+    CHANGES=wording.CHANGES,
+    HEALTH=wording.HEALTH,
+    NOT_SUMMED=wording.NOT_SUMMED,
+)

@@ -1,0 +1,76 @@
+"""Organizations: the list, one's timeline with its sums and spellings, and decisions on which names are one."""
+
+from starlette.exceptions import HTTPException
+from starlette.responses import RedirectResponse, Response
+
+from ijf_crawl.errors import UsageError
+from ijf_crawl.room import downloads
+from ijf_crawl.room.chart import chart
+from ijf_crawl.room.visit import PAGE_SIZE, Visit
+from ijf_crawl.store.judgements import Verdict
+from ijf_crawl.warehouse import directory, export, judging, organizations, profiles, timelines
+
+_AMOUNTS = {"summed": True, "left-out": False}
+_LONGEST_NAME = 1000
+
+
+def show_all(visit: Visit) -> Response:
+    kind, found = visit.format(), directory.named(visit.connection, visit.text("q"))
+    if kind:
+        return downloads.of_rows(visit, kind, "organizations", found)
+    paging = visit.paging(len(found))
+    rows = list(export.rows(found.limit(PAGE_SIZE, paging.offset)))
+    return visit.page("organizations.html", typed=visit.text("q"), paging=paging, organizations=rows)
+
+
+def show(visit: Visit) -> Response:
+    kind, connection, org_id = visit.format(), visit.connection, _org_id(visit)
+    wanted = timelines.Wanted(
+        visit.text("kind"),
+        visit.text("role"),
+        *visit.days(),
+        is_summed=_AMOUNTS.get(visit.choice("amounts", _AMOUNTS) or ""),
+        name=visit.query.get("name"),
+    )
+    timeline = timelines.Timeline(connection, visit.edition.timeline_files(connection), org_id)
+    spellings, (count, total) = directory.spellings(connection, org_id), timeline.count(wanted)
+    if kind:
+        return downloads.of_rows(visit, kind, spellings[0].name, timeline.relation(wanted), count)
+    paging, days = visit.paging(count), timeline.days()
+    decisions = profiles.decisions(visit.root, spellings)
+    # A decision outlasts the purge of the only record that held one of its names.
+    held = directory.held(connection, [name for each in decisions for name in (each.name, each.other_name)])
+    return visit.page(
+        "organization.html",
+        org_id=org_id,
+        spellings=spellings,
+        totals=timelines.totals(days),
+        chart=chart(days),
+        undated=sum(day.entries for day in days if not day.date),
+        wanted=wanted,
+        total=total,
+        paging=paging,
+        entries=timeline.page(wanted, PAGE_SIZE, paging.offset),
+        suggestions=profiles.suggestions(connection, org_id),
+        decisions=[each for each in decisions if {each.name, each.other_name} <= held],
+        members=profiles.members(connection, org_id),
+        ventures=profiles.joint_ventures(connection, org_id),
+    )
+
+
+def decide(visit: Visit) -> Response:
+    """The names are in the address, since a browser alters line breaks in a form's fields."""
+    org_id, verdict = _org_id(visit), visit.form.get("verdict", "")
+    one, other = (visit.query.get(name) or visit.form.get(name, "") for name in ("one", "other"))
+    if verdict not in list(Verdict) or not other.strip() or max(len(one), len(other)) > _LONGEST_NAME:
+        raise UsageError("A decision needs a verdict and another name. Use the buttons on the organization's page.")
+    judging.decide(visit.root, Verdict(verdict), one or org_id, other)
+    return RedirectResponse(f"/organizations/{org_id}?decided={verdict}#names", 303)
+
+
+def _org_id(visit: Visit) -> str:
+    """An id that it once had still leads to it."""
+    asked = visit.request.path_params["org_id"]
+    if len(asked) > _LONGEST_NAME or not (found := organizations.find(visit.connection, asked)):
+        raise HTTPException(404, "No record names an organization with this id. Look for it under Organizations.")
+    return found.org_id

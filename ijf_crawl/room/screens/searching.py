@@ -1,0 +1,45 @@
+"""Search by whole words, with counts by source, year and status."""
+
+from datetime import date
+
+from starlette.responses import Response
+
+from ijf_crawl.errors import UsageError
+from ijf_crawl.room import downloads
+from ijf_crawl.room.visit import PAGE_SIZE, Visit
+from ijf_crawl.search.results import Filters, Status, search
+from ijf_crawl.warehouse import directory, export
+from ijf_crawl.warehouse.search import unread_documents
+from ijf_crawl.words import Query
+
+_ORGANIZATIONS = 4
+
+
+def show(visit: Visit) -> Response:
+    typed, kind, status = visit.text("q"), visit.format(), visit.choice("status", list(Status))
+    filters = Filters(
+        visit.source(), *visit.days(), visit.number("year", date.max.year), Status(status) if status else None
+    )
+    try:
+        Query.parse(typed)
+    except UsageError as error:
+        if kind:
+            raise
+        return visit.page("search.html", typed=typed, filters=filters, results=None, advice=typed and str(error))
+    connection = visit.connection
+    results = search(connection, typed, filters)
+    if kind:
+        return downloads.of_rows(visit, kind, f"search {typed}", results.stream(), results.total)
+    paging = visit.paging(results.total)
+    return visit.page(
+        "search.html",
+        typed=typed,
+        filters=filters,
+        results=results,
+        paging=paging,
+        hits=results.page(paging.number, PAGE_SIZE),
+        organizations=list(export.rows(directory.named(connection, typed).limit(_ORGANIZATIONS))),
+        unread=visit.edition.remembered(
+            ("unread", filters.source), lambda: unread_documents(connection, filters.source)
+        ),
+    )

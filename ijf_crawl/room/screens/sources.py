@@ -1,0 +1,66 @@
+"""The sources, and of one what it covers and lacks, what it rests on, and its records."""
+
+from calendar import Calendar
+from datetime import date
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from ijf_crawl.room import downloads
+from ijf_crawl.room.screens.changes import with_fields
+from ijf_crawl.room.visit import PAGE_SIZE, Visit
+from ijf_crawl.warehouse import export, holdings, questions
+
+_COLUMNS = [
+    *("db", "s", "description", "health", "reason", "records", "last_success_at", "last_new_record_at"),
+    *("detects_removals", "detects_removals_reason", "evidence", "licence"),
+]
+_CRAWLS_SHOWN = 5
+
+
+def show_all(visit: Visit) -> Response:
+    if kind := visit.format():
+        rows = [{name: each[name] for name in _COLUMNS} for each in visit.edition.sources.values()]
+        return downloads.of_rows(visit, kind, "sources", export.Stream(_COLUMNS, rows))
+    return visit.page("sources.html")
+
+
+def show(visit: Visit) -> Response:
+    name, kind, (first, last) = "{db}/{s}".format(**visit.request.path_params), visit.format(), visit.days()
+    edition, connection = visit.edition, visit.connection
+    if name not in edition.sources:
+        raise HTTPException(404, "There is no such source. The Sources page lists them all.")
+    counts = edition.remembered(("records a day", name), lambda: holdings.records_a_day(connection, name))
+    dated = {day: count for day, count in counts.items() if day}
+    within = (count for day, count in dated.items() if (first or date.min) <= day <= (last or date.max))
+    total = sum(within if first or last else counts.values())
+    if kind:
+        return downloads.of_rows(visit, kind, name, questions.exported(connection, "records", name, first, last), total)
+    source, paging = edition.sources[name], visit.paging(total)
+    crawled = edition.remembered(("days", name), lambda: holdings.crawled_days(connection, name))
+    states = {day: "lacking" for gap in source["missing"] for day in gap.days} | crawled
+    years = sorted({day.year for day in (*states, *dated)}, reverse=True)
+    usual = next((each for each in years if each <= date.today().year), years[0] if years else None)
+    year = visit.number("year", date.max.year) or usual
+    months = sorted({day.month for day in (*states, *dated) if day.year == year})
+    return visit.page(
+        "source.html",
+        source=source,
+        states=states,
+        dated=dated,
+        undated=counts.get(None, 0),
+        complete={how: [day for day in crawled if crawled[day] == how] for how in ("verified", "assumed")},
+        years=years,
+        year=year,
+        months=[_month(year, month) for month in range(months[0], months[-1] + 1)] if year and months else [],
+        crawls=holdings.latest_crawls(connection, name, _CRAWLS_SHOWN),
+        first=first,
+        last=last,
+        paging=paging,
+        records=with_fields(visit, holdings.records(connection, name, first, last, PAGE_SIZE, paging.offset)),
+    )
+
+
+def _month(year: int, month: int) -> tuple[date, list[list[date | None]]]:
+    weeks = Calendar().monthdayscalendar(year, month)
+    return date(year, month, 1), [[date(year, month, day) if day else None for day in week] for week in weeks]

@@ -1,0 +1,88 @@
+"""Watches: add one, see what it matched, remove it. No destination is read from a form or put on a page."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from starlette.exceptions import HTTPException
+from starlette.responses import RedirectResponse, Response
+
+from ijf_crawl import environment, watches
+from ijf_crawl.errors import UsageError
+from ijf_crawl.room import downloads
+from ijf_crawl.room.visit import PAGE_SIZE, Visit
+from ijf_crawl.warehouse.export import Stream
+
+_WATCH_COLUMNS = ["name", "words", "names", "sources", "changes", "added_at"]
+_EVENT_COLUMNS = [
+    *("changed_at", "db", "s", "rid", "change", "differences", "source_url"),
+    *("event_id", "fetch_id", "previous_fetch_id", "parser_changed"),
+]
+
+
+def show(visit: Visit) -> Response:
+    kind = visit.format()
+    if name := visit.text("name"):
+        return _matches(visit, _named(visit, name), kind)
+    if kind:
+        rows = [{name: getattr(watch, name) for name in _WATCH_COLUMNS} for watch in watches.listed(visit.root)]
+        return downloads.of_rows(visit, kind, "watches", Stream(_WATCH_COLUMNS, rows))
+    return _all(visit)
+
+
+def add(visit: Visit) -> Response:
+    form = visit.form
+    try:
+        added = watches.add(
+            visit.root,
+            form.get("name", ""),
+            words=form.get("words", "").strip(),
+            names=form.get("names", "").splitlines(),
+            sources=filter(None, form.getlist("source")),
+            changes=filter(None, form.getlist("kind")),
+        )
+    except UsageError as error:
+        return _all(visit, str(error))
+    return RedirectResponse(f"/watches?{urlencode({'name': added.watch.name, 'recent': added.recent_matches})}", 303)
+
+
+def remove(visit: Visit) -> Response:
+    watches.remove(visit.root, _named(visit, visit.form.get("name", "")).name)
+    return RedirectResponse("/watches?removed=1", 303)
+
+
+def _named(visit: Visit, name: str) -> watches.Watch:
+    try:
+        return watches.find(visit.root, name)
+    except UsageError:
+        raise HTTPException(404, "There is no watch of that name. The Watches page lists them all.") from None
+
+
+def _all(visit: Visit, mistake: str | None = None) -> Response:
+    listed, is_notified = watches.listed(visit.root), bool(environment.NOTIFY.text())
+    return visit.page("watches.html", 400 if mistake else 200, watches=listed, mistake=mistake, is_notified=is_notified)
+
+
+def _matches(visit: Visit, watch: watches.Watch, kind: str | None) -> Response:
+    matches = watches.matched(visit.root, watch.name)
+    if kind:
+        return downloads.of_rows(
+            visit, kind, f"watch {watch.name}", Stream([*_EVENT_COLUMNS, "reasons"], map(_row, matches))
+        )
+    paging = visit.paging(len(matches))
+    events = [
+        _row(match) | {"fields": match.event.versions[0].fields if match.event.versions else None}
+        for match in matches[paging.offset :][:PAGE_SIZE]
+    ]
+    return visit.page(
+        "watch.html",
+        watch=watch,
+        paging=paging,
+        events=events,
+        recent=0 if visit.text("recent") == "0" else visit.number("recent"),
+        recent_days=watches.RECENT_DAYS,
+        is_notified=bool(environment.NOTIFY.text()),
+    )
+
+
+def _row(match: watches.Match) -> dict[str, Any]:
+    return {name: getattr(match.event, name) for name in _EVENT_COLUMNS} | {"reasons": match.reasons}

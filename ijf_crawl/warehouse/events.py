@@ -1,0 +1,49 @@
+"""The events of all records, filtered, counted and a page at a time."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from ijf_crawl.warehouse import export
+from ijf_crawl.warehouse.export import Relation
+from ijf_crawl.warehouse.models import quoted
+from ijf_crawl.warehouse.questions import between, of_source
+from ijf_crawl.warehouse.session import Connection
+
+_COLUMNS = """
+    changed_at, db, s, rid, change, differences, source_url, crawl_id, event_id, fetch_id, previous_fetch_id,
+    parser_changed
+"""
+_ORDER = "ORDER BY changed_at DESC, db, s, rid, change"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    source: str | None = None
+    #: Empty for all of them.
+    kinds: tuple[str, ...] = ()
+    #: Of the day on which a crawl saw the event, in UTC.
+    first: date | None = None
+    last: date | None = None
+
+
+def counts(connection: Connection, wanted: Wanted) -> dict[str, int]:
+    """For each kind, wanted or not."""
+    where = _where(connection, Wanted(wanted.source, (), wanted.first, wanted.last))
+    return dict(connection.sql(f"SELECT change, count(*) FROM record_changes WHERE {where} GROUP BY change").fetchall())
+
+
+def relation(connection: Connection, wanted: Wanted) -> Relation:
+    """The latest first."""
+    return connection.sql(f"SELECT {_COLUMNS} FROM record_changes WHERE {_where(connection, wanted)} {_ORDER}")
+
+
+def page(connection: Connection, wanted: Wanted, size: int, offset: int = 0) -> list[dict[str, Any]]:
+    return list(export.rows(relation(connection, wanted).limit(size, offset)))
+
+
+def _where(connection: Connection, wanted: Wanted) -> str:
+    of_kind = f"change IN ({', '.join(map(quoted, wanted.kinds))})" if wanted.kinds else "true"
+    return (
+        f"{of_source(connection, wanted.source)} AND {between('changed_at', wanted.first, wanted.last)} AND {of_kind}"
+    )

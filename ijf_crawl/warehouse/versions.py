@@ -1,0 +1,164 @@
+"""One record: its versions, its events, and the responses behind them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import orjson
+
+from ijf_crawl.warehouse import export
+from ijf_crawl.warehouse.models import quoted
+from ijf_crawl.warehouse.session import Connection
+
+Row = dict[str, Any]
+
+
+class Key(NamedTuple):
+    db: str
+    s: str
+    rid: str
+
+    @property
+    def source(self) -> str:
+        return f"{self.db}/{self.s}"
+
+    @property
+    def condition(self) -> str:
+        return f"db = {quoted(self.db)} AND s = {quoted(self.s)} AND rid = {literal(self.rid)}"
+
+
+@dataclass
+class Version:
+    """Whole sightings in a row that show the same. What is said of its pages is of the first of them."""
+
+    number: int
+    first_seen: datetime
+    last_seen: datetime
+    fields: Row
+    text: str | None
+    #: False only for a record that was never seen whole.
+    is_whole: bool
+    #: Whether other code read it than read the version before, which may explain a difference.
+    parser_changed: bool
+    #: Each has `label`, `url`, `depth` and `fetch_id`.
+    parts: list[Row]
+    location: Row
+    crawl_ids: list[str]
+
+
+def literal(text: str) -> str:
+    """As `quoted`, for text that may hold a NUL, at which the parser would stop."""
+    return " || chr(0) || ".join(map(quoted, text.split("\0")))
+
+
+def current(connection: Connection, key: Key) -> Row | None:
+    return next(iter(_rows(connection, f"FROM records WHERE {key.condition}")), None)
+
+
+def purged_at(connection: Connection, uid: str) -> datetime | None:
+    found = connection.execute("SELECT purged_at FROM purges WHERE uid = ?", [uid]).fetchone()
+    return found[0] if found else None
+
+
+def events(connection: Connection, key: Key) -> list[Row]:
+    """Of the record and of its pages, the earliest first. Only those of a page have a `label`."""
+    return _rows(
+        connection,
+        f"""
+        SELECT changed_at, change, NULL AS label, crawl_id, differences, parser_changed, fetch_id, previous_fetch_id
+        FROM record_changes WHERE {key.condition}
+        UNION ALL BY NAME
+        SELECT changed_at, change, label, crawl_id, fetch_id, previous_fetch_id FROM page_changes WHERE {key.condition}
+        ORDER BY changed_at, label NULLS FIRST
+        """,
+    )
+
+
+def versions(connection: Connection, key: Key, record: Row, its_events: list[Row]) -> list[Version]:
+    """In the order in which the site showed them."""
+    columns = "crawl_id, first_seen, last_seen, fields, text, visible_hash, is_whole, parser_code, parts, location"
+    sightings = _rows(connection, f"SELECT {columns} FROM steps.record_history WHERE {key.condition} ORDER BY place")
+    with_news = {event["crawl_id"] for event in its_events}
+    found: list[Version] = []
+    before: Row = {}
+    for seen in [each for each in sightings if each["is_whole"]] or sightings[-1:]:
+        # Where no text was kept, only an event tells an edit from a token in the markup.
+        is_edited = seen["crawl_id"] in with_news and seen["visible_hash"] != before.get("visible_hash")
+        if found and not is_edited and (seen["fields"], seen["text"]) == (before["fields"], before["text"]):
+            found[-1].last_seen = max(found[-1].last_seen, seen["last_seen"])
+            found[-1].crawl_ids.append(seen["crawl_id"])
+        else:
+            found.append(
+                Version(
+                    number=len(found) + 1,
+                    fields=seen["fields"] or {},
+                    parser_changed=bool(before) and seen["parser_code"] != before["parser_code"],
+                    crawl_ids=[seen["crawl_id"]],
+                    **{
+                        name: seen[name]
+                        for name in ("first_seen", "last_seen", "text", "is_whole", "parts", "location")
+                    },
+                )
+            )
+        before = seen
+    if found:
+        # The open end of a run of sightings by reference is not kept, and the record has it.
+        latest = max(found, key=lambda version: version.last_seen)
+        latest.last_seen = max(latest.last_seen, record["last_seen"]) if len(found) == 1 else latest.last_seen
+    return found
+
+
+def responses(connection: Connection, key: Key, fetch_ids: set[str]) -> dict[str, Row]:
+    """By id, without their bodies. One whose file is damaged is left out."""
+    query = f"""
+        SELECT fetch_id, url, method, status, fetched_at, bytes, sha256, headers ->> 'content-type' AS content_type
+        FROM steps.fetch_index
+        WHERE db = {quoted(key.db)} AND s = {quoted(key.s)} AND fetch_id IN ({", ".join(map(quoted, fetch_ids)) or "NULL"})
+    """
+    return {row["fetch_id"]: row for row in _rows(connection, query)}
+
+
+def stored_pages(connection: Connection, key: Key, version: Version) -> list[Row]:
+    """The pages of a version as they are stored, with what `custody.pages.is_intact` needs to check them."""
+    columns = "crawl_id, label, url, depth, fetch_id, data, blob, data_hash, metadata"
+    holder = quoted(version.location["stored_in"])
+    if len(version.parts) == 1:
+        # A row of a large file is found by its place, as that file is not sorted by rid.
+        file = f"stored.file_of('pages', {quoted(key.db)}, {quoted(key.s)}, {holder})"
+        where = f"file = {file} AND row_number = {version.location['row_number']} AND rid = {literal(key.rid)}"
+        found = _rows(connection, f"SELECT {columns} FROM stored.pages WHERE {where} AND NOT data_elsewhere")
+        if found and found[0]["fetch_id"] == version.parts[0]["fetch_id"]:
+            return found
+    fetch_ids = ", ".join(quoted(part["fetch_id"]) for part in version.parts)
+    return _rows(
+        connection,
+        f"""
+        SELECT DISTINCT {columns} FROM steps.page_sightings
+        WHERE {key.condition} AND crawl_id = {quoted(version.crawl_ids[0])} AND fetch_id IN ({fetch_ids})
+        ORDER BY depth, label, url, data
+        """,
+    )
+
+
+def fields_of(connection: Connection, keys: set[Key]) -> dict[Key, Row]:
+    """The current fields of a few records."""
+    rids = ", ".join(literal(key.rid) for key in keys) or "NULL"
+    found = connection.sql(f"SELECT db, s, rid, fields FROM steps.kept_versions WHERE rid IN ({rids})").fetchall()
+    return {Key(db, s, rid): orjson.loads(fields or "{}") for db, s, rid, fields in found}
+
+
+def organizations(connection: Connection, key: Key) -> list[Row]:
+    return _rows(connection, f"SELECT role, name, org_id FROM mentions WHERE {key.condition} ORDER BY role, name")
+
+
+def source_of_fetch(connection: Connection, fetch_id: str) -> Row | None:
+    """`db`, `s` and the `settings` of its crawl, if there is such a fetch."""
+    query = f"""
+        SELECT db, s, settings FROM crawls
+        SEMI JOIN (FROM steps.fetch_index WHERE fetch_id = {literal(fetch_id)}) USING (crawl_id)
+    """
+    return next(iter(_rows(connection, query)), None)
+
+
+def _rows(connection: Connection, query: str) -> list[Row]:
+    return list(export.rows(connection.sql(query)))
