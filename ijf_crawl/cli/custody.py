@@ -1,17 +1,19 @@
-"""Commands that check the archive, and that remove a record from it."""
+"""Commands that check the archive, hand over the evidence of a record, and remove one."""
 
 import re
 from datetime import UTC, datetime, time
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from ijf_crawl.cli.output import say
+from ijf_crawl.cli.output import destination, say
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 
 if TYPE_CHECKING:
+    from ijf_crawl.custody.evidence import Evidence
     from ijf_crawl.custody.verify import Sealed
     from ijf_crawl.store.archive import Archive
 
@@ -19,11 +21,47 @@ _LODGED = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]+)Z/([0-9a-f]{64})")
 
 
 @click.command()
-@click.argument("what", nargs=-1, metavar="[DB S]")
+@click.argument("what", nargs=-1, metavar="[DB S | FILE.wacz]")
 @click.option("--as-of", metavar="DATE", help="Give the digest of the crawls complete by the end of this day (UTC).")
 @click.option("--digest", "lodged", metavar="DIGEST", help="Check a digest that this command printed earlier.")
 def verify(what: tuple[str, ...], as_of: str | None, lodged: str | None) -> None:
-    """Check every stored body, page and file, and print a digest of the archive."""
+    """Check every stored body, page and file, and print a digest of the archive. Or check an evidence file."""
+    # No source has a dot in its name.
+    if len(what) == 1 and ("." in what[0] or Path(what[0]).is_file()):
+        _verify_evidence(Path(what[0]), as_of, lodged)
+    elif any(word.lower().endswith(".wacz") for word in what):
+        raise UsageError("Name one evidence file at a time, in quotes if its name has spaces.")
+    else:
+        _verify_archive(what, as_of, lodged)
+
+
+def _verify_evidence(file: Path, as_of: str | None, lodged: str | None) -> None:
+    from ijf_crawl.custody.evidence import check_evidence
+
+    if as_of:
+        raise UsageError("--as-of is for the archive, and not for an evidence file. Leave it out.")
+    expected = None if lodged is None else "".join(lodged.lower().split())
+    if expected is not None and not re.fullmatch("[0-9a-f]{64}", expected):
+        raise UsageError(f"{lodged!r} is not a SHA-256. Give the 64 characters that `pipe evidence` printed.")
+    held = check_evidence(file)
+    if expected and held.sha256 != expected:
+        raise IjfError(f"{file} is not the file whose SHA-256 you gave. Its own is {held.sha256}.")
+    say(f"{file} is intact. It was made at {one_line(held.created)}.")
+    _describe(held)
+    say(
+        "It matches the one you gave." if expected else "It is not signed: compare that with the one noted at the time."
+    )
+
+
+def _describe(held: "Evidence") -> None:
+    contents = f"{counted(held.versions, 'version')} and {counted(held.responses, 'response')}"
+    say(f"It holds {contents} of {one_line(held.source)} {one_line(held.rid)}.")
+    if held.left_out:
+        say(f"It has only the hash of {counted(held.left_out, 'more response')}. Its report says why.")
+    say(f"SHA-256 of the file: {held.sha256}")
+
+
+def _verify_archive(what: tuple[str, ...], as_of: str | None, lodged: str | None) -> None:
     from ijf_crawl.custody.verify import Verification
 
     moment, expected = _moment_and_digest(as_of, lodged)
@@ -76,6 +114,35 @@ def _conclude_digest(crawls: "list[Sealed]", moment: datetime | None, expected: 
 
 @click.command()
 @click.argument("what", nargs=-1, required=True, metavar="DB S RID")
+@click.option(
+    "-o", "--output", "file", required=True, metavar="FILE.wacz", type=click.Path(dir_okay=False, path_type=Path)
+)
+@click.option("--everything", is_flag=True, help="Also include very large files, and all of a very long listing.")
+def evidence(what: tuple[str, ...], file: Path, everything: bool) -> None:
+    """Write a record's every version, with the responses behind it, as a file to hand to a lawyer."""
+    from ijf_crawl.custody.evidence import REPORT, write_evidence
+    from ijf_crawl.store.locate import open_root
+    from ijf_crawl.warehouse.build import Warehouse
+
+    source, rid = _source_and_rid(what, "evidence")
+    if file.suffix.lower() != ".wacz":
+        raise UsageError(f"Viewers know an evidence file by its ending. Write -o {file.stem or 'evidence'}.wacz.")
+    db, s = source.split("/")
+    with destination(file, "wacz") as out:
+        held = write_evidence(Warehouse(open_root()), db, s, rid, out, everything)
+    say(f"Wrote {file}. To read it, unzip it and open {REPORT}.")
+    _describe(held)
+    say("Send that to the recipient separately. It is what shows later that the file was not replaced.")
+
+
+def _source_and_rid(what: tuple[str, ...], command: str) -> tuple[str, str]:
+    if (source := "/".join(what[:-1])).count("/") != 1:
+        raise UsageError(f"Name the source and one record: pipe {command} DB S RID. Quote an id that has spaces.")
+    return source, what[-1]
+
+
+@click.command()
+@click.argument("what", nargs=-1, required=True, metavar="DB S RID")
 @click.option("--reason", required=True, help="Kept for good, so do not repeat the record's content in it.")
 @click.option("--dry-run", is_flag=True, help="Say what would be erased, and change nothing.")
 @click.option("--shared", is_flag=True, help="Also erase the bodies of listings and files that hold other records too.")
@@ -84,9 +151,7 @@ def purge(what: tuple[str, ...], reason: str, dry_run: bool, shared: bool) -> No
     from ijf_crawl.custody.purge import Purge, survey
     from ijf_crawl.warehouse.build import Warehouse
 
-    source, rid = "/".join(what[:-1]), what[-1]
-    if source.count("/") != 1:
-        raise UsageError("Name the source and one record: pipe purge DB S RID. Quote an id that has spaces.")
+    source, rid = _source_and_rid(what, "purge")
     if not reason.strip():
         raise UsageError("The reason is empty. Say why the record is purged, such as the order's file number.")
     (archive,) = _archives(source)

@@ -62,6 +62,7 @@ for command in (
     authoring.check,
     authoring.new,
     crawling.site,
+    custody.evidence,
     custody.purge,
     custody.verify,
     demo.demo,

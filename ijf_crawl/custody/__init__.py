@@ -1,1 +1,1 @@
-"""Checks the archive against its hashes, and removes a record from it."""
+"""Checks the archive against its hashes, hands over the evidence of a record, and removes one."""

@@ -15,6 +15,25 @@ _SECRET_JSON = re.compile(rf'("{_SECRET_NAME}"\s*:\s*)"(?:[^"\\]|\\.)*"', re.IGN
 _SECRET_PART = re.compile(rf'(name="{_SECRET_NAME}"\r\n\r\n)[^\r]*', re.IGNORECASE)
 _USER_INFO = re.compile(r"(?<=//)[^/?#\s\"]*@")
 _is_secret_header = lru_cache(256)(re.compile("auth|cookie|secret|key|session|csrf|xsrf|token|passw", re.I).search)
+# A stored address names a page, so storing redacts no more than it always has. What is handed to others loses these too.
+_SHARED_NAME = (
+    rf"(?:{_SECRET_NAME}|sig|jwt|[\w.-]*(?:signature|credential"
+    r"|(?:security|session|bearer|id|[cx]srf|authenticity|verification)[-_]?token))"
+)
+_SHARED_SECRETS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"((?:^|[?&;]){_SHARED_NAME}=)[^&#\s>]*",
+        rf'("{_SHARED_NAME}"\s*:\s*")(?:[^"\\]|\\.)*',
+        rf'(name="{_SHARED_NAME}"\r\n\r\n)[^\r]*',
+        rf"(<(?:\w+:)?{_SHARED_NAME}(?:\s[^<>]*)?(?<!/)>)(?:<!\[CDATA\[.*?]]>|[^<]*)",
+        # An address, or JSON, that is itself the value of a field.
+        rf"((?:%3F|%26){_SHARED_NAME}%3D)(?:(?!%26)[^&#\s])*",
+        rf"(%22{_SHARED_NAME}%22%3A(?:\+|%20)*%22)(?:%5C%22|(?!%22)[^&#\s])*",
+        rf'(\\"{_SHARED_NAME}\\"\s*:\s*\\")(?:\\\\\\"|(?!\\").)*',
+    )
+]
+_SECRET_NUMBER = re.compile(rf'("{_SHARED_NAME}"\s*:\s*)\d+', re.IGNORECASE)
 _HOLDS_URL = ("location", "content-location", "link", "refresh")
 
 
@@ -25,6 +44,14 @@ def redacted(text: str) -> str:
     if '"' in text:
         text = _SECRET_JSON.sub(r'\1"REDACTED"', _SECRET_PART.sub(r"\1REDACTED", text))
     return _USER_INFO.sub("", text) if "@" in text else text
+
+
+def shareable(text: str) -> str:
+    """As `redacted`, and also without signatures, and credentials in XML or nested in another value."""
+    text = _SECRET_NUMBER.sub(r'\1"REDACTED"', redacted(text))
+    for pattern in _SHARED_SECRETS:
+        text = pattern.sub(r"\1REDACTED", text)
+    return text
 
 
 def without_secrets(headers: Mapping[str, str]) -> dict[str, str]:

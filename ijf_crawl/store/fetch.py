@@ -58,6 +58,15 @@ class Fetch:
     def final_url(self) -> str:
         return self.url if self.response.url == self.url else redacted(self.response.url)
 
+    @property
+    def is_import(self) -> bool:
+        return self.url.startswith("file:")
+
+    @property
+    def is_not_modified(self) -> bool:
+        """The site answered 304, and `response` is the earlier one that this stands for."""
+        return bool(self.same_as) and not self.was_sent_again
+
     def line(self) -> dict[str, Any]:
         response = self.response
         try:
@@ -131,7 +140,7 @@ class Fetch:
             "request_body": self.request_body,
             "final_url": self.final_url,
             "redirects": [*map(redacted, response.redirects)],
-            "status": 304 if self.same_as and not self.was_sent_again else response.status,
+            "status": 304 if self.is_not_modified else response.status,
             "headers": orjson.dumps(without_secrets(response.headers)).decode(),
             "fetched_at": microseconds(response.fetched_at),
             "body": response.body if has_body else None,

@@ -1,48 +1,134 @@
-"""Writes archived responses as WARC, the format of web archives."""
+"""Writes archived requests, redirects and responses as WARC, the format of web archives."""
 
+import io
+import uuid
 from collections.abc import Iterable
 from http.client import responses
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
+from urllib.parse import urlsplit
 
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
+from ijf_crawl.protocol.secrets import shareable, without_secrets
 from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.schemas import utc
+
+FETCH_ID = "IJF-Fetch-Id"
 
 # Bodies are stored with their transport coding undone, so these no longer describe them.
 _TRANSPORT_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
+_NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
+# Each record says where it falls short of what crossed the wire.
+_OF_A_REQUEST = "Rebuilt from the stored method, address and body, less credentials. Its headers were not stored."
+_OF_A_REDIRECT = "Only the addresses of this redirect were stored."
+_OF_A_304 = "The site answered 304. The body, and headers that the site did not repeat, are those of {}."
+_OF_A_RENDERING = "The page as a browser had built it, and not the bytes that the site sent."
+_OF_AN_IMPORT = "A file that a person supplied. It was not fetched."
+
+
+class Capture(NamedTuple):
+    """Where the record that stands for a response is in the file."""
+
+    url: str
+    date: str
+    is_revisit: bool
+    mime: str
+    status: int
+    digest: str
+    offset: int
+    length: int
 
 
 def write_warc(crawls: Iterable[tuple[Archive, str]], out: BinaryIO, compress: bool) -> None:
-    writer = WARCWriter(out, gzip=compress, warc_version="1.1")
+    warc = Warc(out, compress)
     for archive, crawl_id in crawls:
         for fetch in archive.fetches(crawl_id):
-            response = fetch.response
-            if response.status is None:
-                continue  # No answer came. The failure is in `fetches`.
-            if fetch.fetch_id in archive.purged.erased:
-                continue  # Its hash is in `purges`.
-            kept = [(name, value) for name, value in response.headers.items() if name not in _TRANSPORT_HEADERS]
-            headers = [(name, line) for name, value in kept for line in value.split("\n")]
-            status = f"{response.status} {responses.get(response.status, 'Unknown')}"
-            http = StatusAndHeaders(status, [*headers, ("content-length", str(fetch.size))], "HTTP/1.1")
-            facts = {
-                "WARC-Date": f"{utc(response.fetched_at):%Y-%m-%dT%H:%M:%S.%fZ}",
-                "IJF-Fetch-Id": fetch.fetch_id,
-            }
-            # An imported file or a rendered page is not what a server sent.
-            is_http = response.url.startswith("http") and not response.rendered
-            with archive.open_body(fetch) as body:
-                record = writer.create_warc_record(
-                    response.url,
-                    "response" if is_http else "resource",
-                    body,
-                    fetch.size,
-                    warc_content_type=""
-                    if is_http
-                    else response.headers.get("content-type", "application/octet-stream"),
-                    warc_headers_dict=facts,
-                    http_headers=http if is_http else None,
-                )
-                writer.write_record(record)
+            # A failure is in `fetches`, and the hash of an erased body is in `purges`.
+            if fetch.response.status is not None and fetch.fetch_id not in archive.purged.erased:
+                warc.add(archive, fetch)
+
+
+class Warc:
+    def __init__(self, out: BinaryIO, compress: bool, is_indexed: bool = False) -> None:
+        """An indexed file keeps its `captures`, and holds once a body that is stored once."""
+        self._out, self._is_indexed = out, is_indexed
+        self._writer = WARCWriter(out, gzip=compress, warc_version="1.1")
+        self.captures: list[Capture] = []
+        self._by_hash: dict[str | None, Capture] = {}
+
+    def add(self, archive: Archive, fetch: Fetch) -> None:
+        """Raises if the body is not the one that was fetched."""
+        response = fetch.response
+        hops = [*map(shareable, [*response.redirects, response.url])]
+        facts = {"WARC-Date": f"{utc(response.fetched_at):%Y-%m-%dT%H:%M:%S.%fZ}", FETCH_ID: str(fetch.fetch_id)}
+        answer = facts | {"WARC-Record-ID": f"<urn:uuid:{uuid.uuid4()}>", "IJF-SHA256": str(fetch.sha256)}
+        for place, url in enumerate(hops if not fetch.is_import else ()):
+            is_last = place == len(hops) - 1
+            # A redirect may turn a POST into a GET, and whether it did was not stored.
+            if place == 0 or fetch.method in ("GET", "HEAD"):
+                link = {"WARC-Concurrent-To": answer["WARC-Record-ID"]} if is_last else {}
+                self._add_request(fetch.method, url, fetch.request_body if place == 0 else None, facts | link)
+            if not is_last:
+                self._add_redirect(url, hops[place + 1], facts)
+        with archive.open_body(fetch) as body:
+            self._add_response(hops[-1], fetch, body, answer)
+
+    def add_own_page(self, url: str, date: str, page: bytes) -> None:
+        facts = {"WARC-Date": date, "IJF-Note": "Written by ijf-crawl. It was not fetched."}
+        self._capture(self._record("resource", url, page, facts, warc_content_type="text/html; charset=utf-8"), 200)
+
+    def _add_request(self, method: str, url: str, text: str | None, facts: dict[str, str]) -> None:
+        parts, body = urlsplit(url), shareable(text or "").encode()
+        target = url.partition(parts.netloc)[2] or "/"
+        headers = [("host", parts.netloc), *([("content-length", str(len(body)))] if body else [])]
+        http = StatusAndHeaders(f"{method} {target} HTTP/1.1", headers, is_http_request=True)
+        facts = facts | {"IJF-Note": _OF_A_REQUEST}
+        self._writer.write_record(self._record("request", url, body, facts, http_headers=http))
+
+    def _add_redirect(self, url: str, target: str, facts: dict[str, str]) -> None:
+        fields = f"redirects-to: {target}\r\n".encode()
+        self._writer.write_record(self._record("metadata", url, fields, facts | {"IJF-Note": _OF_A_REDIRECT}))
+
+    def _add_response(self, url: str, fetch: Fetch, body: BinaryIO, facts: dict[str, str]) -> None:
+        response, status = fetch.response, fetch.response.status or 0
+        earlier = self._by_hash.get(fetch.sha256) if fetch.same_as or fetch.body_path else None
+        if fetch.is_not_modified:
+            facts["IJF-Note"] = _OF_A_304.format(fetch.same_as)
+        if fetch.is_import or response.rendered:
+            facts["IJF-Note"] = _OF_AN_IMPORT if fetch.is_import else _OF_A_RENDERING
+            kind = response.headers.get("content-type", "application/octet-stream").partition("\n")[0]
+            record = self._writer.create_warc_record(url, "resource", body, fetch.size, kind, facts)
+        elif earlier:
+            http = _head(304 if fetch.is_not_modified else status, response.headers, fetch.size)
+            record = self._writer.create_revisit_record(url, earlier.digest, earlier.url, earlier.date, http, facts)
+            if fetch.is_not_modified:
+                record.rec_headers.replace_header("WARC-Profile", _NOT_MODIFIED)
+        else:
+            http = _head(status, response.headers, fetch.size)
+            record = self._writer.create_warc_record(url, "response", body, fetch.size, "", facts, http_headers=http)
+        self._capture(record, status)
+        if self._is_indexed:
+            self._by_hash.setdefault(fetch.sha256, self.captures[-1])
+
+    def _record(self, kind: str, url: str, body: bytes, facts: dict[str, str], **more: Any) -> Any:
+        return self._writer.create_warc_record(url, kind, io.BytesIO(body), len(body), warc_headers_dict=facts, **more)
+
+    def _capture(self, record: Any, status: int) -> None:
+        offset = self._out.tell() if self._is_indexed else 0
+        self._writer.write_record(record)
+        if self._is_indexed:
+            url, date, digest = (
+                record.rec_headers[f"WARC-{name}"] for name in ("Target-URI", "Date", "Payload-Digest")
+            )
+            mime = ((record.http_headers or record.rec_headers)["Content-Type"] or "").partition(";")[0]
+            is_revisit, length = record.rec_type == "revisit", self._out.tell() - offset
+            self.captures.append(Capture(url, date, is_revisit, mime, status, digest, offset, length))
+
+
+def _head(status: int, headers: dict[str, str], size: int) -> Any:
+    kept = [(name, value) for name, value in without_secrets(headers).items() if name not in _TRANSPORT_HEADERS]
+    lines = [(name, shareable(line)) for name, value in kept for line in value.split("\n")]
+    line = f"{status} {responses.get(status, 'Unknown')}"
+    return StatusAndHeaders(line, [*lines, ("content-length", str(size))], "HTTP/1.1")

@@ -1,0 +1,175 @@
+"""Writes one record's every version as a WACZ file, and checks such a file with no data root."""
+
+import dataclasses
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Any, BinaryIO, NamedTuple
+
+import duckdb
+import jinja2
+import orjson
+from warcio.archiveiterator import ArchiveIterator
+from warcio.exceptions import ArchiveLoadFailed
+
+from ijf_crawl import __version__
+from ijf_crawl.custody import wacz
+from ijf_crawl.custody.dossier import Dossier
+from ijf_crawl.differences import for_reading
+from ijf_crawl.display import counted, one_line, terminal
+from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.warc import FETCH_ID, Warc
+from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse.export import cell
+
+REPORT = "evidence/report.html"
+_MANIFEST = "evidence/manifest.json"
+_RESPONSES, _REPORT_WARC = "archive/responses.warc.gz", "archive/report.warc.gz"
+# A viewer opens pages by address, and this one can belong to no site.
+_REPORT_URL = "https://evidence.invalid/report.html"
+
+
+class Evidence(NamedTuple):
+    """What an evidence file holds."""
+
+    source: str
+    rid: str
+    created: str
+    versions: int
+    responses: int
+    #: Responses of which it has only the hash.
+    left_out: int
+    #: Of the whole file.
+    sha256: str
+
+
+def write_evidence(
+    warehouse: Warehouse, db: str, s: str, rid: str, target: BinaryIO, everything: bool = False
+) -> Evidence:
+    """Writes nothing to `target` unless the whole file could be made. `everything` lifts the limits on its size.
+
+    Raises `UsageError` if there is no such record, and `IjfError` if it is purged or the store is damaged.
+    """
+    archive = Archive(warehouse.root, db, s)
+    with warehouse.connect() as connection:
+        try:
+            dossier = Dossier(connection, archive, rid, everything)
+        except duckdb.Error as error:
+            raise IjfError(
+                f"The history of {db}/{s} cannot be read: {error}\n`pipe verify` lists all damage."
+            ) from error
+    manifest = _manifest(dossier)
+    with tempfile.TemporaryDirectory(prefix="ijf-evidence-") as scratch:
+        file = Path(scratch, "draft.wacz")
+        try:
+            _assemble(archive, dossier, manifest, Path(scratch, "files"), file)
+        except OSError as error:
+            raise IjfError(
+                f"The evidence cannot be made in {scratch}: {error}. Set TMPDIR to another place."
+            ) from error
+        with file.open("rb") as made:
+            shutil.copyfileobj(made, target)
+            return _summary(manifest, made)
+
+
+def check_evidence(file: Path) -> Evidence:
+    """Raises, naming each fault, unless every byte is as it was written."""
+    try:
+        opened = file.open("rb")
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
+    with opened:
+        if not (faults := wacz.faults(opened, str(file))):
+            try:
+                with zipfile.ZipFile(opened) as packed, packed.open(_RESPONSES) as responses:
+                    manifest = orjson.loads(packed.read(_MANIFEST))
+                    if not (faults := list(_faults_of_responses(manifest, responses))):
+                        return _summary(manifest, opened)
+            except (*wacz.UNREADABLE, ArchiveLoadFailed, zlib.error) as error:
+                faults = [f"Its responses, or its list of them, cannot be read ({one_line(error)})."]
+    raise IjfError("\n  ".join([f"{file} is not as it was written. Do not rely on it, and get another copy.", *faults]))
+
+
+def _assemble(archive: Archive, dossier: Dossier, manifest: dict[str, Any], folder: Path, file: Path) -> None:
+    (folder / _RESPONSES).parent.mkdir(parents=True)
+    created, page = manifest["created"], _report(dossier, manifest["created"]).encode()
+    title = f"Evidence of {dossier.db}/{dossier.s} {one_line(dossier.rid)}"
+    pages = [{"id": "report", "url": _REPORT_URL, "ts": created, "title": f"Read this first: {title}"}]
+    with (folder / _RESPONSES).open("wb") as out:
+        responses = Warc(out, compress=True, is_indexed=True)
+        for number, exhibit in enumerate(dossier.exhibits, 1):
+            if not exhibit.omission:
+                responses.add(archive, archive.fetch(exhibit.fetch_id))
+                url, moment = responses.captures[-1].url, responses.captures[-1].date
+                pages.append({"id": exhibit.fetch_id, "url": url, "ts": moment, "title": f"Exhibit {number}"})
+    with (folder / _REPORT_WARC).open("wb") as out:
+        report = Warc(out, compress=True, is_indexed=True)
+        report.add_own_page(_REPORT_URL, created, page)
+    wacz.put(folder / REPORT, page)
+    wacz.put(folder / _MANIFEST, orjson.dumps(manifest, option=orjson.OPT_INDENT_2 | orjson.OPT_NAIVE_UTC))
+    about = {"title": title, "created": created, "mainPageUrl": _REPORT_URL, "mainPageDate": created}
+    wacz.pack(folder, {_RESPONSES: responses.captures, _REPORT_WARC: report.captures}, pages, about, file)
+
+
+def _manifest(dossier: Dossier) -> dict[str, Any]:
+    """What the report says, for a program."""
+    of_an_event = ("event_id", "change", "changed_at", "differences", "fetch_id", "previous_fetch_id")
+    return {
+        "db": dossier.db,
+        "s": dossier.s,
+        "rid": dossier.rid,
+        "created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "versions": [
+            {"fields": each.fields, "is_whole": each.is_whole, "sightings": [one._asdict() for one in each.sightings]}
+            for each in dossier.versions
+        ],
+        "events": [{name: event[name] for name in of_an_event} for event in dossier.events],
+        "absences": [absence._asdict() for absence in dossier.absences],
+        "responses": [dataclasses.asdict(exhibit) for exhibit in dossier.exhibits],
+    }
+
+
+def _report(dossier: Dossier, created: str) -> str:
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        # Controls in crawled text could reorder the words around it.
+        finalize=lambda value: terminal(value) if type(value) is str else value,
+    )
+    environment.filters |= {"counted": counted, "cell": cell, "moment": "{:%Y-%m-%d %H:%M:%S} UTC".format}
+    return environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8")).render(
+        dossier=dossier,
+        created=datetime.fromisoformat(created),
+        software=f"ijf-crawl {__version__}",
+        numbers={exhibit.fetch_id: number for number, exhibit in enumerate(dossier.exhibits, 1)},
+        marked=for_reading,
+    )
+
+
+def _faults_of_responses(manifest: dict[str, Any], responses: IO[bytes]) -> Iterator[str]:
+    bodies, repeats = {}, set()
+    for record in ArchiveIterator(responses):
+        if record.rec_type in ("response", "resource") and record.rec_headers["IJF-SHA256"]:
+            bodies[record.rec_headers[FETCH_ID]] = wacz.sha256_of(record.raw_stream)
+        elif record.rec_type == "revisit":
+            repeats.add(record.rec_headers[FETCH_ID])
+    for response in manifest["responses"]:
+        fetch_id, expected = response["fetch_id"], response["sha256"]
+        is_held = expected in bodies.values() if fetch_id in repeats else bodies.get(fetch_id) == expected
+        if not (is_held or response["omission"]):
+            yield f"The response {one_line(fetch_id)} is missing, or does not have the hash that was stored with it."
+
+
+def _summary(manifest: dict[str, Any], file: IO[bytes]) -> Evidence:
+    left_out = sum(bool(response["omission"]) for response in manifest["responses"])
+    counts = (len(manifest["versions"]), len(manifest["responses"]) - left_out, left_out)
+    file.seek(0)
+    source = f"{manifest['db']}/{manifest['s']}"
+    return Evidence(source, manifest["rid"], manifest["created"], *counts, wacz.sha256_of(file))
