@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 import pyarrow as pa
 
+from ijf_crawl import environment
 from ijf_crawl.engine import plan as plans
 from ijf_crawl.engine import reparse as reparsing
 from ijf_crawl.engine import signals
@@ -134,6 +135,8 @@ def _run(
     file: Path | None,
 ) -> Outcome:
     root = open_root(data)
+    if environment.is_demo(root.home) and str(crawler.source) not in environment.DEMO_SOURCES:
+        raise UsageError(f"{root.uri} holds the demo's invented data. Set IJF_DATA to another folder for real crawls.")
     statement = partial(_statement_rows, root, crawler)
     past = StoredHistory(Archive(root, crawler.source.db, crawler.source.s))
     outcome = signals.run(Crawl(crawler, settings, root, parts or Parts(), past).run(plan, statement, file))

@@ -67,6 +67,14 @@ SILENCE_SECONDS = Variable(
     "IJF_SILENCE_SECONDS", "180", "How long a working step may log nothing before its run is cleared as dead"
 )
 
+#: A data root with this file is the demo's. Its invented sources exist only there, and no real one is crawled into it.
+DEMO_MARK = "INVENTED.txt"
+DEMO_SOURCES = ("lob/demo", "pro/demo", "tst/demo")
+
+
+def is_demo(root: Path) -> bool:
+    return os.path.isfile(root / DEMO_MARK)
+
 
 def bundled(folder: str) -> Path:
     """A folder that sits inside the package in a wheel, and beside it in a checkout."""

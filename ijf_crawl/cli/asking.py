@@ -78,6 +78,7 @@ def stats(what: tuple[str, ...], limit: int | None, kind: str) -> None:
             relation = questions.stats(connection, "/".join(what) or None)
         for row in readable(relation, kind, limit, "No crawl is stored yet. Try `pipe demo`.", usual=3):
             print_stats(row)
+            say()
 
 
 def print_stats(row: dict[str, Any]) -> None:
@@ -89,7 +90,6 @@ def print_stats(row: dict[str, Any]) -> None:
             value = f"{value:.0%}" if name.startswith("share") else f"{value:,}"
         if value is not None:
             say(f"  {name.replace('_', ' '):<22}{one_line(value)}")
-    say()
 
 
 @click.command()

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import groupby
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from ijf_crawl.custody.pages import is_intact
 from ijf_crawl.display import one_line
@@ -116,6 +117,13 @@ class Dossier:
         cited = {each.fetch_id.partition("/")[0] for each in self.exhibits} | {each.crawl_id for each in self.absences}
         cited |= {sighting.crawl_id for version in self.versions for sighting in version.sightings}
         self.crawls = {crawl_id: self.crawls[crawl_id] for crawl_id in sorted(cited & self.crawls.keys())}
+
+    @property
+    def is_from_stand_in(self) -> bool:
+        """A crawler that serves its own site records no `stand_in`, and is known by a domain that no site can have."""
+        hosts = (urlsplit(exhibit.url).hostname or "" for exhibit in self.exhibits)
+        is_set = any(crawl["settings"].get("stand_in") for crawl in self.crawls.values())
+        return is_set or any(host.endswith(".example") for host in hosts)
 
     def _rows(self, query: str) -> list[Row]:
         return list(rows(self._connection.sql(query)))

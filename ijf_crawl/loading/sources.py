@@ -15,6 +15,7 @@ NAME = re.compile("[a-z][a-z0-9_]*")
 
 # Raise this when `html`, `values` or `tables` read the same bytes differently, or that would pass for the site's edit.
 _HELPERS_VERSION = b"2"
+_DEMO_CRAWLERS = Path(__file__).parents[1] / "demo" / "crawlers"
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ def _code(file: Path) -> bytes:
 def discover() -> dict[str, Source]:
     """By `<db>/<s>`. As in PATH, the first folder that has a name wins; the bundled one comes last."""
     found: dict[str, Source] = {}
-    for folder in [*environment.CRAWLERS.folders(), environment.bundled("crawlers")]:
+    invented = [_DEMO_CRAWLERS] if environment.is_demo(environment.DATA.folder()) else []
+    for folder in [*invented, *environment.CRAWLERS.folders(), environment.bundled("crawlers")]:
         for file in folder.glob("*/*/__init__.py"):
             source = Source(file.parent.parent.name, file.parent.name, file.parent)
             if source.db[0] not in "._" and source.s[0] not in "._":
