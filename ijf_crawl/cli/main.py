@@ -73,6 +73,7 @@ for command in (
     authoring.check,
     authoring.new,
     crawling.site,
+    custody.evidence,
     custody.purge,
     custody.verify,
     demo.demo,
