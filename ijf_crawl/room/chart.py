@@ -30,7 +30,7 @@ _SCALES = [
     Scale("month", lambda day: day.year * 12 + day.month - 1, lambda n: date(n // 12, n % 12 + 1, 1), "%b %Y"),
     _years("year", 1),
     _years("decade", 10),
-    _years("250 years", 250),
+    _years("quarter millennium", 250),
 ]
 
 

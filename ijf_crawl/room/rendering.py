@@ -77,10 +77,13 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters.update(
     before_and_after=differences.before_and_after,
     brief=display.one_line,
+    capital=wording.capital,
     counted=display.counted,
     day=wording.day,
     dollars=wording.dollars,
-    flattened=wording.flattened,
+    grouped=wording.grouped,
+    readable=wording.readable,
+    as_row=wording.as_row,
     in_words=days_in_words,
     label=wording.label,
     marked=differences.for_reading,
@@ -94,6 +97,7 @@ _TEMPLATES.tests.update(web_address=wording.is_web_address)
 _TEMPLATES.globals.update(
     record_link=record_link,
     headline=wording.headline,
+    title_of=wording.title,
     CHANGES=wording.CHANGES,
     HEALTH=wording.HEALTH,
     NOT_SUMMED=wording.NOT_SUMMED,

@@ -1,27 +1,32 @@
 """Says records, fields, times and amounts as a reader would."""
 
+import re
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+import orjson
+
 from ijf_crawl.display import one_line
 from ijf_crawl.warehouse.export import cell
 
 #: A record's heading is the first that it has of each group.
-_WHO = ("name", "supplier", "client", "donor", "contributor", "recipient", "traveller", "member", "lobbyist", "buyer")
+_WHO = ("name", "supplier", "client", "donor", "contributor", "recipient", "person", "member", "lobbyist", "buyer")
 _WHAT = ("title", "subject", "subjects", "purpose", "program", "precis", "description", "category", "election")
+_LARGE_AMOUNT = re.compile(r"-?[1-9][0-9]{4,20}(\.[0-9]{1,4})?")
+_SENTENCE_END = re.compile(r"(?<=\w{4})\. (?=[A-Z])")
 _WEB = ("http://", "https://")
 
 CHANGES = {
     "added": "A crawl saw it for the first time.",
     "changed": "It differs from the version before.",
-    "missing": "One crawl did not find it listed. A second has yet to agree.",
+    "missing": "One crawl did not find it listed.",
     "removed": "Two crawls did not find it listed.",
     "restored": "It is listed again.",
 }
 HEALTH = {
-    "ok": "Its last crawl was complete, and no day is missing.",
+    "ok": "Its last crawl was complete, and no gap is known.",
     "never crawled": "Nothing has been crawled yet.",
     "gaps": "Some days are missing.",
     "stale": "No crawl has been complete for over two days.",
@@ -47,7 +52,17 @@ NOT_SUMMED = {
 def headline(fields: Mapping[str, Any] | None, otherwise: str) -> str:
     values = flattened(fields)
     parts = [next((values[name] for name in group if values.get(name)), "") for group in (_WHO, _WHAT)]
-    return ": ".join(one_line(part.replace("\n", ", "), 110) for part in dict.fromkeys(parts) if part) or otherwise
+    return ": ".join(_shortened(part.replace("\n", ", ")) for part in dict.fromkeys(parts) if part) or otherwise
+
+
+def _shortened(text: str, width: int = 110) -> str:
+    line = one_line(text, width)
+    return f"{line.rpartition(' ')[0]}…" if line.endswith("…") and " " in line[width // 2 :] else line
+
+
+def title(source: Mapping[str, Any]) -> str:
+    """The first sentence of what its crawler says of it."""
+    return str(_SENTENCE_END.split(source["description"] or source["source"])[0]).rstrip(".")
 
 
 def flattened(fields: Mapping[str, Any] | None) -> dict[str, str]:
@@ -69,9 +84,31 @@ def _plain(value: Any) -> str:
     return ("yes" if value else "no") if isinstance(value, bool) else cell(value)
 
 
+def readable(fields: Mapping[str, Any] | None) -> dict[str, str]:
+    """As `flattened`, for a record's own fields."""
+    return {name: grouped(value, name) or "" for name, value in flattened(fields).items()}
+
+
+def grouped(value: str | None, field: str) -> str | None:
+    """An amount has its thousands set apart, so that one more zero is plain to see."""
+    is_amount = value and field.rpartition(" ")[2] == "amount" and _LARGE_AMOUNT.fullmatch(value)
+    return f"{Decimal(str(value)):,}" if is_amount else value
+
+
+def as_row(text: str | None) -> dict[str, str] | None:
+    """The cells of a row, which is stored as JSON. None for any other text."""
+    try:
+        return flattened(orjson.loads(text)) if text and text.startswith("{") else None
+    except orjson.JSONDecodeError:
+        return None
+
+
 def label(name: str) -> str:
-    spaced = name.replace("_", " ").strip()
-    return spaced[:1].upper() + spaced[1:]
+    return capital(name.replace("_", " ").strip())
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def day(when: date) -> str:

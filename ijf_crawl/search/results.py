@@ -147,7 +147,7 @@ class Results:
         }
         for row in rows:
             segment, content = self._segments[row["segment"]], contents[row["segment"], row["number"]]
-            shown = snippet(self._query, content.text or "", " ".join([*content.values(), row["rid"]]))
+            shown = snippet(self._query, content.readable_text(), " ".join([*content.values(), row["rid"]]))
             own = {"db": segment.db, "s": segment.s, "url": content.url, "fields": content.fields, "snippet": shown}
             yield own | {name: row[name] for name in FACTS.names}
 

@@ -52,6 +52,14 @@ class Content(NamedTuple):
         """Of the fields, at any depth, without their names."""
         return list(_values(orjson.loads(self.fields or "null")))
 
+    def readable_text(self) -> str:
+        """The text of a row of a file is JSON, of which a person wants only the values."""
+        try:
+            is_row = self.text and self.text.startswith("{")
+            return " · ".join(filter(None, _values(orjson.loads(str(self.text))))) if is_row else self.text or ""
+        except orjson.JSONDecodeError:
+            return str(self.text)
+
 
 @dataclass(frozen=True)
 class Segment:

@@ -10,6 +10,7 @@ from ijf_crawl.warehouse.models import quoted
 from ijf_crawl.warehouse.questions import between, of_source
 from ijf_crawl.warehouse.session import Connection
 
+NEWS = ("changed", "missing", "removed", "restored")
 _COLUMNS = """
     changed_at, db, s, rid, change, differences, source_url, crawl_id, event_id, fetch_id, previous_fetch_id,
     parser_changed
@@ -40,6 +41,14 @@ def relation(connection: Connection, wanted: Wanted) -> Relation:
 
 def page(connection: Connection, wanted: Wanted, size: int, offset: int = 0) -> list[dict[str, Any]]:
     return list(export.rows(relation(connection, wanted).limit(size, offset)))
+
+
+def news(connection: Connection, size: int) -> list[dict[str, Any]]:
+    """The latest edits and takedowns, and of each record only its latest."""
+    latest: dict[tuple[str, str, str], dict[str, Any]] = {}
+    for event in page(connection, Wanted(kinds=NEWS), 4 * size):
+        latest.setdefault((event["db"], event["s"], event["rid"]), event)
+    return list(latest.values())[:size]
 
 
 def _where(connection: Connection, wanted: Wanted) -> str:

@@ -104,7 +104,8 @@ def versions(connection: Connection, key: Key, record: Row, its_events: list[Row
     if found:
         # The open end of a run of sightings by reference is not kept, and the record has it.
         latest = max(found, key=lambda version: version.last_seen)
-        latest.last_seen = max(latest.last_seen, record["last_seen"]) if len(found) == 1 else latest.last_seen
+        if latest is found[-1]:
+            latest.last_seen = max(latest.last_seen, record["last_seen"])
     return found
 
 
@@ -158,6 +159,17 @@ def source_of_fetch(connection: Connection, fetch_id: str) -> Row | None:
         SEMI JOIN (FROM steps.fetch_index WHERE fetch_id = {literal(fetch_id)}) USING (crawl_id)
     """
     return next(iter(_rows(connection, query)), None)
+
+
+def bodies_with_purged(connection: Connection, db: str, s: str) -> set[str]:
+    """The SHA-256 of each response that showed a purged record, before its purge or since."""
+    query = """
+        SELECT unnest([each.sha256 FOR each IN responses]) FROM stored.purges WHERE db = $db AND s = $s
+        UNION SELECT sha256 FROM steps.fetch_index WHERE db = $db AND s = $s AND fetch_id IN (
+            SELECT unnest([each.fetch_id FOR each IN purged_sightings]) FROM stored.crawls WHERE db = $db AND s = $s
+        )
+    """
+    return {sha256 for (sha256,) in connection.execute(query, {"db": db, "s": s}).fetchall() if sha256}
 
 
 def _rows(connection: Connection, query: str) -> list[Row]:

@@ -1,11 +1,12 @@
 """One record: its fields, its timeline, two versions side by side, and the evidence for each."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from ijf_crawl.custody.evidence import write_evidence
 from ijf_crawl.custody.pages import is_intact
 from ijf_crawl.differences import Piece, for_reading
 from ijf_crawl.errors import IjfError
@@ -15,9 +16,12 @@ from ijf_crawl.room.visit import Visit
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.purges import uid_of
 from ijf_crawl.warehouse import export, versions
+from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.versions import Key, Row, Version
 
-_WHOLE = 10**9
+#: Characters shown around a difference in the text, and a limit that cuts nothing.
+_CONTEXT, _WHOLE = 160, 10**9
+_LONGEST_ROW = 200_000
 _VERSION_COLUMNS = ["db", "s", "rid", "version", "first_seen", "last_seen", "fields", "url", "fetch_id", "sha256"]
 
 
@@ -25,6 +29,8 @@ class Comparison(NamedTuple):
     old: Version
     new: Version
     fields: dict[str, list[Piece]]
+    #: For a row of a file, the cells that differ. They stand for its text.
+    cells: dict[str, list[Piece]]
     #: Empty if the text is the same.
     text: list[Piece]
     parser_changed: bool
@@ -37,12 +43,14 @@ class Evidence(NamedTuple):
     fetch_id: str
     #: None if its file is damaged.
     response: Row | None
-    #: The part of the response that is this record's, unless all of it is.
+    #: Whether the response holds more than this page, as a listing or a file of rows does.
+    is_part: bool
+    #: The cells of a page that is JSON, or else the text of one that is a part.
     row: dict[str, str] | str | None
     #: Why the response or the row is not shown.
     withheld: str | None
     can_be_framed: bool
-    unread: str | None
+    metadata: Row
 
 
 def show(visit: Visit) -> Response:
@@ -88,9 +96,6 @@ def _record(visit: Visit, key: Key) -> Row:
 
 
 def _evidence_file(visit: Visit, key: Key) -> Response:
-    from ijf_crawl.custody.evidence import write_evidence
-    from ijf_crawl.warehouse.build import Warehouse
-
     warehouse = Warehouse(visit.root)
     return downloads.of_file(
         visit, f"evidence {' '.join(key)}", "wacz", lambda out: write_evidence(warehouse, *key, out)
@@ -109,10 +114,19 @@ def _listed(visit: Visit, key: Key, known: list[Version]) -> list[Row]:
 
 
 def _compared(old: Version, new: Version, known: list[Version]) -> Comparison:
-    before, after = wording.flattened(old.fields), wording.flattened(new.fields)
-    fields = {name: for_reading(before.get(name), after.get(name), _WHOLE, _WHOLE) for name in after | before}
-    text = for_reading(old.text, new.text, 160, _WHOLE) if old.text != new.text else []
-    return Comparison(old, new, fields, text, any(each.parser_changed for each in known[old.number : new.number]))
+    fields = _marked(wording.readable(old.fields), wording.readable(new.fields))
+    before, after = wording.as_row(old.text) or {}, wording.as_row(new.text) or {}
+    cells = {name: pieces for name, pieces in _marked(before, after).items() if before.get(name) != after.get(name)}
+    if before and after and cells:
+        text = []
+    else:
+        cells, text = {}, for_reading(old.text, new.text, _CONTEXT, _WHOLE) if old.text != new.text else []
+    parser_changed = any(each.parser_changed for each in known[old.number : new.number])
+    return Comparison(old, new, fields, cells, text, parser_changed)
+
+
+def _marked(before: dict[str, str], after: dict[str, str]) -> dict[str, list[Piece]]:
+    return {name: for_reading(before.get(name), after.get(name), _WHOLE, _WHOLE) for name in after | before}
 
 
 def _evidence(visit: Visit, archive: Archive, key: Key, version: Version, responses: dict[str, Row]) -> list[Evidence]:
@@ -120,26 +134,20 @@ def _evidence(visit: Visit, archive: Archive, key: Key, version: Version, respon
     found = []
     for page in reversed(versions.stored_pages(visit.connection, key, version)):
         response = responses.get(page["fetch_id"])
-        withheld = stored.why_withheld(archive, page["fetch_id"])
+        withheld = stored.why_withheld(visit, archive, page["fetch_id"], response and response["sha256"])
         row = None
-        if page["data"] and not (response and (response["sha256"] or "").startswith(page["data_hash"])):
+        is_part = not (response and (response["sha256"] or "").startswith(page["data_hash"]))
+        cells = wording.as_row(page["data"]) if len(page["data"] or "") <= _LONGEST_ROW else None
+        if page["data"] and (is_part or (cells and not withheld)):
             try:
                 is_sound = is_intact(archive, page)
             except IjfError:
                 is_sound = False
             if is_sound:
-                row = _row(page["data"])
+                row = cells or page["data"]
             else:
                 withheld = "The stored row does not match its hash, so it is not shown. `pipe verify` lists all damage."
         can_be_framed = bool(response and not withheld and stored.can_be_framed(response))
-        unread = orjson.loads(page["metadata"] or "{}").get("unread")
-        found.append(Evidence(page["label"], page["fetch_id"], response, row, withheld, can_be_framed, unread))
+        metadata = orjson.loads(page["metadata"] or "{}")
+        found.append(Evidence(page["label"], page["fetch_id"], response, is_part, row, withheld, can_be_framed, metadata))
     return found
-
-
-def _row(data: str) -> dict[str, str] | str:
-    try:
-        value: Any = orjson.loads(data)
-    except orjson.JSONDecodeError:
-        return data
-    return wording.flattened(value) if isinstance(value, dict) else data

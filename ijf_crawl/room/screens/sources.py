@@ -40,7 +40,9 @@ def show(visit: Visit) -> Response:
     crawled = edition.remembered(("days", name), lambda: holdings.crawled_days(connection, name))
     states = {day: "lacking" for gap in source["missing"] for day in gap.days} | crawled
     years = sorted({day.year for day in (*states, *dated)}, reverse=True)
-    usual = next((each for each in years if each <= date.today().year), years[0] if years else None)
+    # The calendar opens where there is something to see.
+    notable = [day.year for day in dated if day <= date.today()] + [gap.days[-1].year for gap in source["missing"]]
+    usual = max(notable or years, default=None)
     year = visit.number("year", date.max.year) or usual
     months = sorted({day.month for day in (*states, *dated) if day.year == year})
     return visit.page(

@@ -68,9 +68,9 @@ def show(visit: Visit) -> Response:
     if not (crawl := versions.source_of_fetch(visit.connection, fetch_id)):
         raise HTTPException(404, "No response is stored at this address. Open it from its record's page.")
     archive = Archive(visit.root, crawl["db"], crawl["s"])
-    if why := why_withheld(archive, fetch_id):
-        raise HTTPException(410, why)
     fetch = archive.fetch(fetch_id)
+    if why := why_withheld(visit, archive, fetch_id, fetch.sha256):
+        raise HTTPException(410, why)
     if fetch.response.status is None and not fetch.sha256:
         raise HTTPException(404, f"That request got no response, so nothing is stored: {fetch.response.error}")
     response = None
@@ -82,18 +82,11 @@ def show(visit: Visit) -> Response:
     return response
 
 
-def why_withheld(archive: Archive, fetch_id: str) -> str | None:
+def why_withheld(visit: Visit, archive: Archive, fetch_id: str, sha256: str | None) -> str | None:
     """A purge keeps a response that other records need too. It still shows the purged one, so the room does not."""
-    purged = archive.purged
-    if fetch_id in purged.erased:
+    if fetch_id in archive.purged.erased:
         return "This response was erased when a record in it was purged."
-    if not purged.uids:
-        return None
-    kept = [each for entry in purged.entries for each in entry["responses"] or ()]
-    seen_since = [
-        each for crawl in archive.crawls(fetch_id.partition("/")[0]) for each in crawl.get("purged_sightings") or ()
-    ]
-    if any(each["fetch_id"] == fetch_id for each in kept + seen_since):
+    if archive.purged.entries and sha256 in versions.bodies_with_purged(visit.connection, archive.db, archive.s):
         return "This response also holds a record that was purged, so it is not shown here."
     return None
 
