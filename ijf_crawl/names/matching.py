@@ -1,23 +1,18 @@
 """Groups names into organizations: first by what people decided, then by rules that are nearly certain."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from rapidfuzz.distance import OSA
-
+from ijf_crawl.names import typing_errors
 from ijf_crawl.names import words as known
+from ijf_crawl.names.cores import is_distinctive
+from ijf_crawl.names.cores import unspaced as unspaced
 from ijf_crawl.names.keys import key_id, spelling_id
-from ijf_crawl.names.reading import Reading, Shape, is_distinctive, read
+from ijf_crawl.names.reading import Reading, Shape, read
 
-#: A word in this many names is no typing error.
-_ESTABLISHED = 6
-#: Of names that agree in all but one word, more than this many are not compared.
-_LARGEST_BLOCK = 60
-_BETWEEN_NON_DIGITS = re.compile(r"(?<!\d) | (?!\d)")
-_SMALL_WORDS = re.compile(r" (?:of|the|de|du|des|la)(?= )")
+DECIDED = "a person decided that they are the same"
 _CANADA = re.compile(r"(?: (?:of|du))? (?:canada\b|(?:cana|can|ca)$)")
 
 Pair = tuple[str, str]
@@ -45,15 +40,15 @@ def match(readings: dict[str, Reading], same: Sequence[Pair] = (), different: Se
     )
     groups.keep_apart(different)
     for one, other in same:
-        groups.join(one, other, "a person decided that they are the same", is_decided=True)
+        groups.join(one, other, DECIDED, is_decided=True)
     groups.join_equal(((each.key, name) for name, each in everyone.items()), "the same name key")
     groups.join_equal(((unspaced(each.key), name) for name, each in everyone.items()), "the same, apart from spacing")
     by_core = _join_by_core(groups, everyone)
-    first_with = {reading.core: name for name, reading in reversed(everyone.items())}
-    for one, other in _typing_errors(list(reversed(first_with))):
-        groups.join(first_with[one], first_with[other], "a typing error in one word")
-    for one, other in _cut_off(sorted(first_with)):
-        groups.join(first_with[one], first_with[other], "one name is the other, cut off within its last word")
+    with_core = _indexed((reading.core, name) for name, reading in everyone.items())
+    for one, other in typing_errors.slips(with_core):
+        groups.join(with_core[one][0], with_core[other][0], "a typing error in one word")
+    for one, other in typing_errors.cut_off(sorted(with_core)):
+        groups.join(with_core[one][0], with_core[other][0], "one name is the other, cut off within its last word")
     _join_other_names(groups, everyone, by_core)
     ids, reasons = groups.ids(), groups.reasons()
 
@@ -66,11 +61,6 @@ def match(readings: dict[str, Reading], same: Sequence[Pair] = (), different: Se
     return [Match(name, ids[name], *reasons.get(name, (None, None)), members(each)) for name, each in readings.items()]
 
 
-def unspaced(core: str) -> str:
-    """Open Text is OpenText, but 12 34 is not 1 234."""
-    return _BETWEEN_NON_DIGITS.sub("", _SMALL_WORDS.sub("", core))
-
-
 def _join_by_core(groups: "_Groups", readings: dict[str, Reading]) -> dict[str, list[str]]:
     by_core = _indexed((unspaced(reading.core) or reading.key, name) for name, reading in readings.items())
     for names in by_core.values():
@@ -79,7 +69,8 @@ def _join_by_core(groups: "_Groups", readings: dict[str, Reading]) -> dict[str, 
             groups.join_first_possible(name, names, shape.value)
     for name, reading in readings.items():
         bare = _CANADA.sub("", reading.core)
-        if bare != reading.core and is_distinctive(bare) and (len(bare) > 4 or " " in bare):
+        is_company = bare != reading.core and known.NOT_COMPANIES.isdisjoint(bare.split())
+        if is_company and is_distinctive(bare) and (len(bare) > 4 or " " in bare):
             groups.join_first_possible(name, by_core.get(unspaced(bare), []), "the same name, with and without Canada")
     return by_core
 
@@ -95,65 +86,6 @@ def _join_other_names(groups: "_Groups", readings: dict[str, Reading], by_core: 
     for other, names in claims.items():
         if len({groups.root(name) for name in names}) == 1 and (" " in other or is_distinctive(other)):
             groups.join_first_possible(names[0], by_core.get(unspaced(other), []), readings[names[0]].shape.value)
-
-
-def _cut_off(ordered: list[str]) -> Iterator[Pair]:
-    """Long names of which only one other name completes the last word, and with a common word."""
-    for short, long, following in zip(ordered, ordered[1:], [*ordered[2:], ""], strict=False):
-        if len(short) >= 20 and long.startswith(short) and " " not in long[len(short) :]:
-            cut, whole = short.rpartition(" ")[2], long.rpartition(" ")[2]
-            is_alone = not following.startswith(short) or following.startswith(f"{long} ")
-            if is_alone and whole in known.COMMON and len(cut) > 1 and cut not in known.COMMON:
-                yield short, long
-
-
-def _typing_errors(cores: list[str]) -> Iterator[Pair]:
-    split = [core.split() for core in cores]
-    counts = Counter(word for words in split for word in words)
-    blocks = _indexed(
-        (" ".join([*words[:place], _blank(word, words), *words[place + 1 :]]), word)
-        for words in split
-        for place, word in enumerate(words)
-        if len(word) >= 4 and word.isalpha()
-    )
-    for pattern, words in blocks.items():
-        if 1 < len(words) <= _LARGEST_BLOCK:
-            blank = _blank(words[0], pattern.split())
-            for one, other in combinations(words, 2):
-                if OSA.distance(one, other, score_cutoff=2) <= 2 and _is_slip(one, other, pattern, counts):
-                    yield pattern.replace(blank, one), pattern.replace(blank, other)
-
-
-def _blank(word: str, words: list[str]) -> str:
-    """What two words must share to be compared. With no other word to go by, that is more."""
-    return f"{word[: 1 if len(words) > 1 else 3]}*"
-
-
-def _is_slip(one: str, other: str, pattern: str, counts: Counter[str]) -> bool:
-    """Whether two words differ by accident, in names whose other words are those of `pattern`."""
-    rare, usual = sorted((one, other), key=lambda word: (word in known.COMMON, counts[word], len(word)))
-    rest = [word for word in pattern.split() if not word.endswith("*")]
-    is_identified = is_distinctive(" ".join(word for word in rest if len(word) > 1))
-    distance = OSA.distance(one, other)
-    if one.removesuffix("s") == other.removesuffix("s"):
-        # Two words may be a person's name, and Robert is not Roberts.
-        return (len(rest) >= 2 and is_identified) or (len(rare) >= 8 and not is_identified)
-    if counts[rare] >= max(_ESTABLISHED, counts[usual] / 20) or rare in known.COMMON:
-        return False
-    if usual in known.COMMON:
-        if pattern.split()[0].endswith("*"):
-            return distance == 1 and len(rest) >= 2 and len(usual) >= 5 and (set(rare) <= set(usual) or counts[usual] >= 20 * counts[rare])
-        return (is_identified or len(rest) >= 2) and len(usual) >= (4 if distance == 1 else 9)
-    if distance > 1:
-        return False
-    # Another letter makes another name (Hansen, Hanson) far more often than a letter dropped or two swapped.
-    is_replaced = len(one) == len(other) and sorted(one) != sorted(other)
-    is_outnumbered = counts[usual] >= 4 * counts[rare]
-    if is_outnumbered and counts[rare] == 1 and rest and not is_identified and not is_replaced and len(usual) >= 6:
-        return True
-    if is_identified and len(rest) >= 2:
-        return len(usual) >= (8 if is_replaced else 6) - 2 * is_outnumbered
-    return not is_replaced and len(usual) >= (9 if is_identified or not rest else 8) and one[-1] == other[-1]
 
 
 def _indexed(pairs: Iterable[Pair]) -> dict[str, list[str]]:

@@ -2,40 +2,40 @@
 
 import re
 from enum import StrEnum
-from functools import lru_cache
-from os.path import commonprefix
 from typing import NamedTuple
 
-from rapidfuzz.distance import OSA
-from rapidfuzz.process import extractOne
-
 from ijf_crawl.names import words as known
+from ijf_crawl.names.cores import core_of, is_distinctive
 from ijf_crawl.names.keys import folded, key_of_plain, plain
+from ijf_crawl.names.languages import differ_in_language, is_translation
+from ijf_crawl.names.people import shows_person
 
-_FORMS = "|".join(sorted(known.LEGAL_FORMS - {"co", "company", "compagnie", "corporation", "sec", "sa", "sas", "gp", "partnership"}))
+#: Those that are no ordinary word within a name.
+_FORMS = "|".join(
+    sorted(known.LEGAL_FORMS - known.word_set("co company compagnie corporation sec sa sas gp partnership"))
+)
 _TRADING_AS = re.compile(
     r"[\s,(-](?:o/a|o\.a\.|c\.?o\.?b\.?(?: as)?|d[./]?b[./]?a\.?|t/a|f\.?a\.?s\.?r\.?s\.?|a\.?k\.?a\.?|operating as|"
     r"trading as|(?:doing|carrying on) business as|faisant affaires? sous (?:le nom|la raison sociale)(?: de)?)[\s:]"
 )
-_CARE_OF = re.compile(r"[\s,(/-](?:c/o|care of|formerly|anciennement|f[./]?k[./]?a\.?)[\s:]")
+#: The words "care of" alone may be part of a name, as in Home Care of Ottawa.
+_CARE_OF = re.compile(
+    rf"(?:[\s,(/-](?:c/o|in care of|formerly|anciennement|f[./]?k[./]?a\.?)|(?:[,(/-]|\b(?:{_FORMS})\.?) ?care of)[\s:]"
+)
 _DIVISION_OF = re.compile(r" (?:a |an |une )?(?:div|division|dvision|divison) (?:of|de) ")
-_GLUED_FORM = re.compile(r"(?<=[a-z]{4})(?:ltd|ltee|limited)$|(?<=[a-z]{3}[as])inc$")
 _JOINT = re.compile(
     r"\b(?:(?:in|en|a) )?(?:joint?[ -]?vent\w*|j\.?v\b\.?|co-?entreprise|consortium)(?: with| avec| of)?"
 )
 _TWO_COMPANIES = re.compile(rf"\b(?:{_FORMS})\b.* \w\w\w+ (?:\w+ )*(?:{_FORMS})$")
 _BETWEEN_MEMBERS = re.compile(r"[/,&+;|()]| and | et | - ")
-_BETWEEN_LANGUAGES = re.compile(r"[/|]| [-–—] |\(")
+_BETWEEN_LANGUAGES = re.compile(r"[/|│]| [-–—] |\(")
 _BRACKETED = re.compile(r"\(([^()]*)\)")
 _AFTER_FORM = re.compile(rf"(.+ (?:{_FORMS}|canada|company|corporation|partnership)) (.+)")
 #: A vendor's reference number, or the first letter of a legal form that was cut off.
-_REFERENCE = re.compile(r"[cil]|[a-z]{1,2}\d{3,6}[a-z]?")
-_LONG_FORMS = re.compile(r" (?:limited (?:liability )?partnership|societe en commandite|l p|s e n c(?: r l)?)$")
+_REFERENCE = re.compile(r"[cilt]|[a-z]{1,2}\d{3,6}[a-z]?")
 _NUMBERED = re.compile(
     r"\b(\d{5,}|\d{4} ?\d{4}) (?:canada|ont|quebec|que|qc|alberta|ab|bc|b c|british|man|sask|n|yukon|pei|inc|ltd)"
 )
-_LONG_COMMON = sorted(form for word in known.COMMON for form in (word, f"{word}s") if len(form) >= 7)
-_ANY_FORM = known.LEGAL_FORMS | known.BROKEN_FORMS
 
 
 class Shape(StrEnum):
@@ -65,43 +65,46 @@ class Reading(NamedTuple):
 
 def read(name: str) -> Reading:
     spelling = plain(name)
-    shape, core, others = _parts(folded(name), spelling)
+    shape, core, others = _parts(name, folded(name), spelling)
     numbered = None if shape is Shape.JOINT_VENTURE else _NUMBERED.search(spelling)
     number = numbered[1].replace(" ", "") if numbered else ""
     return Reading(spelling, key_of_plain(spelling), shape, core, [other for other in others if other], number)
 
 
-def is_distinctive(core: str) -> bool:
-    """Whether it has a word that is not just a trade or a place."""
-    return any(
-        word not in known.COMMON and word not in known.PLACES and word not in known.CONNECTIVES for word in core.split()
-    )
-
-
-def _parts(text: str, spelling: str) -> tuple[Shape, str, list[str]]:
+def _parts(name: str, text: str, spelling: str) -> tuple[Shape, str, list[str]]:
     if _JOINT.search(text):
-        return Shape.JOINT_VENTURE, _core(plain(_JOINT.sub(" ", text))) + " jv", _members(text)
-    if len(halves := _TRADING_AS.split(text)) == 2 and (legal := _core(plain(halves[0]))):
-        return Shape.TRADE_NAME, legal, [_core(plain(halves[1]))]
-    if len(halves := _CARE_OF.split(text)) == 2 and is_distinctive(own := _core(plain(halves[0]))):
+        return Shape.JOINT_VENTURE, core_of(_JOINT.sub(" ", text)) + " jv", _members(text)
+    if len(halves := _TRADING_AS.split(text)) == 2 and (legal := core_of(halves[0])):
+        # The owner's name alone may be someone else's.
+        trade_name = core_of(halves[1])
+        return Shape.TRADE_NAME, f"{legal} oa {trade_name}" if shows_person(halves[0]) else legal, [trade_name]
+    if len(halves := _CARE_OF.split(text)) == 2 and is_distinctive(own := core_of(halves[0])):
         return Shape.CARE_OF, own, []
-    if len(halves := _DIVISION_OF.split(spelling)) == 2 and is_distinctive(own := _core(halves[0])):
-        return Shape.DIVISION, _core(" division ".join(halves)), [own, _core(halves[1])]
-    if len(halves := _BETWEEN_LANGUAGES.split(text)) == 2:
-        first, second = (_core(plain(half)) for half in halves)
-        if first and _is_translation(first, second):
-            return Shape.BILINGUAL, first, [second]
+    if len(halves := _DIVISION_OF.split(spelling)) == 2 and is_distinctive(own := core_of(halves[0])):
+        return Shape.DIVISION, core_of(" division ".join(halves)), [own, core_of(halves[1])]
+    if len(halves := _BETWEEN_LANGUAGES.split(name)) == 2 and all(cores := [*map(core_of, halves)]):
+        # The federal tables put a bar between the English and the French.
+        is_barred = ("|" in name or "│" in name) and differ_in_language(*halves)
+        if is_barred or is_translation(*halves):
+            return Shape.BILINGUAL, cores[0], cores[1:]
     if bracketed := _BRACKETED.search(text):
-        inside, outside = _core(plain(bracketed[1])), _core(plain(text.replace(bracketed[0], " ")))
-        for short, long in ((inside, outside), (outside, inside)):
-            if _is_short_for(short, long):
-                return Shape.SHORT_FORM, long, [short]
-    if _TWO_COMPANIES.search(spelling) and _BETWEEN_MEMBERS.search(text) and "div" not in spelling:
-        return Shape.JOINT_VENTURE, _core(spelling) + " jv", _members(text)
+        inside, outside = core_of(bracketed[1]), core_of(text.replace(bracketed[0], " "))
+        if outside.startswith(f"{inside} ") or _is_short_for(inside, outside, most_letters=4):
+            return Shape.SHORT_FORM, outside, [inside]
+        if _is_short_for(outside, inside):
+            return Shape.SHORT_FORM, inside, [outside]
+    if _TWO_COMPANIES.search(spelling) and _BETWEEN_MEMBERS.search(text) and " div" not in spelling:
+        return Shape.JOINT_VENTURE, core_of(text) + " jv", _members(text)
+    if len(halves) == 2 and "(" not in name and differ_in_language(*halves):
+        return Shape.SIMPLE, core_of(text), cores
+    return _undivided(core_of(text), spelling)
+
+
+def _undivided(core: str, spelling: str) -> tuple[Shape, str, list[str]]:
     branch = _AFTER_FORM.fullmatch(spelling)
-    if branch and is_distinctive(_core(branch[1])) and all(word in known.PLACES or _REFERENCE.fullmatch(word) for word in branch[2].split()):
-        return Shape.BRANCH, _core(branch[1]), []
-    core = _core(spelling)
+    is_branch = branch and all(word in known.PLACES or _REFERENCE.fullmatch(word) for word in branch[2].split())
+    if branch and is_branch and is_distinctive(own := core_of(branch[1])):
+        return Shape.BRANCH, own, []
     if core.count(" ") >= 3:
         for short, long in (core.split(" ", 1), core.rsplit(" ", 1)[::-1]):
             if len(short) >= 3 and _is_short_for(short, long):
@@ -109,68 +112,20 @@ def _parts(text: str, spelling: str) -> tuple[Shape, str, list[str]]:
     return Shape.SIMPLE, core, []
 
 
-def _core(spelling: str) -> str:
-    words = _GLUED_FORM.sub("", _LONG_FORMS.sub("", spelling)).split()
-    if len(words) > 1 and words[0] in known.ARTICLES:
-        del words[0]
-    while len(words) > 1 and (words[-1] in _ANY_FORM or words[-1] == "the"):
-        words.pop()
-    return " ".join(_usual(word) for word in words if word != "and" and word not in ("inc", "ltd", "corporation", "co"))
-
-
-@lru_cache(maxsize=200_000)
-def _usual(word: str) -> str:
-    """The singular, in full, of a word; and the common word of which it is a slip."""
-    if len(word) > 4 and word.endswith("s") and not word.endswith("ss"):
-        singular = word[:-3] + "y" if word.endswith("ies") else word[:-1]
-        # Robert and Roberts are two people, so only common words lose their s.
-        usual = _usual(singular)
-        if usual in known.COMMON or usual in known.SHORT_FORMS.values():
-            return usual
-    word = known.SHORT_FORMS.get(word, word)
-    if len(word) < 6 or word in known.COMMON or not word.isalpha():
-        return word
-    near = extractOne(word, _LONG_COMMON, scorer=OSA.distance, score_cutoff=1)
-    if not near or near[0][0] != word[0]:
-        return word
-    # Electrix and Logistik are coined on purpose, and Fisher is no Fishery.
-    is_slip = near[0][-1] == word[-1] or (near[0][:-1] == word and len(word) > 6)
-    return word if not is_slip else near[0] if near[0] in known.COMMON else near[0][:-1]
-
-
-def _is_short_for(short: str, long: str) -> bool:
-    """Whether it is the initials, with or without those of the small words."""
+def _is_short_for(short: str, long: str, most_letters: int = 1) -> bool:
+    """Whether it is made of the first letters of each word. Those of small words and of a legal form may be in it."""
     letters, words = short.replace(" ", ""), long.split()
     if len(letters) < 2 or len(words) < 2 or letters in known.PLACES:
         return False
-    initials = "".join(word[0] + ("?" if word in known.CONNECTIVES else "") for word in words)
-    return bool(re.fullmatch(initials + "[cil]?", letters))
-
-
-def _is_translation(first: str, second: str) -> bool:
-    """Whether each word of either has its like in the other."""
-    one, other = ([word for word in core.split() if word not in known.CONNECTIVES] for core in (first, second))
-    if first == second:
-        return True
-    if len(one) < 2 or len(other) < 2:
-        return False
-    return all(
-        any(_means(word, each) for each in others) for words, others in ((one, other), (other, one)) for word in words
-    )
-
-
-def _means(one: str, other: str) -> bool:
-    english = [
-        known.ENGLISH_FOR.get(word, known.ENGLISH_FOR.get(word.removesuffix("s"), word)) for word in (one, other)
-    ]
-    if one == other or _usual(english[0]).removesuffix("s") == _usual(english[1]).removesuffix("s"):
-        return True
-    shared = len(commonprefix(english))
-    return shared >= 5 and (shared >= min(map(len, english)) - 3 or not known.COMMON.isdisjoint(english))
+    remainders = {letters}
+    for word in words:
+        starts = [word[:size] for size in range(word not in known.CONNECTIVES, most_letters + 1)]
+        remainders = {rest[len(start) :] for rest in remainders for start in starts if rest.startswith(start)}
+    return not remainders.isdisjoint(("", "c", "i", "l"))
 
 
 def _members(text: str) -> list[str]:
     """A member's own name may hold an `and` or a comma, so neighbouring pieces are tried together too."""
     pieces = [piece for piece in map(plain, _BETWEEN_MEMBERS.split(_JOINT.sub("/", text))) if piece]
     runs = (pieces[start : start + size] for size in (1, 2, 3) for start in range(len(pieces) - size + 1))
-    return list(dict.fromkeys(_core(" ".join(run)) for run in runs))
+    return list(dict.fromkeys(core_of(" ".join(run)) for run in runs))

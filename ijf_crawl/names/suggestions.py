@@ -8,8 +8,10 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from ijf_crawl.names import words as known
-from ijf_crawl.names.matching import Match, Pair, unspaced
-from ijf_crawl.names.reading import Reading, Shape, is_distinctive
+from ijf_crawl.names.cores import is_distinctive, unspaced
+from ijf_crawl.names.matching import Match, Pair
+from ijf_crawl.names.people import shows_person
+from ijf_crawl.names.reading import Reading, Shape
 
 #: A name with which more than this many others begin is a word, such as a given name, unless it has a Canadian arm.
 _MOST_LONGER_NAMES = 80
@@ -30,7 +32,7 @@ class Suggestion(NamedTuple):
 
 
 def suggest(readings: dict[str, Reading], matches: list[Match], different: Sequence[Pair] = ()) -> list[Suggestion]:
-    """The best reason for each pair. Joint ventures, two numbered companies and what a person parted are left out."""
+    """The best reason for each pair, but for joint ventures, two numbered companies, two people and what was parted."""
     ids = {each.name: each.org_id for each in matches}
     parted = {frozenset((ids.get(one), ids.get(other))) for one, other in different}
     numbered = {ids[name] for name, reading in readings.items() if reading.number}
@@ -39,6 +41,7 @@ def suggest(readings: dict[str, Reading], matches: list[Match], different: Seque
     for one, other, score, reason in _candidates(single):
         pair = frozenset((ids[one], ids[other]))
         is_open = len(pair) == 2 and pair not in parted and not pair <= numbered
+        is_open = is_open and not (shows_person(one) and shows_person(other))
         if is_open and (pair not in best or score > best[pair].score):
             best[pair] = Suggestion(ids[one], one, ids[other], other, round(score, 2), reason)
     return list(best.values())
@@ -67,7 +70,12 @@ def _candidates(readings: dict[str, Reading]) -> Iterator[tuple[str, str, float,
         for other in filter(joined.__contains__, map(unspaced, reading.others)):
             # Three letters stand for many things.
             if len(other) > 3 or len(claimed[other]) == 1:
-                yield name, joined[other], 0.8, "one name gives the other as its trade name, short form or parent"
+                yield (
+                    name,
+                    joined[other],
+                    0.8,
+                    "one name gives the other as its trade name, short form, translation or parent",
+                )
     yield from _same_ending(cores, joined)
     ordered = sorted(joined)
     for place, one in enumerate(ordered):

@@ -1,7 +1,7 @@
 """Words that many names share, in English and French. No particular organization is named here."""
 
 
-def _set(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
@@ -9,28 +9,53 @@ def _pairs(pairs: str) -> dict[str, str]:
     return {word: pair.split("=")[1] for pair in pairs.split() for word in pair.split("=")[0].split(",")}
 
 
-LEGAL_FORMS = _set("""
+LEGAL_FORMS = word_set("""
     inc incorporated incorporee incorpore incorporation incorp ltd limited ltee limitee lte corp corporation co company
     cie compagnie ulc llc llp lp senc sencrl srl sec enr plc gmbh pty sa sas sarl bv nv kg gp pte partnership
 """)
 #: Legal forms as they are mistyped, or cut off by the end of a field.
-BROKEN_FORMS = _set("""
-    in ltf lrd ltda corps icn ince inco incor incorpor incorporat incorporate lt lts ldt lted lim limi limit limite limted limitd
-    corpo corpor corpora corporat corporati corporatio coporation corportation corporaton comp compa compan
+BROKEN_FORMS = word_set("""
+    in ltf lrd ltda ltds lmt corps copr icn ince iinc inco incor incorpor incorporat incorporate lt lts ldt
+    lted lim limi limit limite limites limted limitd corpo corpor corpora corporat corporati corporatio coporation
+    corportation corporaton comp compa compan partnerships
 """)
-ARTICLES = _set("the les le la")
-CONNECTIVES = ARTICLES | _set("and of for de du des d l pour en au aux in on sur")
+ARTICLES = word_set("the les le la")
+CONNECTIVES = ARTICLES | word_set("and of for de du des d l pour en au aux in on sur")
 SHORT_FORMS = _pairs("""
     intl,internationale=international assoc=associate assn=association bros=brother svc,svcs=service mfg=manufacturing
-    mgmt,mgt=management center,ctr=centre defense=defence dept=department univ=university cdn=canadian cda,canda,cananda,cnada,canad=canada
-    saint=st sainte=ste groupe,grp=group energie=energy associe,associes=associate technologie=technology systeme=system entreprise=enterprise
+    mgmt,mgt=management center,ctr=centre defense=defence dept=department univ=university cdn=canadian
+    cda,canda,cananda,cnada,canad=canada saint=st sainte=ste groupe,grp=group energie=energy sys,systeme=system
+    associe,associes=associate tech,technologie=technology entreprise=enterprise
 """)
-PLACES = _set("""
+PLACES = word_set("""
     ab bc mb nb nl ns nt nu on pe pei qc sk yt ont que alberta british columbia manitoba new brunswick newfoundland
     nova scotia ontario quebec saskatchewan yukon canada ottawa toronto montreal vancouver calgary edmonton winnipeg
     halifax victoria regina saskatoon gatineau mississauga dartmouth moncton fredericton kingston london burnaby
-    markham whitehorse yellowknife kanata nepean st johns
+    markham whitehorse yellowknife kanata nepean st johns hamilton kitchener waterloo windsor sudbury barrie oshawa
+    guelph brampton oakville burlington scarborough etobicoke surrey richmond abbotsford kelowna kamloops nanaimo
+    lethbridge laval longueuil sherbrooke bedford sydney charlottetown iqaluit
 """)
+#: Words that a slip would turn into a common one, or into another of these.
+NO_SLIPS = word_set("""
+    painting pointing trading grading draining contacting heading hearing healing seating healthy secretary conversation
+    conservation mining milling rooting lending leading dental mental medial natural neutral traveler
+    contractual constriction communion produce protect protection prospect bidding capitol unity marina
+    designer designed canadien canadiens interior exterior import export internal external
+""")
+#: Kinds of body for which Canada tells the federal or national one from a province's.
+NOT_COMPANIES = word_set("""
+    party parti department ministry ministere government gouvernement court office agency commission council conseil
+    association society societe federation foundation fondation union syndicat alliance coalition league club nation
+    committee comite attorney auditor receiver
+""")
+#: What records put where there is no name.
+PLACEHOLDERS = frozenset({
+    "n a", "na", "s o", "nil", "null", "none", "aucun", "unknown", "inconnu", "various", "divers", "tbd", "self",
+    "other", "redacted", "withheld", "confidential", "confidentiel", "protected", "anonymous", "independent",
+    "independant", "no affiliation", "not applicable", "not available", "sans objet", "various vendors",
+    "various suppliers", "multiple vendors", "multiple suppliers", "name withheld", "batch report",
+    "batch report rapport en lots",
+})  # fmt: skip
 #: French words, and the English for each that does not begin alike.
 ENGLISH_FOR = _pairs("""
     conseil=council recherche=research banque=bank sante=health ministere=department travau,travaux=work ville=city
@@ -46,9 +71,15 @@ ENGLISH_FOR = _pairs("""
     acier=steel bois=wood petrole=oil gaz=gas mine,miniere=mining pont=bridge aeroport=airport ami=friend
     nouveau,nouvelle=new ecosse=scotia premiere=first autochtone=indigenous etude=study fonds,fond=fund
     travail=labour travailleur=worker detail=retail centrale=central coeur=heart ordre=order espace,spatiale=space
+    canadien,canadienne=canada nationaux,nationale=national pavage=paving toiture=roofing plomberie=plumbing
+    chauffage=heating nettoyage=cleaning imprimerie=printing traduction=translation formation=training
+    meuble=furniture ferme=farm huile=oil carburant=fuel camion,camionnage=truck location=rental voyage=travel
+    banquier=banker comptable=accountant pharmacien=pharmacist enseignant=teacher etudiant=student
+    fabricant=manufacturer exportateur=exporter eleveur=breeder sang=blood faune=wildlife reseaux=network
+    immobilier=realty placement=investment entrepreneur=contractor produit=product equipement=equipment
 """)
 #: What a name says of its trade and form, and not of who it is.
-COMMON = _set("""
+COMMON = word_set("""
     service system solution technology group canada canadian international national consulting consultant construction
     engineering engineer management associate association communication enterprise equipment industry industrial
     product resource environmental environment corporation company limited incorporated contracting contractor

@@ -1,0 +1,60 @@
+"""The core of a name: the words that say who it is, each in its usual form."""
+
+import re
+from functools import lru_cache
+
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import extractOne
+
+from ijf_crawl.names import words as known
+from ijf_crawl.names.keys import plain
+
+_ELISION = re.compile(r"(?i)\b([dl])['’](?=\w)")
+_GLUED_FORM = re.compile(r"(?<=[a-z]{4})(?:ltd|ltee|limited)$|(?<=[a-z]{3}[asy])inc$|(?<= co)ltd$")
+_LONG_FORMS = re.compile(r" (?:limited (?:liability )?partnership|societe en commandite|l p|s e n c(?: r l)?)$")
+_LONG_COMMON = sorted(form for word in known.COMMON for form in (word, f"{word}s") if len(form) >= 7)
+_AT_THE_END = known.LEGAL_FORMS | known.BROKEN_FORMS | known.word_set("the les and cad")
+_ANYWHERE = known.word_set("and inc ltd corporation corp co")
+_BETWEEN_NON_DIGITS = re.compile(r"(?<!\d) | (?!\d)")
+_SMALL_WORDS = re.compile(r" (?:of|the|de|du|des|la|le)(?= )")
+
+
+def core_of(text: str) -> str:
+    words = _GLUED_FORM.sub("", _LONG_FORMS.sub("", plain(_ELISION.sub(r"\1 ", text)))).split()
+    if len(words) > 1 and words[0] in known.ARTICLES:
+        del words[0]
+    while len(words) > 1 and words[-1] in _AT_THE_END:
+        words.pop()
+    # Co begins Co-op, and is no legal form there.
+    return " ".join(usual(word) for place, word in enumerate(words) if not place or word not in _ANYWHERE)
+
+
+def unspaced(core: str) -> str:
+    """Open Text is OpenText, but 12 34 is not 1 234."""
+    return _BETWEEN_NON_DIGITS.sub("", _SMALL_WORDS.sub("", core))
+
+
+def is_distinctive(core: str) -> bool:
+    """Whether it has a word that is not just a trade or a place."""
+    return any(
+        word not in known.COMMON and word not in known.PLACES and word not in known.CONNECTIVES for word in core.split()
+    )
+
+
+@lru_cache(maxsize=200_000)
+def usual(word: str) -> str:
+    """The singular, in full, of a word; and the common word of which it is a slip."""
+    if len(word) > 4 and word.endswith("s") and not word.endswith("ss"):
+        # Robert and Roberts are two people, so only common words lose their s.
+        singular = usual(word[:-3] + "y" if word.endswith("ies") else word[:-1])
+        if singular in known.COMMON or singular in known.SHORT_FORMS.values():
+            return singular
+    word = known.SHORT_FORMS.get(word, word)
+    if len(word) < 6 or word in known.COMMON or word in known.NO_SLIPS or not word.isalpha():
+        return word
+    near = extractOne(word, _LONG_COMMON, scorer=OSA.distance, score_cutoff=1)
+    if not near or near[0][0] != word[0]:
+        return word
+    # Electrix and Logistik are coined on purpose, and Fisher is no Fishery.
+    is_slip = near[0][-1] == word[-1] or (near[0][:-1] == word and len(word) > 6)
+    return word if not is_slip else near[0] if near[0] in known.COMMON else near[0][:-1]
