@@ -10,7 +10,7 @@ from ijf_crawl.cli.output import format_option, say
 from ijf_crawl.display import counted, one_line
 
 if TYPE_CHECKING:
-    from ijf_crawl.warehouse.profiles import Entry
+    from ijf_crawl.warehouse.profiles import Entry, Total
 
 _READABLE_LIMIT = 50
 
@@ -62,7 +62,8 @@ def suggest(words: tuple[str, ...], limit: int | None, kind: str) -> None:
     from ijf_crawl.warehouse import organizations, profiles
 
     with warehouse() as connection:
-        found = profiles.suggestions(connection, organizations.resolve(connection, " ".join(words)).org_id if words else None)
+        org_id = organizations.resolve(connection, " ".join(words)).org_id if words else None
+        found = profiles.suggestions(connection, org_id)
     if kind != "table":
         output.write_rows(Suggestion._fields, found[:limit], kind)
     elif found:
@@ -79,6 +80,7 @@ def suggest(words: tuple[str, ...], limit: int | None, kind: str) -> None:
 @format_option
 def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
     """An organization's spellings, totals and timeline. CSV and JSON hold the timeline."""
+    from ijf_crawl.names.people import shows_person
     from ijf_crawl.store.locate import open_root
     from ijf_crawl.warehouse import judging, organizations, profiles
 
@@ -91,6 +93,8 @@ def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
         spellings = profiles.spellings(connection, org_id)
         say(f"{one_line(spellings[0].name)}  {org_id}\n")
         output.table(["spelling", "records", "joined to", "why"], spellings)
+        if shows_person(spellings[0].name):
+            say("This may be a person's name. Records that share it need not be about one person.")
         for decision in profiles.decisions(open_root(), spellings):
             say(judging.described(decision))
         for member in profiles.members(connection, org_id):
@@ -100,15 +104,19 @@ def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
         if suggested := profiles.suggestions(connection, org_id):
             say(f"Not counted here: {counted(len(suggested), 'similar name')}. See `pipe org suggest {org_id}`.")
     say()
-    totals = [
-        (each.kind, each.role, each.entries, None if each.total is None else f"{each.total:,}", each.left_out)
-        for each in profiles.totals(entries)
-    ]
-    output.table(["kind", "as", "entries", "total (CAD)", "amounts left out"], totals)
-    say()
+    columns = ["kind", "as", "source", "entries", "total (CAD)", "amounts left out"]
+    output.table(columns, map(_total_row, profiles.totals(entries)))
+    say("Quote a total with its source. Rows may overlap, so do not add them up.\n")
     columns = ["date", "kind", "as", "with", "about", "amount", "record"]
     output.table(columns, map(_timeline_row, entries[: limit or _READABLE_LIMIT]))
     _say_if_cut(len(entries), limit)
+
+
+def _total_row(each: "Total") -> list[object]:
+    total = None if each.total is None else f"{each.total:,}"
+    if each.estimated:
+        total = f"{total} ({each.estimated:,} is our even split of shared awards)"
+    return [each.kind, each.role, each.source, each.entries, total, each.left_out]
 
 
 def _timeline_row(entry: "Entry") -> list[object]:
@@ -117,7 +125,9 @@ def _timeline_row(entry: "Entry") -> list[object]:
         amount += f" (not summed: {entry.not_summed})"
     elif entry.amount_to_sum not in (None, entry.amount):
         amount = f"{amount} (its share: {entry.amount_to_sum:,})"
-    record = f"{entry.db}/{entry.s} {entry.rid}" + (f" (removed {entry.removed_at:%Y-%m-%d})" if entry.removed_at else "")
+    record = f"{entry.db}/{entry.s} {entry.rid}"
+    if entry.removed_at:
+        record += f" (removed {entry.removed_at:%Y-%m-%d})"
     return [entry.date, entry.kind, entry.role, entry.other_side, entry.about, amount, record]
 
 

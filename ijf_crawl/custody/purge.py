@@ -20,6 +20,7 @@ from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.purges import ledger
 from ijf_crawl.store.root import AlreadyRunning
 from ijf_crawl.store.schemas import PAGE_TABLES, folder
+from ijf_crawl.warehouse import judging
 from ijf_crawl.warehouse.build import Warehouse
 
 
@@ -51,6 +52,7 @@ class Purge:
                 decisions.append(self._found.entries(self._reason, self._with_shared))
                 surveyed, state = state, self._stop_other_runs()
             self._purged = archive.read_purged()
+            judging.forget(root, self._found.fields(), self._draft)
             self._erase()
             decisions.append([{"uid": self._found.uid, "reason": self._reason, "is_finished": True}])
         Warehouse(root).forget_purged(archive.db, archive.s)

@@ -44,6 +44,10 @@ class Survey:
     def is_known(self) -> bool:
         return bool(self.pages or self._entries)
 
+    def fields(self) -> list[str]:
+        """Of each of its pages that has any, as JSON."""
+        return [page["fields"] for page in self._pages("uid", self.uids, ["uid", "fields"]) if page["fields"]]
+
     def contents_that_others_need(self) -> dict[str, Row]:
         """By hash, data that is stored in this record's row alone, and that another record's page has too."""
         twins = self._pages("data_hash", {page["data_hash"] for page in self.pages})

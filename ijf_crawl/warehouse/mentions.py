@@ -17,32 +17,17 @@ from ijf_crawl.names import keys
 from ijf_crawl.names.matching import match
 from ijf_crawl.names.reading import Reading, Shape, read
 from ijf_crawl.names.suggestions import suggest
+from ijf_crawl.names.words import PLACEHOLDERS
 from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Verdict
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse import generations, session
+from ijf_crawl.warehouse import excerpts, generations, roles, session
 from ijf_crawl.warehouse.batches import file_in
 from ijf_crawl.warehouse.derived import RETIRED_SECONDS, Derived, digest
-from ijf_crawl.warehouse.models import Model, quoted
+from ijf_crawl.warehouse.models import Model
 
-#: By database and role, the fields that name an organization.
-ROLES = {
-    "pro": {"supplier": ["supplier", "awards[*].supplier"], "buyer": ["buyer", "awards[*].buyer"]},
-    "lob": {"client": ["client"], "firm": ["firm"]},
-    "cha": {"charity": ["name"]},
-    "gra": {"recipient": ["recipient", "agreements[*].recipient"], "funder": ["funder", "agreements[*].funder"]},
-    "exp": {"organization": ["organization"], "supplier": ["supplier"]},
-    "don": {"donor": ["donor"], "recipient": ["recipient"], "party": ["party"]},
-}
-#: People are never organizations.
-_ONLY_IF = {
-    ("don", "donor"): "lower(fields ->> 'donor_type') = 'organization'",
-    (
-        "gra",
-        "recipient",
-    ): "NOT regexp_matches(coalesce(fields ->> 'recipient_type', ''), '(?i)^(p$|individual|person)')",
-}
-_VERSIONS = "steps.kept_versions"
+#: A backfill matches again after each crawl, so only this many earlier matchings are kept for open connections.
+_MOST_RETIRED = 24
 _TEXT, _TEXTS = pa.string(), pa.list_(pa.string())
 _READING = pa.schema(
     {"spelling": _TEXT, "name_key": _TEXT, "shape": _TEXT, "core": _TEXT, "others": _TEXTS, "number": _TEXT}
@@ -53,13 +38,17 @@ _SUGGESTIONS = pa.schema(
     {"org_id": _TEXT, "name": _TEXT, "other_org_id": _TEXT, "other_name": _TEXT, "score": pa.float64(), "reason": _TEXT}
 )
 _MENTIONS = pa.schema(dict.fromkeys(("db", "s", "rid", "role", "name"), _TEXT))
+_TIES = pa.schema(
+    {"db": _TEXT, "s": _TEXT, "rid": _TEXT, "tie": pa.uint64(), "needs": pa.bool_(), "offers": pa.bool_()}
+)
+_TABLES = {"mentions": _MENTIONS, "ties": _TIES, "names": _NAMES, "suggestions": _SUGGESTIONS}
 
 
 def define(connection: session.Connection, queries: dict[str, str], condition: str) -> None:
     """Shows what `Mentions.update` gave."""
     statements = [f"CREATE MACRO name_key(name) AS {keys.NAME_KEY_SQL}"]
-    for table, schema in (("mentions", _MENTIONS), ("names", _NAMES), ("suggestions", _SUGGESTIONS)):
-        select = f"FROM ({queries[table]}) WHERE {condition}" if queries else _no_rows(schema)
+    for table, schema in _TABLES.items():
+        select = f"FROM ({queries[table]}) WHERE {condition}" if queries.get(table) else _no_rows(schema)
         statements.append(f"CREATE VIEW stored.{table} WITH (DEFER_BINDING) AS {select}")
     connection.execute(";".join(statements))
 
@@ -70,28 +59,35 @@ class Mentions:
         self._in_use: set[Path] = set()
 
     def update(self, connection: session.Connection, sources: Iterable[Derived]) -> dict[str, str]:
-        """Gives a query for each of `mentions`, `names` and `suggestions`, or none if no source can name anyone."""
-        naming = [each for each in sources if each.facts["db"] in ROLES and each.folders.get(_VERSIONS)]
-        if not naming:
+        """Gives a query for each table, or none if no record is stored."""
+        stored = [each for each in sources if each.folders.get(generations.VERSIONS)]
+        if not stored:
             return {}
         self._folder.mkdir(exist_ok=True)
-        current, ever = [], []
-        for source in naming:
-            named, folders = _named(source.facts["db"]), source.folders[_VERSIONS]
-            select = f"SELECT DISTINCT db, s, rid, role, name, generation FROM ({named}) ORDER BY name"
-            files = [self._extract(connection, select, each, _VERSIONS) for each in folders]
-            current.append(generations.unreplaced_rows(files, folders))
-            select = f"SELECT name, min(fetched_at) AS fetched_at FROM ({named}) GROUP BY name"
-            batches = source.folders[generations.SIGHTINGS]
-            ever += [self._extract(connection, select, each, generations.SIGHTINGS) for each in batches]
+        named = roles.named("kept")
+        earliest = f"SELECT name, min(fetched_at) AS fetched_at FROM ({named}) GROUP BY name"
+        ever = [
+            self._extract(connection, earliest, folder, generations.SIGHTINGS)
+            for source in stored
+            for folder in source.folders[generations.SIGHTINGS]
+        ]
         first_seen = f"SELECT name, min(fetched_at) AS at FROM {session.rows_of(ever)} GROUP BY name ORDER BY 2, name"
         names, suggestions = self._matched(dict(connection.sql(first_seen).fetchall()))
-        self._retire()
-        return {
-            "mentions": " UNION ALL ".join(current),
-            "names": f"FROM {session.rows_of([names])}",
-            "suggestions": f"FROM {session.rows_of([suggestions])}",
+        mentions = f"SELECT db, s, rid, role, name, generation FROM ({named})"
+        tied = [each for each in stored if each.facts["db"] in excerpts.TIES]
+        queries = {
+            "mentions": [self._current(connection, mentions, each) for each in stored],
+            "ties": [self._current(connection, excerpts.ties(each.facts["db"], "kept"), each) for each in tied],
+            "names": [f"FROM {session.rows_of([names])}"],
+            "suggestions": [f"FROM {session.rows_of([suggestions])}"],
         }
+        self._retire()
+        return {table: " UNION ALL ".join(selects) for table, selects in queries.items()}
+
+    def _current(self, connection: session.Connection, select: str, source: Derived) -> str:
+        folders = source.folders[generations.VERSIONS]
+        files = [self._extract(connection, select, folder, generations.VERSIONS) for folder in folders]
+        return generations.unreplaced_rows(files, folders)
 
     def _extract(self, connection: session.Connection, select: str, folder: Path, model: str) -> Path:
         file = self._folder / f"{folder.name}-{digest(select)[:8]}.parquet"
@@ -111,7 +107,8 @@ class Mentions:
         if names.exists() and suggestions.exists():
             return names, suggestions
         known = self._earlier_readings(rules)
-        readings = {name: each for name in first_seen if (each := known.get(name) or read(name)).key}
+        every = ((name, known.get(name) or read(name)) for name in first_seen)
+        readings = {name: each for name, each in every if each.key and each.spelling not in PLACEHOLDERS}
         different = judgements.pairs(decided, Verdict.DIFFERENT)
         matches = match(readings, judgements.pairs(decided, Verdict.SAME), different)
         rows = [
@@ -146,22 +143,14 @@ class Mentions:
                 file.touch()
             elif time.time() - file.stat().st_mtime > RETIRED_SECONDS:
                 file.unlink()
+        for kind in ("names", "suggestions"):
+            retired = sorted(set(self._folder.glob(f"{kind}-*")) - self._in_use, key=lambda file: file.stat().st_mtime)
+            for file in retired[:-_MOST_RETIRED]:
+                file.unlink()
         listed.write_text("\n".join(file.name for file in self._in_use))
-
-
-def _named(db: str) -> str:
-    """The rows of `kept`, once for each `role` and `name` in their fields."""
-    lists = []
-    for role, fields in ROLES[db].items():
-        for field in fields:
-            value = f"(fields ->> {quoted(f'$.{field}')})"
-            names = value if "*" in field else f"[{value}]"
-            named = f"list_transform({names}, lambda name: {{'role': {quoted(role)}, 'name': name}})"
-            lists.append(f"CASE WHEN {_ONLY_IF.get((db, role), 'true')} THEN {named} END")
-    rows = f"SELECT *, unnest(list_concat({', '.join(lists)}), recursive := true) FROM kept"
-    return f"FROM ({rows}) WHERE name IS NOT NULL"
 
 
 def _no_rows(schema: pa.Schema) -> str:
     types = {_TEXT: "VARCHAR", _TEXTS: "VARCHAR[]", pa.float64(): "DOUBLE", pa.timestamp("us"): "TIMESTAMP"}
+    types |= {pa.uint64(): "UBIGINT", pa.bool_(): "BOOLEAN"}
     return "SELECT " + ", ".join(f'NULL::{types[each.type]} AS "{each.name}"' for each in schema) + " WHERE false"

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from ijf_crawl.display import one_line
 from ijf_crawl.errors import UsageError
+from ijf_crawl.names.cores import unspaced
 from ijf_crawl.names.keys import key_id, name_key, plain
-from ijf_crawl.names.matching import match, unspaced
+from ijf_crawl.names.matching import match
 from ijf_crawl.names.reading import read
 from ijf_crawl.warehouse.session import Connection
 

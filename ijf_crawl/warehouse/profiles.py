@@ -5,10 +5,12 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
+from ijf_crawl.names.keys import name_key
 from ijf_crawl.names.suggestions import Suggestion
 from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Judgement
 from ijf_crawl.store.root import Root
+from ijf_crawl.warehouse import excerpts
 from ijf_crawl.warehouse.models import quoted
 from ijf_crawl.warehouse.organizations import Named
 from ijf_crawl.warehouse.session import Connection
@@ -27,6 +29,8 @@ class _Part(NamedTuple):
     #: For each role, which is a column, the column that names the other side.
     roles: dict[str, str]
     money: str = _MONEY
+    #: SQL for a list of more sides, each with its `role`, `name` and `other_side`.
+    more_sides: str = "[]"
 
 
 _PARTS = [
@@ -37,6 +41,7 @@ _PARTS = [
         "array_to_string(subjects, '; ')",
         {"client": "array_to_string(lobbied, '; ')", "firm": "client"},
         _NO_MONEY,
+        "[{'role': 'institution', 'name': name, 'other_side': client} FOR name IN list_distinct(institutions)]",
     ),
     _Part("pro", "contracts", "'contract ' || kind", "title", {"supplier": "buyer", "buyer": "supplier"}),
     _Part("pro", "payments", "'payment'", "category", {"supplier": "buyer", "buyer": "supplier"}),
@@ -49,15 +54,19 @@ _PARTS = [
         "election",
         {"donor": "coalesce(recipient, party)", "recipient": "donor", "party": "donor"},
     ),
-    _Part(
-        "cha",
-        "(SELECT *, fields ->> 'name' AS charity, rdate::DATE AS date FROM records)",
-        "'charity status'",
-        "fields ->> 'status'",
-        {"charity": "NULL"},
-        _NO_MONEY,
-    ),
 ]
+#: The roles that the parts show. For any other, the timeline shows the record itself.
+_SHOWN = {(part.db, role) for part in _PARTS for role in part.roles} | {("lob", "institution")}
+_OF_OTHER_RECORDS = f"""
+    SELECT
+        rdate::DATE AS date, CASE db WHEN 'cha' THEN 'charity status' ELSE 'record' END, role, name, NULL,
+        coalesce(fields ->> 'title', fields ->> 'subject', fields ->> 'status', fields ->> 'person', fields ->> 'name'),
+        {_NO_MONEY}, db, s, rid, source_url, removed_at
+    FROM {excerpts.relation("records")} JOIN own USING (db, s, rid)
+    WHERE db || ' ' || role NOT IN ({", ".join(quoted(f"{db} {role}") for db, role in sorted(_SHOWN))})
+"""
+#: The federal award notices, and the disclosure that repeats them.
+_NOTICES, _DISCLOSED = "fd", "pd"
 
 
 class Entry(NamedTuple):
@@ -90,6 +99,10 @@ class Total(NamedTuple):
     total: Decimal | None
     #: The entries that state an amount which is not in the total.
     left_out: int
+    #: As `db/s`.
+    source: str
+    #: The part of `total` that is our even split of awards to several suppliers. No source states it.
+    estimated: Decimal
 
 
 class Spelling(NamedTuple):
@@ -100,46 +113,87 @@ class Spelling(NamedTuple):
 
 
 def timeline(connection: Connection, org_id: str) -> list[Entry]:
-    """Latest first. A record in which the organization has two roles has an entry for each."""
-    held = set(connection.execute("SELECT DISTINCT db, role FROM mentions WHERE org_id = ?", [org_id]).fetchall())
-    selects = []
-    for part in _PARTS:
-        sides = [
-            f"{{'role': {quoted(role)}, 'name': {role}, 'other_side': ({other})::VARCHAR}}"
-            for role, other in part.roles.items()
-            if (part.db, role) in held
-        ]
-        if sides:
-            selects.append(f"""
-                SELECT
-                    date, {part.kind}, side.role, side.name, side.other_side, {part.about}, {part.money},
-                    db, s, rid, source_url, removed_at
-                FROM (SELECT *, unnest([{", ".join(sides)}]) AS side FROM {part.relation} WHERE db = '{part.db}') AS entry
-                SEMI JOIN own ON (own.db, own.s, own.rid, own.role, own.name) = (entry.db, entry.s, entry.rid, side.role, side.name)
-            """)
-    if not selects:
+    """Latest first. A record in which the organization has two roles has an entry for each, but a gift has one."""
+    held = connection.execute("SELECT DISTINCT db FROM mentions WHERE org_id = ?", [org_id]).fetchall()
+    parts = [part for part in _PARTS if (part.db,) in held]
+    query = f"""
+        WITH own AS MATERIALIZED (SELECT db, s, rid, role, name FROM mentions WHERE org_id = ?),
+        {excerpts.definitions("own", [part.relation for part in parts])}
+        FROM ({" UNION ALL ".join([_OF_OTHER_RECORDS, *map(_entries_of, parts)])})
+        ORDER BY date DESC, s, rid, 3, 4
+    """
+    entries = [Entry(*row) for row in connection.execute(query, [org_id]).fetchall()]
+    received = {(each.s, each.rid) for each in entries if (each.db, each.role) == ("don", "recipient")}
+    return _counted_once(
+        [each for each in entries if (each.db, each.role) != ("don", "party") or (each.s, each.rid) not in received]
+    )
+
+
+def _entries_of(part: _Part) -> str:
+    sides = ", ".join(
+        f"{{'role': {quoted(role)}, 'name': {role}, 'other_side': ({other})::VARCHAR}}"
+        for role, other in part.roles.items()
+    )
+    return f"""
+        SELECT
+            date, {part.kind}, side.role, side.name, side.other_side, {part.about}, {part.money},
+            db, s, rid, source_url, removed_at
+        FROM (
+            SELECT *, unnest(list_concat([{sides}], {part.more_sides})) AS side FROM {excerpts.relation(part.relation)}
+        ) AS entry
+        SEMI JOIN own ON own.db = entry.db AND own.s = entry.s AND own.rid = entry.rid
+            AND own.role = side.role AND own.name = side.name
+    """
+
+
+def _counted_once(entries: list[Entry]) -> list[Entry]:
+    """Leaves out of sums what another source seems to have too, perhaps under another spelling."""
+    counting: dict[tuple[object, ...], str] = {}
+    for entry in sorted(entries, key=lambda entry: (entry.s != _DISCLOSED, entry.s)):
+        for likeness in _likenesses(entry):
+            counting.setdefault(likeness, entry.s)
+
+    def judged(entry: Entry) -> Entry:
+        if others := {counting[likeness] for likeness in _likenesses(entry)} - {entry.s}:
+            return entry._replace(amount_to_sum=None, not_summed=f"probably also in {entry.db}/{min(others)}")
+        return entry
+
+    return [*map(judged, entries)] if len({entry.s for entry in entries}) > 1 else entries
+
+
+def _likenesses(entry: Entry) -> list[tuple[object, ...]]:
+    """Entries that share one of these are taken for one transaction."""
+    if entry.amount_to_sum is None or entry.date is None:
         return []
-    query = f"WITH own AS (FROM mentions WHERE org_id = ?) FROM ({' UNION ALL '.join(selects)})"
-    return [Entry(*row) for row in connection.execute(f"{query} ORDER BY date DESC, s, rid, 3, 4", [org_id]).fetchall()]
+    # Sources spell a government's name in many ways. A payer pays many, so there the other side must agree too.
+    is_paid = entry.db != "don" and entry.role in ("supplier", "recipient")
+    day = (entry.kind, entry.role, entry.date, None if is_paid else name_key(entry.other_side or ""))
+    # The disclosure restates a contract's value at each amendment, and its notice may not.
+    is_federal = entry.db == "pro" and entry.s in (_NOTICES, _DISCLOSED)
+    return [(*day, entry.amount), *[day] * is_federal]
 
 
 def totals(entries: list[Entry]) -> list[Total]:
-    """For each kind and role. They overlap, as a payment may be for a contract, so they are not to be added up."""
+    """For each kind, role and source. They may overlap, as a payment may be for a contract."""
     groups = defaultdict(list)
     for entry in entries:
-        groups[entry.kind, entry.role].append(entry)
+        groups[entry.kind, entry.role, f"{entry.db}/{entry.s}"].append(entry)
     found = []
-    for (kind, role), group in sorted(groups.items()):
-        summed = [each.amount_to_sum for each in group if each.amount_to_sum is not None]
+    for (kind, role, source), group in sorted(groups.items()):
+        summed = [(each.amount_to_sum, each.amount) for each in group if each.amount_to_sum is not None]
         left_out = sum(each.amount_to_sum is None and bool(each.amount or each.amount_text) for each in group)
-        found.append(Total(kind, role, len(group), sum(summed, Decimal()) if summed else None, left_out))
+        total = sum((part for part, _ in summed), Decimal()) if summed else None
+        estimated = sum((part for part, whole in summed if part != whole), Decimal())
+        found.append(Total(kind, role, len(group), total, left_out, source, estimated))
     return found
 
 
 def spellings(connection: Connection, org_id: str) -> list[Spelling]:
     """The most used first. One that only an earlier version of a record holds has no records."""
     query = """
-        WITH used AS (SELECT name, count(DISTINCT (db, s, rid)) AS records FROM mentions WHERE org_id = $id GROUP BY name)
+        WITH used AS (
+            SELECT name, count(DISTINCT (db, s, rid)) AS records FROM mentions WHERE org_id = $id GROUP BY name
+        )
         SELECT name, coalesce(records, 0), joined_to, reason FROM organization_names LEFT JOIN used USING (name)
         WHERE org_id = $id ORDER BY 2 DESC, first_fetched, name
     """
