@@ -1,4 +1,7 @@
-"""Runs the benchmarks that are named, or all but the longest: `resume_text`, `million` and `large_snapshot`."""
+"""Runs the benchmarks that are named, or else all but the longest.
+
+Those are `resume_text`, `million`, `large_snapshot` and `organizations`.
+"""
 
 import os
 import platform
@@ -7,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import history, kills, search, snapshots, speed
+from benchmarks import history, kills, organizations, search, snapshots, speed
 
 _BENCHMARKS: list[Callable[..., None]] = [
     speed.registry,
@@ -22,12 +25,14 @@ _BENCHMARKS: list[Callable[..., None]] = [
     speed.conditional,
     history.history,
     search.search,
+    organizations.vendors,
     kills.kills,
     speed.resume_text,
     speed.million,
     snapshots.large_snapshot,
+    organizations.organizations,
 ]
-_ON_REQUEST = (speed.resume_text, speed.million, snapshots.large_snapshot)
+_ON_REQUEST = (speed.resume_text, speed.million, snapshots.large_snapshot, organizations.organizations)
 
 
 @click.command(help=__doc__)
@@ -36,12 +41,19 @@ _ON_REQUEST = (speed.resume_text, speed.million, snapshots.large_snapshot)
 @click.option("--kills", "kill_count", default=100, show_default=True, help="Kills on disk, and as many on S3.")
 @click.option("--rows", default=10_000_000, show_default=True, help="Rows of large_snapshot.")
 @click.option("--pages", type=click.Path(exists=True, resolve_path=True, path_type=Path), help="Saved pages, for text.")
-def main(names: tuple[str, ...], rounds: int, kill_count: int, rows: int, pages: Path | None) -> None:
+@click.option("--vendors", type=click.Path(exists=True, path_type=Path), help="Labelled names, for vendors.")
+def main(
+    names: tuple[str, ...], rounds: int, kill_count: int, rows: int, pages: Path | None, vendors: Path | None
+) -> None:
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     for benchmark in _BENCHMARKS:
         if benchmark.__name__ in names or (not names and benchmark not in _ON_REQUEST):
             print(f"{benchmark.__name__}: {benchmark.__doc__}", flush=True)
-            if benchmark is not speed.text:
+            if benchmark is organizations.vendors and vendors:
+                benchmark(vendors)
+            elif benchmark is organizations.vendors:
+                print("  Not run: name the folder of vendors.csv with --vendors.")
+            elif benchmark is not speed.text:
                 benchmark({kills.kills: kill_count, snapshots.large_snapshot: rows}.get(benchmark, rounds))
             elif pages:
                 benchmark(rounds, pages)

@@ -8,6 +8,7 @@ import pytest
 from benchmarks.organizations import load, scores, with_all_accepted
 from ijf_crawl.names.keys import NAME_KEY_SQL, name_key
 from ijf_crawl.names.matching import match
+from ijf_crawl.names.people import ORGANIZATION, PERSON, shows_person
 from ijf_crawl.names.reading import read
 from ijf_crawl.names.suggestions import suggest
 
@@ -34,7 +35,21 @@ def test_the_name_key_is_the_same_in_sql_and_python():
         ("Wintergreen Harbour Dredging", "Wintergren Harbour Dredging"),
         ("1234567 Ontario Inc.", "1234567 Ontario Inc. o/a Loon Paving", "Loon Paving"),
         ("Canadian Canoe Council", "Canadian Canoe Council (CCC)"),
-        ("Tundra Research Council", "Conseil de recherches Tundra / Tundra Research Council", "Conseil de recherches Tundra"),
+        (
+            "Canadian Canoeists Association / Association canadienne des pagayeurs",
+            "Association canadienne des pagayeurs",
+        ),
+        ("Loon Paving Ltd./Pavage Loon Ltée", "Pavage Loon", "Loon Paving"),
+        ("Wayfarers Agency | Bureau de la route", "Wayfarers Agency", "Bureau de la route"),
+        ("The Loon Life Assurance Company / La Compagnie d'Assurance Loon sur la Vie", "Loon Life Assurance Co."),
+        ("Institut Tourbière d'optique (ITO)", "INSTITUT TOURBIERE D OPTIQUE"),
+        ('Loon Paving Inc. ("Loon")', "Loon Paving (LoPav)", "Loon Paving"),
+        ("Ann Lee o/a Loon Paving", "Loon Paving"),
+        (
+            "Tundra Research Council",
+            "Conseil de recherches Tundra / Tundra Research Council",
+            "Conseil de recherches Tundra",
+        ),
         ("Quill Soft Inc.", "QuillSoft", "Quillsoft Inc. (Ottawa)"),
         ("Loon Paving / Heron Civil, in joint venture", "Loon Paving and Heron Civil JV"),
     ],
@@ -55,6 +70,16 @@ def test_nearly_certain_names_are_joined_in_any_order(names):
         ("Hansen Construction", "Hanson Construction", "Hansens Construction"),
         ("Robert Construction", "Roberts Construction"),
         ("Jeannine Marchand", "Jeannie Marchand"),
+        ("Marie Claire Gauthier", "Marie Claire Gautier"),
+        ("Oluwaseun Adebayo Ogunleye", "Oluwaseun Adebayo Ogunlye"),
+        ("Michael Wagner Consulting", "Michael Wager Consulting"),
+        ("Ann Lee", "Ann Lee o/a Loon Paving", "Ann Lee o/a Heron Civil"),
+        ("Loon Party of Canada", "Loon Party"),
+        ("Loon Painting Services", "Loon Printing Services", "Loon Pointing Services"),
+        ("Loon Home Care of Ottawa", "Loon Home Care of Halifax"),
+        ("Kapuskasing Chamber of Commerce / Chambre de commerce de Hearst", "Chambre de commerce de Hearst"),
+        ("Canadian Nurses Association / Association canadienne des pagayeurs", "Canadian Nurses Association"),
+        ("Loon Paving Inc. o/a ACT", "ACT"),
         ("ABC Consulting", "ABD Consulting", "ABC Holdings", "ABC"),
         ("Canadian Canoe Council (CCC)", "Cariboo Cattle Club (CCC)", "CCC"),
         ("Transport Canada", "Transport Inc."),
@@ -71,8 +96,22 @@ def test_other_names_stay_apart(names):
     assert len(set(ids(*names))) == len(names)
 
 
+def test_people_are_told_from_organizations_alike_in_sql_and_python():
+    people = ["Côté, Marie-Ève", "Ann Lee", "Jean-Pierre D'Amours", "Dr. Xiu Chen", "van Dyk, Robin J."]
+    others = ["Ann Lee Consulting", "Lee, Chen LLP", "Loon", "Société Côté", "1234567 Ontario", "Tundra Dance"]
+    query = "SELECT regexp_matches(n, $2) AND NOT regexp_matches(n, $3) FROM (SELECT strip_accents(lower($1)) AS n)"
+    for name in people + others:
+        assert duckdb.execute(query, [name, PERSON, ORGANIZATION]).fetchall() == [(name in people,)], name
+        assert shows_person(name) == (name in people), name
+
+
 def test_a_joint_venture_links_its_members_and_is_not_suggested():
-    names = ["Loon & Sons Paving Ltd.", "Heron Civil", "Loon & Sons Paving, Heron Civil Inc., in joint venture", "Heron Civil West"]
+    names = [
+        "Loon & Sons Paving Ltd.",
+        "Heron Civil",
+        "Loon & Sons Paving, Heron Civil Inc., in joint venture",
+        "Heron Civil West",
+    ]
     readings = {name: read(name) for name in names}
     loon, heron, venture, _ = matches = match(readings)
     assert venture.members == sorted([loon.org_id, heron.org_id])

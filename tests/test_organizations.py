@@ -1,12 +1,14 @@
 """`mentions` and `pipe org`, from a user's own crawlers."""
 
 import json
+import random
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 
 from ijf_crawl import api
-from ijf_crawl.warehouse import organizations
+from ijf_crawl.warehouse import organizations, profiles
 from ijf_crawl.warehouse.build import Warehouse
 
 CRAWLER = """
@@ -20,7 +22,7 @@ CRAWLER = """
         return None
 
     def sections(data):
-        return [Data("row", row) for row in json.loads(data.data)]
+        return [Data("row", row) for row in json.loads(data.data.path.read_bytes())]
 
     def parse(data, p_rid, p_rdate):
         return data.data["id"], date.fromisoformat(data.data.get("day", "2024-03-04")), []
@@ -32,11 +34,13 @@ CRAWLER = """
 
 @pytest.fixture
 def bring(project):
-    def bring(db, *rows):
-        project.write(CRAWLER, f"{db}/own")
-        file = project.folder / f"{db}-{len(list(project.folder.glob('*.json')))}.json"
+    def bring(source, *rows, **options):
+        source = source if "/" in source else f"{source}/own"
+        project.write(CRAWLER, source)
+        file = project.folder / f"rows-{len(list(project.folder.glob('*.json')))}.json"
         file.write_text(json.dumps(rows))
-        assert project.crawl(source=f"{db}/own", file=file).status == "complete"
+        outcome = project.crawl(source=source, file=file, **options)
+        assert outcome.is_complete, str(outcome)
 
     return bring
 
@@ -108,3 +112,123 @@ def test_ids_last_and_decisions_hold(project, bring, pipe):
 
     pipe("purge", "lob", "own", "a", "--reason", "order")
     assert project.sql("FROM organization_names WHERE name ILIKE 'winter%'") == []
+
+
+def test_any_source_names_organizations_and_people_stay_out(project, bring, pipe):
+    bring(
+        "own/reg",
+        {"id": "1", "client": "Loon Paving", "supplier": ["A", "B"], "firm": "N/A", "name": "Ann Lee", "title": "Hi"},
+    )
+    donors = ["Xiu Chen", "Park, Marine", "Heron Civil Ltée", "Teachers Local 12"]
+    gifts = [{"id": name, "donor": name, "recipient": "Lee, Ann", "party": "Independent"} for name in donors]
+    party = {"id": "p", "recipient": "Loon Party", "party": "Loon Party", "amount": 20}
+    bring("don", *gifts, party, {"id": "i", "donor": "Acme Inc.", "donor_type": "Individual"})
+    recipients = [{"recipient": name} for name in ("Chen, Xiu", "Marie-Ève Côté", "Tundra Dance")]
+    bring("gra", {"id": "1", "agreements": [*recipients, {"recipient": "Xiu Chen", "recipient_type": "individual"}]})
+    assert project.sql("SELECT db, role, name FROM mentions ORDER BY ALL") == [
+        ("don", "donor", "Heron Civil Ltée"),
+        ("don", "donor", "Teachers Local 12"),
+        ("don", "party", "Loon Party"),
+        ("don", "recipient", "Loon Party"),
+        ("gra", "recipient", "Tundra Dance"),
+        ("own", "client", "Loon Paving"),
+    ]
+    for name, expected in (
+        ("Loon Paving", ("record", "client", "Hi")),
+        ("Loon Party", ("donation", "recipient", None)),
+    ):
+        rows = json.loads(pipe("org", "show", name, "--format", "json").out)
+        assert [(row["kind"], row["role"], row["about"]) for row in rows] == [expected]
+
+
+def test_a_total_counts_each_contract_once(project, bring):
+    def award(rid, amount, day, supplier="Tamarack Construction Ltd.", **others):
+        return {"id": rid, "kind": "award", "supplier": supplier, "amount": amount, "day": day, "buyer": "B"} | others
+
+    first = {"procurement_id": "P1", "instrument": "contract", "period": "Q1"}
+    disclosed = [
+        award("1", 100, "2024-01-01", **first),
+        award("2", 150, "2024-01-01", **first | {"instrument": "amendment", "period": "Q2"}),
+        award("3", 7, "2024-01-02", currency="USD"),
+        # The contract went to another company, so the amendment is on another timeline.
+        award("4", 30, "2024-01-03", **first | {"procurement_id": "P2"}),
+        award("5", 31, "2024-01-03", "Heron Civil", procurement_id="P2", instrument="amendment", period="Q2"),
+    ]
+    project.write(CRAWLER.replace("daily=False", "snapshot=True"), "pro/pd")
+    for rows in ([*disclosed, award("6", 9000, "2024-01-04")], disclosed, disclosed):
+        (project.folder / "pd").write_text(json.dumps(rows))
+        assert project.crawl(source="pro/pd", file=project.folder / "pd").is_complete
+    bring("pro/fd", award("1", 100, "2024-01-01", "TAMARACK CONSTUCTION"), award("2", 5, "2024-02-01"))
+    shared = [{"supplier": name, "amount": 8} for name in ("Tamarack Construction", "Heron Civil")]
+    bring("pro/own", award("1", 150, "2024-01-01"), {"id": "2", "awards": shared})
+    with Warehouse(api.open_root()).connect() as connection:
+        entries = profiles.timeline(connection, organizations.org_id(connection, "Tamarack Construction"))
+    assert sorted((each.s, each.rid, each.not_summed) for each in entries if each.not_summed) == [
+        ("fd", "1", "probably also in pro/pd"),
+        ("own", "1", "probably also in pro/pd"),
+        *[("pd", "1", "restated"), ("pd", "3", "other currency"), ("pd", "4", "restated"), ("pd", "6", "removed")],
+    ]
+    totals = [(each.source, each.total, each.left_out, each.estimated) for each in profiles.totals(entries)]
+    assert totals == [("pro/fd", 5, 1, 0), ("pro/own", 4, 1, 4), ("pro/pd", 150, 4, 0)]
+
+
+def test_a_timeline_agrees_with_the_whole_relations(project, bring):
+    rng = random.Random(0)
+    names = [f"{number} Canada Inc." for number in range(1000000, 1000040)]
+
+    def some(**choices):
+        return [{"id": str(n)} | {name: rng.choice(each) for name, each in choices.items()} for n in range(120)]
+
+    days, ids = ["2023-01-01", "2024-01-01"], [*[None] * 30, *map(str, range(40))]
+    terms = {"instrument": [None, "contract", "amendment"], "period": ["Q1", "Q2", "Q3"], "amount": [10, 20]}
+    bring("pro", *some(kind=["award"], supplier=names, day=days, procurement_id=ids, competition=ids, **terms))
+    returns = {"election": ["Annual", "Quarterly"], "recipient": [f"Party {n}" for n in range(30)]}
+    bring("don", *some(donor=names, day=days, amount=[5], **returns))
+    bring("lob", *some(client=names, former_rid=ids))
+    whole = """
+        SELECT supplier, db, rid, amount_to_sum, not_summed FROM contracts
+        UNION ALL SELECT donor, db, rid, amount_to_sum, not_summed FROM donations
+        UNION ALL SELECT client, db, rid, NULL, NULL FROM lobbying
+    """
+    with Warehouse(api.open_root()).connect() as connection:
+        expected = {row for row in connection.sql(whole).fetchall() if row[0] in names[:12]}
+        org_ids = organizations.org_ids(connection, names[:12]).values()
+        entries = [entry for each in org_ids for entry in profiles.timeline(connection, each)]
+    assert {(each.name, each.db, each.rid, each.amount_to_sum, each.not_summed) for each in entries} == expected
+    assert {"restated", "in the annual return"} <= {each.not_summed for each in entries}
+
+
+def test_a_decision_moves_what_a_rule_placed_and_refuses_what_a_decision_did(project, bring, pipe):
+    names = ["Loon", "Loon Inc.", "Loon Ltd.", "Heron Civil", "Heron Civil Ltd.", "Tundra Works", "Tundra Works Inc."]
+    bring("lob", *({"id": name, "client": name} for name in names))
+    pipe("org", "different", "Loon Inc.", "Loon Ltd.")
+    pipe("org", "same", "Loon", "Loon Ltd.")
+    assert org_id("Loon") == org_id("Loon Ltd.") != org_id("Loon Inc.")
+    assert "'Loon' and 'Loon Ltd.' are the same" in pipe("org", "same", "Loon", "Loon Inc.", expect=1).err
+    pipe("org", "same", "Heron Civil", "Tundra Works")
+    refusal = pipe("org", "different", "Heron Civil Ltd.", "Tundra Works Inc.", expect=1).err
+    assert "'Heron Civil' and 'Tundra Works' are the same" in refusal
+
+
+@pytest.mark.parametrize("place", ["disk", "bucket"])
+def test_decisions_outlast_a_rebuild_and_a_purge_but_the_purged_name_does_not(project, bring, pipe, request, place):
+    if place == "bucket":
+        request.getfixturevalue(place)
+    names = ["Loon Paving", "Heron Civil", "Tundra Works"]
+    bring("lob", *({"id": name, "client": name} for name in [*names, "Heron Civil Inc."]))
+    bring("lob", {"id": "secret", "client": "Zanzibar Quokka"}, as_of="2001-01-01")
+    ids = [*map(org_id, [*names, "Zanzibar Quokka"])]
+    pipe("org", "same", "Loon Paving", "Zanzibar Quokka")
+    pipe("org", "same", "Zanzibar Quokka", "Heron Civil Inc.")
+    shutil.rmtree(project.folder / "cache" if place == "bucket" else project.data / "warehouse")
+    # The import that stands first in history came last, and takes over no id.
+    (joined,) = set(map(org_id, [ids[0], ids[1], ids[3], *names[:2]]))
+    assert joined in ids[:2]
+
+    for rid in ("secret", "Heron Civil Inc."):
+        pipe("purge", "lob", "own", rid, "--reason", "order", "--shared")
+    assert org_id("Loon Paving") == org_id("Heron Civil") != ids[2]
+    assert "[purged " in pipe("org", "show", "Loon Paving").out
+    files = [file for file in project.folder.rglob("*.parquet") if {"names", "organizations"} & {*file.parts}]
+    stored = str([pq.ParquetFile(file).read().to_pylist() for file in files]).lower()
+    assert "loon paving" in stored and "quokka" not in stored and "civil inc" not in stored

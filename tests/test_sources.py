@@ -115,6 +115,14 @@ def test_every_bundled_crawler_materializes_and_the_models_join_them(project, se
         (["ERABLIERE IMAGINAIRE INC.", "Érablière Imaginaire Ltée"], 1, 1),
         (["Pretend Pipelines Limited", "Pretend Pipelines Ltd."], 1, 2),
     ]
+    assert dict(project.sql("SELECT db || '/' || s, list_sort(list(DISTINCT role)) FROM mentions GROUP BY ALL")) == {
+        **{f"pro/{s}": ["buyer", "supplier"] for s in ("ab", "bc", "fd", "on", "pd", "qc", "to")},
+        **{f"lob/{s}": ["client", "firm", "institution"] for s in ("bc", "on", "sk")},
+        **{"lob/fd": ["client"], "tst/demo": ["client", "institution"], "apt/fd": ["department"], "rep/fd": ["party"]},
+        **{"don/fd": ["party", "recipient"], "don/to": ["donor", "recipient"], "gra/fd": ["funder", "recipient"]},
+        **{"exp/fd": ["organization"], "exp/mp": ["organization", "party", "supplier"], "cha/fd": ["charity"]},
+    }
+    assert project.sql("FROM mentions WHERE name SIMILAR TO '.*(Madeup|Robin|Ginary).*'") == []
     misfits = " UNION ALL ".join(f"SELECT rid, misfits FROM {source.replace('/', '_')}" for source in BUNDLED)
     assert project.sql(f"FROM ({misfits}) WHERE cardinality(misfits) > 0") == []
     assert project.sql("FROM records WHERE fields::VARCHAR LIKE '%example.org%'") == []

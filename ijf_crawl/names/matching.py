@@ -84,7 +84,9 @@ def _join_other_names(groups: "_Groups", readings: dict[str, Reading], by_core: 
         for other in reading.others[:1]
     )
     for other, names in claims.items():
-        if len({groups.root(name) for name in names}) == 1 and (" " in other or is_distinctive(other)):
+        # A few letters stand for many things.
+        is_name = len(unspaced(other)) > 4 and (" " in other or is_distinctive(other))
+        if len({groups.root(name) for name in names}) == 1 and is_name:
             groups.join_first_possible(names[0], by_core.get(unspaced(other), []), readings[names[0]].shape.value)
 
 
