@@ -255,8 +255,8 @@ def test_the_worked_queries_give_the_right_rows(own, project, server, monkeypatc
     queries = re.findall("```sql\n(.*?)```", (CHECKOUT / "docs/sources.md").read_text(encoding="utf-8"), re.DOTALL)
     federal = Decimal("35000.50")
     assert [project.sql(query) for query in queries[1:4]] == [
-        [("FICTIVE FERRIES", "pd", federal), ("FICTIVE FERRIES", "to", 1200)],
-        [("FICTIVE FERRIES INC.", "pd", federal, 8000), ("FICTIVE FERRIES INC.", "to", 1200, 8000)],
+        [("Fictive Ferries Inc.", "pd", federal), ("Fictive Ferries Inc.", "to", 1200)],
+        [("Fictive Ferries Inc.", "pd", federal, 8000), ("Fictive Ferries Inc.", "to", 1200, 8000)],
         [("Fictive Ferries Inc.", "A. Mayor", 1500)],
     ]
     assert project.sql("SELECT mine, (SELECT count(*) FROM steps.expenses) FROM expenses") == [(1, 0)]

@@ -45,9 +45,13 @@ def bring(project):
     return bring
 
 
-def org_id(name):
+def org_ids(*names):
     with Warehouse(api.open_root()).connect() as connection:
-        return organizations.org_id(connection, name)
+        return [organizations.org_id(connection, name) for name in names]
+
+
+def org_id(name):
+    return org_ids(name)[0]
 
 
 def test_every_source_is_on_one_timeline(project, bring, pipe):
@@ -217,17 +221,18 @@ def test_decisions_outlast_a_rebuild_and_a_purge_but_the_purged_name_does_not(pr
     names = ["Loon Paving", "Heron Civil", "Tundra Works"]
     bring("lob", *({"id": name, "client": name} for name in [*names, "Heron Civil Inc."]))
     bring("lob", {"id": "secret", "client": "Zanzibar Quokka"}, as_of="2001-01-01")
-    ids = [*map(org_id, [*names, "Zanzibar Quokka"])]
+    ids = org_ids(*names, "Zanzibar Quokka")
     pipe("org", "same", "Loon Paving", "Zanzibar Quokka")
     pipe("org", "same", "Zanzibar Quokka", "Heron Civil Inc.")
     shutil.rmtree(project.folder / "cache" if place == "bucket" else project.data / "warehouse")
     # The import that stands first in history came last, and takes over no id.
-    (joined,) = set(map(org_id, [ids[0], ids[1], ids[3], *names[:2]]))
+    (joined,) = set(org_ids(ids[0], ids[1], ids[3], *names[:2]))
     assert joined in ids[:2]
 
     for rid in ("secret", "Heron Civil Inc."):
         pipe("purge", "lob", "own", rid, "--reason", "order", "--shared")
-    assert org_id("Loon Paving") == org_id("Heron Civil") != ids[2]
+    loon, heron, tundra = org_ids(*names)
+    assert loon == heron != tundra
     assert "[purged " in pipe("org", "show", "Loon Paving").out
     files = [file for file in project.folder.rglob("*.parquet") if {"names", "organizations"} & {*file.parts}]
     stored = str([pq.ParquetFile(file).read().to_pylist() for file in files]).lower()

@@ -19,7 +19,7 @@ _OF_AN_AWARD = r"""[
         || coalesce(TRY_CAST(entry.awarded AS DATE), rdate::DATE, 'infinity')
 ]"""
 _ENTRIES = "list_prepend({" + ", ".join(f"'{name}': said.{name}" for name in _ENTRY) + "}, said.awards)"
-_COMPETITION = "'competition ' || nullif(said.competition, '')"
+_COMPETITION = "'competition ' || coalesce(nullif(said.competition, ''), rid)"
 _OF_A_PROCUREMENT = f"list_prepend({_COMPETITION}, flatten([{_OF_AN_AWARD} FOR entry IN {_ENTRIES}]))"
 _RETURN = "'return ' || said.recipient || year(coalesce(TRY_CAST(said.period AS DATE), rdate::DATE))"
 #: By database: the ties by which a record depends on others, and those by which others depend on it.

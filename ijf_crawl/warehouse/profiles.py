@@ -32,6 +32,11 @@ class _Part(NamedTuple):
     #: SQL for a list of more sides, each with its `role`, `name` and `other_side`.
     more_sides: str = "[]"
 
+    @property
+    def model(self) -> str:
+        """The relation is a model, or a query on `records`."""
+        return self.relation if self.relation.isidentifier() else "records"
+
 
 _PARTS = [
     _Part(
@@ -54,13 +59,21 @@ _PARTS = [
         "election",
         {"donor": "coalesce(recipient, party)", "recipient": "donor", "party": "donor"},
     ),
+    _Part(
+        "cha",
+        "(SELECT *, fields ->> 'name' AS charity, rdate::DATE AS date FROM records)",
+        "'charity status'",
+        "fields ->> 'status'",
+        {"charity": "NULL"},
+        _NO_MONEY,
+    ),
 ]
 #: The roles that the parts show. For any other, the timeline shows the record itself.
 _SHOWN = {(part.db, role) for part in _PARTS for role in part.roles} | {("lob", "institution")}
 _OF_OTHER_RECORDS = f"""
     SELECT
-        rdate::DATE AS date, CASE db WHEN 'cha' THEN 'charity status' ELSE 'record' END, role, name, NULL,
-        coalesce(fields ->> 'title', fields ->> 'subject', fields ->> 'status', fields ->> 'person', fields ->> 'name'),
+        rdate::DATE AS date, 'record', role, name, NULL,
+        coalesce(fields ->> 'title', fields ->> 'subject', fields ->> 'person', fields ->> 'name'),
         {_NO_MONEY}, db, s, rid, source_url, removed_at
     FROM {excerpts.relation("records")} JOIN own USING (db, s, rid)
     WHERE db || ' ' || role NOT IN ({", ".join(quoted(f"{db} {role}") for db, role in sorted(_SHOWN))})
@@ -100,9 +113,9 @@ class Total(NamedTuple):
     #: The entries that state an amount which is not in the total.
     left_out: int
     #: As `db/s`.
-    source: str
+    source: str = ""
     #: The part of `total` that is our even split of awards to several suppliers. No source states it.
-    estimated: Decimal
+    estimated: Decimal = Decimal()
 
 
 class Spelling(NamedTuple):
@@ -118,7 +131,7 @@ def timeline(connection: Connection, org_id: str) -> list[Entry]:
     parts = [part for part in _PARTS if (part.db,) in held]
     query = f"""
         WITH own AS MATERIALIZED (SELECT db, s, rid, role, name FROM mentions WHERE org_id = ?),
-        {excerpts.definitions("own", [part.relation for part in parts])}
+        {excerpts.definitions("own", [part.model for part in parts])}
         FROM ({" UNION ALL ".join([_OF_OTHER_RECORDS, *map(_entries_of, parts)])})
         ORDER BY date DESC, s, rid, 3, 4
     """
@@ -134,12 +147,13 @@ def _entries_of(part: _Part) -> str:
         f"{{'role': {quoted(role)}, 'name': {role}, 'other_side': ({other})::VARCHAR}}"
         for role, other in part.roles.items()
     )
+    rows = part.relation.replace(part.model, excerpts.relation(part.model))
     return f"""
         SELECT
             date, {part.kind}, side.role, side.name, side.other_side, {part.about}, {part.money},
             db, s, rid, source_url, removed_at
         FROM (
-            SELECT *, unnest(list_concat([{sides}], {part.more_sides})) AS side FROM {excerpts.relation(part.relation)}
+            SELECT *, unnest(list_concat([{sides}], {part.more_sides})) AS side FROM {rows}
         ) AS entry
         SEMI JOIN own ON own.db = entry.db AND own.s = entry.s AND own.rid = entry.rid
             AND own.role = side.role AND own.name = side.name
