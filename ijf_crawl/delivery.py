@@ -37,8 +37,7 @@ def urls_in(text: str) -> list[str]:
 
 class Destination:
     def __init__(self, url: str) -> None:
-        # A redirect would be followed with a GET, which loses the message and looks like success.
-        self._asset = apprise.AppriseAsset(http_redirects=False, interpret_emojis=False)
+        self._asset = apprise.AppriseAsset(interpret_emojis=False)
         with _kept_out_of_logs(url):
             service = apprise.Apprise.instantiate(url, self._asset)
         if service is None:
@@ -51,6 +50,8 @@ class Destination:
         self.name = str(service.service_name)
         #: Tells destinations apart, and is safe to store. It is slow to make, as the URL's password may be weak.
         self.key = hashlib.pbkdf2_hmac("sha256", url.encode(), b"ijf-crawl destination", 50_000).hex()[:16]
+        # Whatever the URL asks for, a lost message must not look delivered. A redirect would be followed with a GET.
+        service.redirects = service.optional = False
         service.overflow_mode = apprise.OverflowMode.SPLIT
         if hasattr(service, "use_blocks"):
             service.use_blocks = True  # Only in a block does Slack take text as plain.

@@ -56,6 +56,12 @@ def teams_card(server, monkeypatch):
     return card["attachments"][0]["content"]
 
 
+@pytest.mark.parametrize(("form", "escaped"), [("html", "&lt;b&gt;é"), ("markdown", r"\*\*bold\*\* \[pay\]")])
+def test_a_format_that_the_url_asks_for_is_escaped(server, form, escaped):
+    [post] = sent(server, f"json://127.0.0.1:{server.port}/?format={form}")
+    assert escaped in post["message"] and "<b>" not in post["message"]
+
+
 def test_mail_is_plain_text():
     mails = []
 
@@ -90,8 +96,9 @@ def test_a_long_message_arrives_whole_in_parts(server, discord):
 def test_a_failure_gives_a_reason_and_no_secret(server, caplog, reply, reason):
     caplog.set_level(logging.DEBUG)
     server.routes.update({"/hook/s3cret": reply, "/moved": "ok"})
+    url = f"json://user:s3cret@127.0.0.1:{server.port}/hook/s3cret?optional=yes&redirect=yes"
     with pytest.raises(NotDelivered, match=reason) as failed:
-        Destination(f"json://user:s3cret@127.0.0.1:{server.port}/hook/s3cret").send("Title", "Text")
+        Destination(url).send("Title", "Text")
     with pytest.raises(UsageError, match="cannot read the URL") as unread:
         Destination("nosuch://s3cret/s3cret")
     assert "s3cret" not in f"{failed.value} {unread.value} {caplog.text}"

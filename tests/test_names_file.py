@@ -28,13 +28,14 @@ def workbook(*sheets):
         "Acme, Inc.\r\nÉrables du Nord\r\nBell\r\n".encode("cp1252"),
         "- Acme, Inc.\n- Érables du Nord\n- Bell".encode("utf-16"),
         'Company name\n"Acme, Inc."\nÉrables du Nord\nBell'.encode("utf-8-sig"),
+        '"Acme, Inc."\r\n"Érables\ndu Nord"\r\nBell'.encode(),
         '1,"Acme, Inc."\n2,Érables du Nord\n3,Bell'.encode(),
         "Companies\n\nNom;Raison sociale\nA B;Acme, Inc.\nC D;Érables du Nord\n;\nE F;Bell".encode(),
         "city\tNAME\nHull\tAcme, Inc.\nHull\tÉrables du Nord\nHull\tBell".encode(),
         workbook([[None, name] for name in NAMES]),
         workbook([["Read me first"]], [["My list"], [], ["Organization", "Why"], *([name, "tip"] for name in NAMES)]),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_every_form_gives_the_same_names(content):
     assert read_names(content).names == NAMES

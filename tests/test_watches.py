@@ -1,24 +1,18 @@
 """Watches, against a loopback receiver."""
 
 import json
-import os
 import re
 import shutil
-import signal
-from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
 import pyarrow.parquet as pq
 import pytest
 from support.ledger import Dataset, Ledger, reparse
-from support.project import wait_until
 from support.registry import DAY
 from support.server import Reply, in_turn
 
 from ijf_crawl import api, watches
-from ijf_crawl.delivery import Destination
-from ijf_crawl.errors import IjfError
-from ijf_crawl.store.decisions import Decisions
 
 
 class Chat:
@@ -196,24 +190,39 @@ def test_a_takedown_that_was_told_is_corrected_once(pipe, project, site, chat):
     assert not chat.news() and not chat.taken
 
 
-def test_names_match_through_their_organization(project, site, chat):
+def test_names_match_through_their_organization(pipe, project, site, chat):
     site.install(source="pro/own")
     put(site, "R1", supplier="Canada Life Assurance Co.")
+    put(site, "R2", supplier="Bell")
+    put(site, "R3", supplier="BCE Holdings Inc.")
     project.crawl(source="pro/own")
-    names = ["The Canada Life Assurance Company", "Bell", "1234567 Ontario Inc.", "Érables du Nord"]
-    assert watch(chat, words=None, names=names, sources=["pro/own"]).recent_matches == 1
+    names = project.folder / "names.csv"
+    lines = ["Company;Why", "The Canada Life Assurance Company;", "Bell;", "1234567 Ontario Inc.;", "Érables du Nord;"]
+    names.write_text("\r\n".join(lines), "cp1252")
+    assert "2 events of the last" in pipe("watch", "add", "all", "--names", names, "--to", chat.url()).out
+
     put(site, "R1", supplier="Sun Life")
-    put(site, "A", awards=[{"supplier": "CANADA LIFE ASSURANCE COMPNAY"}])
+    put(site, "A", awards=[{"supplier": "CANADA LIFE ASSURNACE COMPANY"}])
     put(site, "B", holder="erables du nord ltée")
-    put(site, "C", title="Syrup bought from Erables du Nord in May")
+    put(site, "C", title="Syrup from Erables du Nord")
     put(site, "D", supplier="1234567 Ontario Inc. o/a Joe's Garage")
-    for number, other in enumerate(["Campbell", "Bell Helicopter", "1234568 Ontario Inc.", "Érables du Nord Sud-Est"]):
+    put(site, "E", supplier="Bell Helicopter")
+    for number, other in enumerate(["Campbell", "1234568 Ontario Inc.", "Canada Life Centre", "BCE Holdings Inc."]):
         put(site, f"N{number}", supplier=other, holder=other)
     project.crawl(source="pro/own")
-    project.crawl()
     told = chat.news()
-    assert sorted(heads(told)) == ["A: added", "B: added", "C: added", "D: added", "R1: changed"]
+    assert sorted(heads(told)) == [*(f"{rid}: added" for rid in "ABCDE"), "R1: changed"]
     assert "as supplier “Canada Life Assurance Co.” (before the change)" in told
+    assert "the words “Bell” in supplier “Bell Helicopter”, which may be another organization" in told
+
+    pipe("org", "same", "Bell", "BCE Holdings Inc.")
+    pipe("org", "different", "Bell", "Bell Helicopter")
+    put(site, "F", supplier="BCE HOLDINGS LTD")
+    put(site, "G", title="A meeting with BCE Holdings")
+    put(site, "N9", supplier="Bell Helicopter Inc.")
+    project.crawl(source="pro/own")
+    told = chat.news()
+    assert sorted(heads(told)) == ["F: added", "G: added"] and "Bell, as supplier “BCE HOLDINGS LTD”" in told
 
 
 def test_a_watch_with_no_destination_goes_to_ijf_notify(project, site, chat, bucket, monkeypatch):
@@ -230,76 +239,46 @@ def test_a_watch_with_no_destination_goes_to_ijf_notify(project, site, chat, buc
     assert not chat.news() and not chat.taken
 
 
-class Killed(BaseException):
-    pass
-
-
-def test_failures_and_kills_at_every_point_lose_nothing(project, site, chat, monkeypatch):
+def test_a_renewed_url_goes_on_from_the_one_it_replaces(project, site, chat, monkeypatch):
     project.crawl()
-    paths, root = ["secret-one", "secret-two"], api.open_root()
-    watch(chat, to=map(chat.url, paths))
-    for number in range(45):
-        put(site, f"N{number}", status="open", **dict.fromkeys("abcd", "x" * 150))
-    project.crawl()
-    shutil.copytree(project.data / "watches", start := project.folder / "start")
-    steps, kill_at = [], None
-
-    def step(name):
-        steps.append(name)
-        if len(steps) == kill_at:
-            raise Killed
-
-    # Only these two change anything outside the process, so a kill elsewhere is the same as one before the next.
-    for owner, name in ((Decisions, "append"), (Destination, "send")):
-        real = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *given, real=real, name=name: (step(name), real(*given)))
-
-    def begin_again():
-        shutil.rmtree(project.data / "watches")
-        shutil.copytree(start, project.data / "watches")
-        chat.taken.clear()
-        steps.clear()
-
-    def repeats():
-        counts = [Counter(heads("\n".join(chat.taken[path]))) for path in paths]
-        assert [len(each) for each in counts] == [45, 45]
-        return sum(sum(each.values()) - 45 for each in counts)
-
-    watches.run(root)
-    assert steps == ["append", *["send", "append"] * 4] and repeats() == 0
-    for kill_at in range(1, 10):
-        begin_again()
-        with pytest.raises(Killed):
-            watches.run(root)
-        sent = [message for path in paths for message in chat.taken.get(path, [])]
-        unrecorded = heads(sent[-1]) if steps[-2:] == ["send", "append"] else []
-        assert not watches.run(root).failures and repeats() == len(unrecorded), kill_at
-
-    kill_at = None
-    begin_again()
-    chat.server.routes["/secret-one"] = in_turn(chat.take, Reply("Busy", 503), chat.take)
-    assert len(watches.run(root).failures) == 1
-    assert not watches.run(root).failures and repeats() == 0
-
-
-def test_a_real_kill_repeats_only_the_message_in_flight(project, site, chat):
-    project.crawl()
-    watch(chat, to=[chat.url(), chat.url("secret-two")])
+    watch(chat, to=[])
+    monkeypatch.setenv("IJF_NOTIFY", f"{chat.url()} {chat.url('expired')}")
+    chat.server.routes["/expired"] = Reply("No", 401)
     put(site, "R7")
     project.crawl()
-    refusals = []
-
-    def kill(hit):
-        with pytest.raises(IjfError, match="Another run") as refusal:
-            watches.run(api.open_root(), wait_seconds=0)
-        refusals.append(refusal)
-        chat.take(hit)
-        os.kill(process.pid, signal.SIGKILL)
-        return Reply("", 200)
-
-    chat.server.routes["/secret-two"] = in_turn(kill, chat.take)
-    process = project.start("pipe", "watch", "run")
-    assert wait_until(process.poll) == -signal.SIGKILL and refusals
-    assert heads(chat.news()) == ["R7: added"]
-    assert [*map(heads, chat.taken.pop("secret-two"))] == [["R7: added"]] * 2
+    assert len(watches.run(api.open_root()).failures) == 1 and chat.taken.pop("secret-one")
+    monkeypatch.setenv("IJF_NOTIFY", f"{chat.url()} {chat.url('renewed')}")
+    assert heads(chat.news("renewed")) == ["R7: added"] and not chat.taken
+    monkeypatch.setenv("IJF_NOTIFY", f"{chat.url()} {chat.url('renewed')} {chat.url('third')}")
     assert not chat.news() and not chat.taken
+
+
+def test_an_event_too_long_for_a_message_is_shortened_and_not_split(project, site, chat):
+    put(site, "R1", status="open", **{f"f{number}": "old " * 500 for number in range(15)})
+    project.crawl()
+    watch(chat)
+    put(site, "R1", status="open", **{f"f{number}": "new " * 500 for number in range(15)})
+    project.crawl()
+    assert not watches.run(api.open_root()).failures
+    [message] = chat.taken["secret-one"]
+    assert message.count(" → new") == 15 and "In full: pipe changes -s own/reg" in message and "Evidence" in message
+
+
+def test_a_second_run_waits_and_repeats_nothing(project, site, chat):
+    project.crawl()
+    watch(chat)
+    put(site, "R7")
+    project.crawl()
+    root, others = api.open_root(), []
+
+    def start_others(hit):
+        others.append(threads.submit(watches.run, root, wait_seconds=0))
+        others[0].exception()
+        others.append(threads.submit(watches.run, root))
+        return chat.take(hit)
+
+    chat.server.routes["/secret-one"] = in_turn(start_others, chat.take)
+    with ThreadPoolExecutor() as threads:
+        assert not watches.run(root).failures
+    assert "Another run" in str(others[0].exception()) and "nothing new" in others[1].result().notes[0]
+    assert heads(*chat.taken["secret-one"]) == ["R7: added"]

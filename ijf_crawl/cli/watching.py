@@ -60,9 +60,8 @@ def add(
             say(note, err=True)
     added, count = watches.add(open_root(), name, words=words, names=names, sources=sources, changes=kinds, to=to)
     say(f"Added the watch {added.name}, which goes to {added.goes_to}.")
-    say(
-        f"{counted(count, 'event')} of the last {watches.RECENT_DAYS} days would have matched. Past events are not sent."
-    )
+    recent = f"{counted(count, 'event')} of the last {watches.RECENT_DAYS} days"
+    say(f"{recent} would have matched. Past events are not sent.")
 
 
 @watch.command("list")

@@ -9,9 +9,20 @@ from ijf_crawl.watches.corrections import Withdrawn
 from ijf_crawl.watches.model import Change, Event, Match, Watch
 from ijf_crawl.watches.stored import State
 
-MOST_DIFFERENCES = 20
-_MOST_FIELDS = 8
-_MOST_REASONS = 5
+
+class _Detail(NamedTuple):
+    """How many of each an event shows, and how many characters of each side of a difference."""
+
+    differences: int
+    fields: int
+    reasons: int
+    width: int
+
+
+_FULL = _Detail(differences=20, fields=8, reasons=5, width=5000)
+_SHORTER = (_Detail(20, 8, 5, 250), _Detail(8, 5, 3, 200), _Detail(3, 3, 1, 160), _Detail(1, 1, 1, 80))
+#: As long as any digest's, to leave room for it.
+_TITLE = "x" * 100
 _URL_WIDTH = 2000
 _MEANING = {
     Change.ADDED: "added",
@@ -53,13 +64,21 @@ def messages(watch: Watch, entries: list[Entry], fits: Callable[[str, str], bool
     ]
 
 
-def of_match(match: Match) -> str:
+def fitted(match: Match, fits: Callable[[str, str], bool]) -> str:
+    """With as much detail as one message holds. An event in several would be repeated if the last of them failed."""
+    for detail in (_FULL, *_SHORTER):
+        if fits(_TITLE, text := of_match(match, detail)):
+            break
+    return text
+
+
+def of_match(match: Match, detail: _Detail = _FULL) -> str:
     """Every crawled value is put on an indented line, so that none can pass for an event of its own."""
     event, reasons = match
-    lines = [f"Matched: {one_line(reason, 300)}" for reason in reasons[:_MOST_REASONS]]
-    if len(reasons) > _MOST_REASONS:
-        lines.append(f"… and {len(reasons) - _MOST_REASONS:,} more.")
-    lines += _differences(event) if event.differences else _fields(event)
+    lines = [f"Matched: {one_line(reason, 300)}" for reason in reasons[: detail.reasons]]
+    if len(reasons) > detail.reasons:
+        lines.append(f"… and {len(reasons) - detail.reasons:,} more.")
+    lines += _differences(event, detail) if event.differences else _fields(event, detail.fields)
     if event.parser_changed:
         lines.append("The crawler's code changed between these two crawls, so compare the stored responses.")
     lines.append(one_line(event.source_url, _URL_WIDTH))
@@ -93,23 +112,25 @@ def _body(entries: list[Entry]) -> str:
     return "\n\n".join(entry.text for entry in entries)
 
 
-def _differences(event: Event) -> Iterator[str]:
+def _differences(event: Event, detail: _Detail) -> Iterator[str]:
     places = [
         (each["field"], place) for each in event.differences for place in before_and_after(each["old"], each["new"])
     ]
-    for name, place in places[:MOST_DIFFERENCES]:
-        yield f"{one_line(name)}: " + " → ".join(one_line(side, len(side)) or "(empty)" for side in place)
-    if (more := len(places) - MOST_DIFFERENCES) > 0:
-        command = f"pipe changes -s {event.source} --since {event.changed_at:%F}"
+    for name, place in (shown := places[: detail.differences]):
+        yield f"{one_line(name)}: " + " → ".join(one_line(side, detail.width) or "(empty)" for side in place)
+    command = f"pipe changes -s {event.source} --since {event.changed_at:%F}"
+    if more := len(places) - len(shown):
         yield f"… and {counted(more, 'more difference')}: {command}"
+    elif any(len(side) > detail.width for _, place in shown for side in place):
+        yield f"In full: {command}"
 
 
-def _fields(event: Event) -> Iterator[str]:
+def _fields(event: Event, most: int) -> Iterator[str]:
     for fields, text in event.versions[:1]:
         filled = [(name, value) for name, value in fields.items() if value not in (None, "", [], {})]
-        for name, value in filled[:_MOST_FIELDS]:
+        for name, value in filled[:most]:
             yield f"{one_line(name)}: {one_line('; '.join(map(str, value)) if isinstance(value, list) else value, 160)}"
-        if len(filled) > _MOST_FIELDS:
-            yield f"… and {counted(len(filled) - _MOST_FIELDS, 'more field')}."
+        if len(filled) > most:
+            yield f"… and {counted(len(filled) - most, 'more field')}."
         if text and not filled:
             yield f"Text: {one_line(text, 300)}"

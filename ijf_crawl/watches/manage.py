@@ -56,7 +56,7 @@ def add(
     with reading.connected(root) as connection:
         for source in watch.sources:
             of_source(connection, source)  # It refuses a source that does not exist.
-        matcher, crawls = matchers(connection, [watch])[watch.id], reading.crawls(connection)
+        matcher, crawls = matchers(root, connection, [watch])[watch.id], reading.crawls(connection)
         since = watch.added_at - timedelta(RECENT_DAYS)
         recent = sum(
             bool(matcher.reasons(event))
@@ -83,7 +83,7 @@ def matched(root: Root, name: str) -> list[Match]:
     for found in stored.Ledger(root).found[watch.id].values():
         ids[found.source].append(found.event_id)
     with reading.connected(root) as connection:
-        matcher = matchers(connection, [watch])[watch.id]
+        matcher = matchers(root, connection, [watch])[watch.id]
         events = (event for source in ids for event in reading.events_by_id(connection, source, ids[source]))
         matches = [Match(event, matcher.reasons(event)) for event in events]
     return sorted(matches, key=lambda match: (match.event.changed_at, match.event.rid), reverse=True)

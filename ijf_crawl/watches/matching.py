@@ -3,18 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ijf_crawl.names.keys import name_key
 from ijf_crawl.names.matching import unspaced
-from ijf_crawl.names.reading import read
+from ijf_crawl.names.reading import is_distinctive, read
+from ijf_crawl.store import judgements
+from ijf_crawl.store.judgements import Verdict
+from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse.organizations import org_ids
 from ijf_crawl.warehouse.session import Connection
-from ijf_crawl.watches.model import Event, Watch
+from ijf_crawl.watches.model import Event, Version, Watch
 from ijf_crawl.words import Query, words
 
 _LONGEST_NAME = 300
-#: A value with this many words besides a name is prose. With fewer, it may be the longer name of another.
+#: Acme stands for Acme Inc. only among this many other words. With fewer, it is likely part of another name.
 _WORDS_AROUND = 3
 _BEFORE = " (before the change)"
 
@@ -24,9 +27,9 @@ class Matcher(Protocol):
         """Empty if the event does not match."""
 
 
-def matchers(connection: Connection, watches: Iterable[Watch]) -> dict[str, Matcher]:
+def matchers(root: Root, connection: Connection, watches: Iterable[Watch]) -> dict[str, Matcher]:
     """By the watch's id. They serve while the connection is open."""
-    known = _KnownNames(connection)
+    known = _KnownNames(root, connection)
     return {watch.id: _Words(watch.words) if watch.words else _Names(watch.names, known) for watch in watches}
 
 
@@ -44,68 +47,111 @@ class _Words:
 class _KnownNames:
     """The names that records have held. They are read only once there is an event to match."""
 
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
+    def __init__(self, root: Root, connection: Connection) -> None:
+        self._root, self.connection = root, connection
 
     @cached_property
     def organizations(self) -> dict[str, list[str]]:
         """For each name, its own org_id and then, for a joint venture, those of its members."""
         return dict(self.connection.sql("SELECT name, [org_id] || members FROM organization_names").fetchall())
 
+    @cached_property
+    def parted(self) -> set[frozenset[str]]:
+        """The pairs of org_ids that a person has said are different."""
+        pairs = judgements.pairs(judgements.standing(self._root), Verdict.DIFFERENT)
+        ids = org_ids(self.connection, (name for pair in pairs for name in pair))
+        return {frozenset(ids[name] for name in pair) for pair in pairs}
+
+
+class _Phrase(NamedTuple):
+    words: list[str]
+    #: As the watch has it.
+    name: str
+    #: The name, or another of its organization's.
+    spelling: str
+    is_as_typed: bool
+
 
 class _Names:
+    """A name matches its organization, and also its own words. The reason says which, as only one is a claim."""
+
     def __init__(self, names: tuple[str, ...], known: _KnownNames) -> None:
         self._names, self._known = names, known
 
     def reasons(self, event: Event) -> list[str]:
         found: dict[str, str] = {}
-        for age, (fields, text) in enumerate(event.versions):
-            in_fields = (each for field, value in _values(fields) for each in self._in_value(field, value))
-            # The text of a record that has fields repeats them, so a longer name there would be taken for prose.
-            in_text = ((name, f"the words {name} in its text") for name in self._in_prose("" if fields else text, 0))
-            for name, reason in (*in_fields, *in_text):
-                found.setdefault(name, reason + _BEFORE * bool(age and event.differences))
+        for look in (self._by_organization, self._by_words):
+            for age, version in enumerate(event.versions):
+                for name, reason in look(version):
+                    found.setdefault(name, reason + _BEFORE * bool(age and event.differences))
         return list(found.values())
 
-    def _in_value(self, field: str, value: str) -> Iterator[tuple[str, str]]:
-        # Where the warehouse knows the name, its org_id decides, as that follows what people have decided.
-        if ids := self._known.organizations.get(value.strip()):
-            for place, org_id in enumerate(ids):
-                if name := self._by_id.get(org_id):
-                    yield name, f"{name}, as {'a member of ' * bool(place)}{field} “{value}”"
-        elif name := next((self._by_key[key] for key in _keys(value) if key in self._by_key), None):
-            yield name, f"{name}, as {field} “{value}”"
-        else:
-            yield from ((name, f"the words {name} in {field}") for name in self._in_prose(value, _WORDS_AROUND))
+    def _by_organization(self, version: Version) -> Iterator[tuple[str, str]]:
+        for field, value in _values(version.fields):
+            # Where the warehouse knows the name, its org_id decides, as that follows what people have decided.
+            if ids := self._known.organizations.get(value):
+                for place, org_id in enumerate(ids):
+                    for name in self._by_id.get(org_id, ())[:1]:
+                        yield name, f"{name}, as {'a member of ' * bool(place)}{field} “{value}”"
+            elif keys := [key for key in _keys(value) if key in self._by_key]:
+                yield self._by_key[keys[0]], f"{self._by_key[keys[0]]}, as {field} “{value}”"
 
-    def _in_prose(self, text: str, words_around: int) -> Iterator[str]:
+    def _by_words(self, version: Version) -> Iterator[tuple[str, str]]:
+        judged = set()
+        for field, value in _values(version.fields):
+            for _, name, spelling, is_as_typed in self._phrases_in(value):
+                if not (ids := self._known.organizations.get(value)):
+                    yield name, f"the words “{spelling}” in {field}"
+                    continue
+                judged.add(name)
+                if is_as_typed and self._ids[name] not in ids and {self._ids[name], ids[0]} not in self._known.parted:
+                    yield name, f"the words “{name}” in {field} “{value}”, which may be another organization"
+        for _, name, spelling, _ in self._phrases_in(version.text):
+            if name not in judged:  # The text repeats the fields.
+                yield name, f"the words “{spelling}” in its text"
+
+    def _phrases_in(self, text: str) -> Iterator[_Phrase]:
         held = words(text)
         for place, word in enumerate(held):
-            for phrase, name in self._phrases.get(word, ()):
-                if held[place : place + len(phrase)] == phrase and len(held) >= len(phrase) + words_around:
-                    yield name
+            for phrase in self._phrases.get(word, ()):
+                is_enough = phrase.is_as_typed or len(phrase.words) > 1 or len(held) > _WORDS_AROUND
+                if is_enough and held[place : place + len(phrase.words)] == phrase.words:
+                    yield phrase
 
     @cached_property
-    def _by_id(self) -> dict[str, str]:
-        ids = org_ids(self._known.connection, self._names)
-        return {ids[name]: name for name in reversed(self._names)}
+    def _ids(self) -> dict[str, str]:
+        return org_ids(self._known.connection, self._names)
+
+    @cached_property
+    def _by_id(self) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name in self._names:
+            names[self._ids[name]].append(name)
+        return names
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """The watch's names and their organizations' other spellings, each with the name for which it stands."""
+        known = self._known.organizations.items()
+        others = {spelling: self._by_id[ids[0]][0] for spelling, ids in known if ids[0] in self._by_id}
+        return {name: name for name in self._names} | {key: others[key] for key in others if key not in self._ids}
 
     @cached_property
     def _by_key(self) -> dict[str, str]:
-        """For fields that `mentions` does not read. It has each spelling of the organizations too."""
-        known = self._known.organizations.items()
-        spellings = {spelling: self._by_id[ids[0]] for spelling, ids in known if ids[0] in self._by_id}
-        named = spellings | {name: name for name in self._names}
-        return {key: name for spelling, name in named.items() for key in _keys(spelling)}
+        """For fields that `mentions` does not read."""
+        return {key: name for spelling, name in reversed(self._spellings.items()) for key in _keys(spelling)}
 
     @cached_property
-    def _phrases(self) -> dict[str, list[tuple[list[str], str]]]:
-        """By first word, each name with and without its legal form. One word alone is too often something else."""
+    def _phrases(self) -> dict[str, list[_Phrase]]:
+        """By first word, each spelling with and without its legal form."""
         phrases = defaultdict(list)
-        for name in self._names:
-            for phrase in (words(name), words(name_key(name))):
-                if len(phrase) > 1:
-                    phrases[phrase[0]].append((phrase, name))
+        for spelling, name in self._spellings.items():
+            key = name_key(spelling)
+            # Without its legal form, a name such as General Supplies Ltd. is everyday speech.
+            forms = [(words(spelling), spelling == name), (words(key) if is_distinctive(key) else [], False)]
+            for held, is_as_typed in forms:
+                if held:
+                    phrases[held[0]].append(_Phrase(held, name, spelling, is_as_typed))
         return phrases
 
 

@@ -52,7 +52,8 @@ def crawls(connection: Connection) -> dict[str, list[Crawl]]:
             SELECT event.crawl_id, [min(day), max(day)] AS record_days
             FROM steps.kept_events AS event JOIN steps.kept_versions USING (db, s, rid)
             WHERE change = 'added' AND event.crawl_id IN (
-                SELECT crawl_id FROM crawls WHERE NOT is_whole_window AND (settings ->> 'snapshot') IS DISTINCT FROM 'true'
+                SELECT crawl_id FROM crawls
+                WHERE NOT is_whole_window AND (settings ->> 'snapshot') IS DISTINCT FROM 'true'
             )
             GROUP BY ALL
         )

@@ -21,7 +21,7 @@ from ijf_crawl.watches.digest import Entry
 from ijf_crawl.watches.manage import RECENT_DAYS
 from ijf_crawl.watches.matching import Matcher, matchers
 from ijf_crawl.watches.model import Event, Match, Watch
-from ijf_crawl.watches.news import News
+from ijf_crawl.watches.news import Crawl, News
 from ijf_crawl.watches.stored import Found, Ledger, State
 
 WAIT_SECONDS = 60
@@ -42,14 +42,20 @@ class _Recipient(NamedTuple):
     destination: Destination
     #: Safe to show.
     name: str
-    #: Events that it has yet to be told, and takedowns that it believes.
+    #: Events that it has yet to be told, and takedowns that it was told.
     owed: list[Found]
     takedowns: list[Found]
+    states: dict[str, State]
+
+    @property
+    def all_takedowns(self) -> list[Found]:
+        return [*self.takedowns, *(each for each in self.owed if each.change.is_takedown)]
 
 
 def run(root: Root, wait_seconds: float = WAIT_SECONDS) -> Report:
     """A delivery that fails stops no other, and is in the report."""
     report = Report()
+    stored.erase_removed(root)
     if not stored.listed(root):
         return Report(["There are no watches. `pipe watch add` makes one."])
     with _alone(root, wait_seconds):
@@ -61,12 +67,13 @@ def run(root: Root, wait_seconds: float = WAIT_SECONDS) -> Report:
                 for source in sorted(damaged)
                 if any(watch.covers(source) for watch in ledger.watches)
             ]
-            matcher = matchers(connection, ledger.watches)
-            _find(connection, ledger, matcher, damaged)
+            crawls = {source: each for source, each in reading.crawls(connection).items() if source not in damaged}
+            matcher = matchers(root, connection, ledger.watches)
+            _find(connection, ledger, matcher, crawls)
             recipients = [
-                each for watch in ledger.watches for each in _recipients(root, ledger, watch, damaged, report)
+                each for watch in ledger.watches for each in _recipients(root, ledger, watch, set(crawls), report)
             ]
-            outcomes = corrections.outcomes(connection, {each for to in recipients for each in to.takedowns})
+            outcomes = corrections.outcomes(connection, {each for to in recipients for each in to.all_takedowns})
             events = _events(connection, recipients, outcomes)
             digests = [(to, _entries(to, events, outcomes, matcher[to.watch.id])) for to in recipients]
         for recipient, entries in digests:
@@ -92,12 +99,12 @@ def _alone(root: Root, wait_seconds: float) -> Iterator[None]:
         yield
 
 
-def _find(connection: Connection, ledger: Ledger, matcher: dict[str, Matcher], damaged: set[str]) -> None:
+def _find(connection: Connection, ledger: Ledger, matcher: dict[str, Matcher], sources: dict[str, list[Crawl]]) -> None:
     """Each event is read once, however many watches there are."""
     stamps: dict[str, dict[str, str]] = defaultdict(dict)
     found: dict[str, list[Found]] = defaultdict(list)
-    for source, crawls in reading.crawls(connection).items():
-        watches = [watch for watch in ledger.watches if watch.covers(source) and source not in damaged]
+    for source, crawls in sources.items():
+        watches = [watch for watch in ledger.watches if watch.covers(source)]
         every = (News(watch, crawls, ledger.past[watch.id], ledger.read[watch.id]) for watch in watches)
         if not (behind := {news.watch.id: news for news in every if news.unread}):
             continue
@@ -116,7 +123,7 @@ def _find(connection: Connection, ledger: Ledger, matcher: dict[str, Matcher], d
         ledger.record_found(stamps, found)
 
 
-def _recipients(root: Root, ledger: Ledger, watch: Watch, damaged: set[str], report: Report) -> Iterator[_Recipient]:
+def _recipients(root: Root, ledger: Ledger, watch: Watch, sources: set[str], report: Report) -> Iterator[_Recipient]:
     try:
         urls = stored.urls_of(root, watch) if watch.services else urls_in(environment.NOTIFY.text())
     except IjfError as error:
@@ -128,30 +135,49 @@ def _recipients(root: Root, ledger: Ledger, watch: Watch, damaged: set[str], rep
         report.notes.append(
             f"{watch.name}: nobody is told, as {watch.goes_to} is not set. `pipe watch show` has its events."
         )
-    found = [each for each in ledger.found[watch.id].values() if each.source not in damaged]
+    destinations = {}
     for number, url in enumerate(urls, 1):
         place = f"destination {number}" if watch.services else f"URL {number} of {watch.goes_to}"
         try:
-            destination = Destination(url)
+            destinations[place] = Destination(url)
         except UsageError as error:
             report.failures.append(f"{watch.name}, {place}: {error}")
-            continue
-        if not watch.services and destination.key not in ledger.states[watch.id]:
-            _introduce(ledger, watch, destination.key)
+    if not watch.services:
+        _introduce(ledger, watch, {each.key for each in destinations.values()})
+    found = [each for each in ledger.found[watch.id].values() if each.source in sources]
+    for place, destination in destinations.items():
         states = ledger.states[watch.id].get(destination.key, {})
         # A takedown that was withdrawn is news again if it comes back.
         owed = [each for each in found if states.get(each.event_id) in (None, State.WITHDRAWN)]
         takedowns = [each for each in found if each.change.is_takedown and states.get(each.event_id) is State.TOLD]
-        yield _Recipient(watch, destination, f"{watch.name}, {place} ({destination.name})", owed, takedowns)
+        yield _Recipient(watch, destination, f"{watch.name}, {place} ({destination.name})", owed, takedowns, states)
 
 
-def _introduce(ledger: Ledger, watch: Watch, destination: str) -> None:
-    """A new URL in IJF_NOTIFY may be the same chat with a new token, so it gets only recent events that nobody got."""
-    long_ago = utc(time.time()) - timedelta(RECENT_DAYS)
-    states = {key: State.SKIPPED for key, each in ledger.found[watch.id].items() if each.at < long_ago}
-    for others in ledger.states[watch.id].values():
-        states |= others
-    ledger.record_told(watch, destination, states)
+def _introduce(ledger: Ledger, watch: Watch, current: set[str]) -> None:
+    """A new URL in IJF_NOTIFY goes on from one that has left it, as when a token is renewed.
+
+    If none has left, it gets only the recent events that nobody got.
+    """
+    known = dict(ledger.states[watch.id])
+    if not (new := current - known.keys()):
+        return
+    if left := known.keys() - current - ledger.replaced[watch.id]:
+        first, *others = (known[key] for key in sorted(left))
+        states = {key: state for key, state in first.items() if all(key in each for each in others)}
+    else:
+        long_ago = utc(time.time()) - timedelta(RECENT_DAYS)
+        states = {key: State.SKIPPED for key, each in ledger.found[watch.id].items() if each.at < long_ago}
+        states |= {key: State.SKIPPED for each in known.values() for key in each}
+    for destination in new:
+        ledger.record_told(watch, destination, states)
+    if left:
+        ledger.record_replaced(watch, left)
+
+
+def _returns(recipient: _Recipient, outcomes: Outcomes) -> set[tuple[str, str]]:
+    """Whoever hears of a takedown hears of the record's return, whatever the watch asks for. Each has its source."""
+    returns = ((each.source, outcomes.restored.get(each.event_id)) for each in recipient.all_takedowns)
+    return {(source, key) for source, key in returns if key and key not in recipient.states}
 
 
 def _events(connection: Connection, recipients: list[_Recipient], outcomes: Outcomes) -> dict[str, Event]:
@@ -159,27 +185,26 @@ def _events(connection: Connection, recipients: list[_Recipient], outcomes: Outc
     for recipient in recipients:
         for each in recipient.owed:
             ids[each.source].add(each.event_id)
-        for each in recipient.takedowns:
-            if each.event_id in outcomes.restored:
-                ids[each.source].add(outcomes.restored[each.event_id])
+        for source, key in _returns(recipient, outcomes):
+            ids[source].add(key)
     return {each.event_id: each for source in ids for each in reading.events_by_id(connection, source, ids[source])}
 
 
 def _entries(recipient: _Recipient, events: dict[str, Event], outcomes: Outcomes, matcher: Matcher) -> list[Entry]:
-    """Corrections first. Whoever heard of a takedown hears of the record's return, whatever the watch asks for."""
-    states = {each.event_id: {each.event_id: State.TOLD} for each in recipient.owed if each.event_id in events}
+    """Corrections first, and then the events in their order."""
     withdrawn = defaultdict(list)
     for takedown in recipient.takedowns:
         if takedown.event_id in outcomes.withdrawn:
             withdrawn[takedown.uid].append(outcomes.withdrawn[takedown.event_id])
-        elif key := outcomes.restored.get(takedown.event_id):
-            states.setdefault(key, {key: State.TOLD})[takedown.event_id] = State.RESTORED
     entries = [
         Entry(digest.of_correction(group), {each.takedown.event_id: State.WITHDRAWN for each in group}, True)
         for group in withdrawn.values()
     ]
-    for event in sorted((events[key] for key in states), key=lambda event: (event.changed_at, event.source, event.rid)):
-        entries.append(Entry(digest.of_match(Match(event, matcher.reasons(event))), states[event.event_id]))
+    ids = {each.event_id for each in recipient.owed} | {key for _, key in _returns(recipient, outcomes)}
+    owed = (events[key] for key in ids & events.keys())
+    for event in sorted(owed, key=lambda event: (event.changed_at, event.source, event.rid)):
+        text = digest.fitted(Match(event, matcher.reasons(event)), recipient.destination.fits)
+        entries.append(Entry(text, {event.event_id: State.TOLD}))
     return entries
 
 

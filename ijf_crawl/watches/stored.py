@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime
 from enum import StrEnum
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -51,15 +52,15 @@ _TOLD = _schema(watch_id=_TEXT, destination=_TEXT, event_id=_TEXT, state=_TEXT)
 
 
 class State(StrEnum):
-    """Of one event at one destination."""
+    """Of an event at one destination."""
 
     TOLD = "told"
-    #: It was found long before the destination was named.
+    #: It was found before the destination was named.
     SKIPPED = "skipped"
     #: A takedown that was told, and then its withdrawal.
     WITHDRAWN = "withdrawn"
-    #: A takedown that was told, and then the record's return.
-    RESTORED = "restored"
+    #: Of the destination itself: another URL has taken its place in IJF_NOTIFY.
+    REPLACED = "replaced"
 
 
 class Found(NamedTuple):
@@ -98,8 +99,17 @@ def save(root: Root, watch: Watch, urls: list[str], past_crawls: dict[str, str])
 def delete(root: Root, watch: Watch) -> None:
     with _explained(root):
         Decisions(root, WATCH_LIST, _WATCHES).append([{"id": watch.id, "is_removed": True}])
-        for path in root.stamps(_secrets(root, watch).folder):
-            root.remove(path)
+    erase_removed(root)
+
+
+def erase_removed(root: Root) -> None:
+    """Erases the URLs of removed watches. A killed `remove` may have left them, and so may this machine's cache."""
+    with _explained(root):
+        removed = {row["id"] for row in Decisions(root, WATCH_LIST, _WATCHES).read() if row["is_removed"]}
+        for path in root.stamps(_SECRETS) if removed else ():
+            if PurePosixPath(path).parent.name in removed:
+                root.remove(path)
+        root.drop_stale_copies(_SECRETS)
 
 
 def urls_of(root: Root, watch: Watch) -> list[str]:
@@ -122,6 +132,7 @@ class Ledger:
         self.found: dict[str, dict[str, Found]] = defaultdict(dict)
         #: By watch, destination and event.
         self.states: dict[str, dict[str, dict[str, State]]] = defaultdict(dict)
+        self.replaced: dict[str, set[str]] = defaultdict(set)
         with _explained(root):
             self._note_found(self._found.read())
             self._note_told(self._told.read())
@@ -140,6 +151,12 @@ class Ledger:
         """With no events, it records only that the destination is known."""
         where = {"watch_id": watch.id, "destination": destination}
         rows = [where | {"event_id": key, "state": state} for key, state in states.items()] or [where]
+        self._append_told(rows)
+
+    def record_replaced(self, watch: Watch, destinations: set[str]) -> None:
+        self._append_told([{"watch_id": watch.id, "destination": key, "state": State.REPLACED} for key in destinations])
+
+    def _append_told(self, rows: list[Row]) -> None:
         with _explained(self._root):
             self._told.append(rows)
         self._note_told(rows)
@@ -155,6 +172,8 @@ class Ledger:
             states = self.states[row["watch_id"]].setdefault(row["destination"], {})
             if row.get("event_id"):
                 states[row["event_id"]] = State(row["state"])
+            elif row.get("state") == State.REPLACED:
+                self.replaced[row["watch_id"]].add(row["destination"])
 
 
 def _standing(root: Root) -> list[Row]:

@@ -14,6 +14,8 @@ from ijf_crawl.protocol.tables.workbook import chosen, sheets_of
 from ijf_crawl.protocol.tree import Data
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
+#: A spreadsheet quotes a cell that holds a line break.
+_LINE = re.compile(rf"{_QUOTED.pattern}(?=[\r\n]|$)|[^\r\n]+")
 _EXCELS_HINT = re.compile(r'"?sep=."?\s*', re.IGNORECASE)
 
 
@@ -33,7 +35,7 @@ def _of_text(lines: list[str], is_heading: Callable[[str], bool]) -> list[Cells]
         raise UnexpectedTable("the file is not plain text. Save it as text, CSV or .xlsx")
     lines = [line.replace("\x1a", "") for line in lines if not _EXCELS_HINT.fullmatch(line)]
     if not (separator := _separator([line for line in lines if line.strip()], is_heading)):
-        return [[_whole(line)] for line in lines]
+        return [[_whole(line)] for line in _LINE.findall("".join(lines))]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         return [[*map(trimmed, row)] for row in reader]
