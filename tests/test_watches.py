@@ -190,6 +190,23 @@ def test_a_takedown_that_was_told_is_corrected_once(pipe, project, site, chat):
     assert not chat.news() and not chat.taken
 
 
+def test_a_takedown_that_ended_is_still_corrected_after_a_reparse(project, site, chat):
+    project.crawl()
+    watch(chat)
+    site.install(
+        "all_sections = sections",
+        "def sections(d): return [x for x in all_sections(d) if d.label != 'list' or x.data['id'] != 'R1']",
+        "def total(d): return json.loads(d.data)['total'] - 1",
+        total=False,
+    )
+    project.crawl()
+    site.install()
+    project.crawl()
+    assert heads(chat.news()) == ["R1: missing", "R1: restored"] and not chat.news()
+    reparse()
+    assert chat.news().startswith("all: 1 correction\nCorrection: own/reg R1\n") and not chat.news()
+
+
 def test_names_match_through_their_organization(pipe, project, site, chat):
     site.install(source="pro/own")
     put(site, "R1", supplier="Canada Life Assurance Co.")
