@@ -255,6 +255,17 @@ def test_a_watch_with_no_destination_goes_to_ijf_notify(project, site, chat, buc
     monkeypatch.setenv("IJF_NOTIFY", f"{chat.url()} {chat.url('new-token')}")
     assert not chat.news() and not chat.taken
 
+    def copies_of_urls():
+        return [*project.folder.glob("*/*/watches/destinations/*/*.parquet")]
+
+    watch(chat, "own")
+    monkeypatch.setenv("IJF_CACHE", str(project.folder / "cache"))
+    assert not chat.news() and len(copies_of_urls()) == 2
+    watches.remove(api.open_root(), "own")
+    monkeypatch.setenv("IJF_CACHE", str(project.folder / "another"))
+    assert not chat.news() and not copies_of_urls()
+    assert not [each for each in bucket.objects.all() if "destinations" in each.key]
+
 
 def test_a_renewed_url_goes_on_from_the_one_it_replaces(project, site, chat, monkeypatch):
     project.crawl()

@@ -55,9 +55,13 @@ class _Recipient(NamedTuple):
 def run(root: Root, wait_seconds: float = WAIT_SECONDS) -> Report:
     """A delivery that fails stops no other, and is in the report."""
     report = Report()
-    stored.erase_removed(root)
+    try:
+        stored.erase_removed(root)
+    except IjfError as error:
+        report.failures.append(f"The URLs of removed watches may not be erased. {error}")
     if not stored.listed(root):
-        return Report(["There are no watches. `pipe watch add` makes one."])
+        report.notes.append("There are no watches. `pipe watch add` makes one.")
+        return report
     with _alone(root, wait_seconds):
         ledger = Ledger(root)
         with reading.connected(root) as connection:
