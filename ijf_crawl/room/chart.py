@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from datetime import date, timedelta
 from decimal import Decimal
-from itertools import groupby
 from typing import NamedTuple
 
-from ijf_crawl.warehouse.timelines import Day
+from ijf_crawl.warehouse.timelines import Day, by_lane, sum_of
 
 _MOST_PERIODS, _FEWEST_PERIODS, _MOST_LABELS = 40, 6, 4
 
@@ -47,6 +46,7 @@ class Bar(NamedTuple):
 class Lane(NamedTuple):
     kind: str
     role: str
+    source: str
     #: Whether heights are dollars, and not numbers of entries.
     is_money: bool
     bars: list[Bar]
@@ -68,14 +68,14 @@ def chart(days: list[Day]) -> Chart | None:
     scale = next(each for each in _SCALES if each.period(last) - each.period(first) < _MOST_PERIODS)
     end = scale.period(last)
     start = max(min(scale.period(first), end - _FEWEST_PERIODS + 1), scale.period(date.min))
-    lanes = [_lane(*key, list(group), scale, start) for key, group in groupby(days, lambda day: (day.kind, day.role))]
+    lanes = [_lane(*key, group, scale, start) for key, group in by_lane(days).items()]
     periods = end - start + 1
     step = -(-periods // _MOST_LABELS)
     labels = {place: f"{scale.start(start + place):{scale.label}}" for place in range(0, periods - step // 2, step)}
     return Chart(scale.name, periods, [lane for lane in lanes if lane.bars], labels)
 
 
-def _lane(kind: str, role: str, days: list[Day], scale: Scale, start: int) -> Lane:
+def _lane(kind: str, role: str, source: str, days: list[Day], scale: Scale, start: int) -> Lane:
     periods = defaultdict(list)
     for day in days:
         if day.date:
@@ -83,10 +83,9 @@ def _lane(kind: str, role: str, days: list[Day], scale: Scale, start: int) -> La
     bars = []
     for number, held in periods.items():
         last = date.max if number == scale.period(date.max) else scale.start(number + 1) - timedelta(1)
-        sums = [day.total for day in held if day.total is not None]
-        entries, total = sum(day.entries for day in held), sum(sums, Decimal()) if sums else None
+        entries, total = sum(day.entries for day in held), sum_of(held)
         bars.append(Bar(number - start, scale.start(number), last, entries, total, 0))
     is_money = any(bar.total and bar.total > 0 for bar in bars)
     values = [max(0.0, float(bar.total or 0)) if is_money else bar.entries for bar in bars]
     scaled = [bar._replace(height=value / max(values)) for bar, value in zip(bars, values, strict=True)]
-    return Lane(kind, role, is_money, scaled)
+    return Lane(kind, role, source, is_money, scaled)

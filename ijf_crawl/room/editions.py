@@ -15,7 +15,7 @@ from ijf_crawl.errors import IjfError
 from ijf_crawl.search import index
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse import directory, holdings, timelines
+from ijf_crawl.warehouse import directory, events, holdings, timelines
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.session import Connection
 
@@ -42,10 +42,12 @@ class Edition:
         self.purges, self.signature = warehouse.root.stamps(LEDGER), warehouse.signature()
         self._connection = warehouse.connect_despite_models(lambda error: log.warning("%s", error))
         self.built_at, self.made_at, self._folder = warehouse.built_at(), time.monotonic(), warehouse.folder
+        self.models = warehouse.built_models()
         self._remembered: dict[Hashable, Any] = {}
         self._connection.execute("SET GLOBAL parquet_metadata_cache = true")
         self.sources = holdings.sources(self._connection)
         directory.prepare(self._connection)
+        events.prepare(self._connection)
         for prepare in (index.update, self.timeline_files):
             try:
                 prepare(self._connection)

@@ -75,6 +75,10 @@ class Warehouse:
         with self._explained():
             return self._signature(self._stamps())
 
+    def built_models(self) -> dict[str, Model]:
+        """The bundled ones, as the last build defined them."""
+        return sql_models.load(read_state(self._state_file).get("facts", []), user_models=False)
+
     def built_at(self) -> int | None:
         """Changes with each build, by any process."""
         try:

@@ -11,8 +11,8 @@ def prepare(connection: Connection) -> None:
     """Counts each name's records once, for all cursors of the connection."""
     connection.execute("""
         CREATE TABLE memory.main.used_names AS
-        SELECT name, count(DISTINCT (db, s, rid)) AS records, list(DISTINCT db || '/' || s) AS sources
-        FROM stored.mentions GROUP BY name;
+        SELECT name, sum(records)::BIGINT AS records, list(db || '/' || s) AS sources
+        FROM (SELECT name, db, s, count(DISTINCT rid) AS records FROM stored.mentions GROUP BY ALL) GROUP BY name;
 
         CREATE TABLE memory.main.directory AS
         SELECT

@@ -28,10 +28,19 @@ class Wanted:
     last: date | None = None
 
 
+def prepare(connection: Connection) -> None:
+    """Counts each day's events once, for all cursors of the connection."""
+    connection.execute("""
+        CREATE TABLE memory.main.event_counts AS
+        SELECT db, s, change, changed_at::DATE AS changed_at, count(*) AS events FROM record_changes GROUP BY ALL
+    """)
+
+
 def counts(connection: Connection, wanted: Wanted) -> dict[str, int]:
     """For each kind, wanted or not."""
     where = _where(connection, Wanted(wanted.source, (), wanted.first, wanted.last))
-    return dict(connection.sql(f"SELECT change, count(*) FROM record_changes WHERE {where} GROUP BY change").fetchall())
+    query = f"SELECT change, sum(events) FROM memory.main.event_counts WHERE {where} GROUP BY change"
+    return dict(connection.sql(query).fetchall())
 
 
 def relation(connection: Connection, wanted: Wanted) -> Relation:

@@ -97,7 +97,7 @@ def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[s
         "has_dated_versions": _is_among([each for each in crawlers if each.get("dated_versions")]),
         "has_merged_versions": _is_among([each for each in crawlers if each.get("merged_versions")]),
         "imports_differ": _is_among([each for each in crawlers if each.get("imports_differ")]),
-        "has_former_rids": _is_among([each for each in crawlers if FORMER_RID in dict(each["fields"])]),
+        "has_former_rids": _is_in_files_of([each for each in crawlers if FORMER_RID in dict(each["fields"])]),
         "filters_by_rdate": "NOT " + _is_among([each for each in crawlers if not each.get("filters_by_rdate", True)]),
     }
     files = {file.stem: file for file in sorted(bundled.glob("*.sql"))}
@@ -181,6 +181,12 @@ _HELPERS = {
 def _is_among(crawlers: list[dict[str, Any]]) -> str:
     names = sorted(quoted(f"{crawler['db']}/{crawler['s']}") for crawler in crawlers)
     return f"list_contains([{', '.join(names)}], db || '/' || s)" if names else "false"
+
+
+def _is_in_files_of(crawlers: list[dict[str, Any]]) -> str:
+    """As `_is_among`, in a form that lets DuckDB skip the files of most other sources."""
+    lists = (", ".join(sorted({quoted(crawler[part]) for crawler in crawlers})) for part in ("db", "s"))
+    return "(db IN ({}) AND s IN ({}) AND {})".format(*lists, _is_among(crawlers)) if crawlers else "false"
 
 
 @cache

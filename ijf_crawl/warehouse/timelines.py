@@ -1,6 +1,6 @@
 """Keeps every organization's timeline in files sorted by name, so that a page of one reads only that one's rows.
 
-Whether an amount is safe to sum depends on all of a database's records, which is too slow to work out for each page.
+`profiles.timeline` works one out afresh, which among a million records takes seconds. This gives the same entries.
 The files hold names and not ids, so a decision on two names changes none of them.
 """
 
@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 from ijf_crawl import environment
 from ijf_crawl.store.root import file_lock
-from ijf_crawl.warehouse import session
+from ijf_crawl.warehouse import excerpts, roles, session
 from ijf_crawl.warehouse.derived import RETIRED_SECONDS, digest
 from ijf_crawl.warehouse.export import Relation
 from ijf_crawl.warehouse.models import quoted
-from ijf_crawl.warehouse.profiles import _PARTS, Entry, Total
+from ijf_crawl.warehouse.profiles import _DISCLOSED, _NOTICES, _OF_OTHER_RECORDS, _PARTS, Entry, Total, _entries_of
 from ijf_crawl.warehouse.questions import between
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.versions import literal
@@ -28,12 +28,33 @@ _IS_LEFT_OUT = "amount_to_sum IS NULL AND (coalesce(amount, 0) <> 0 OR coalesce(
 _TYPES = {"date": "DATE", "amount": "DECIMAL(18, 2)", "amount_to_sum": "DECIMAL(18, 2)", "removed_at": "TIMESTAMP"}
 _TYPED = ", ".join(f"{name}::{_TYPES.get(name, 'VARCHAR')} AS {name}" for name in Entry._fields)
 _NO_ENTRIES = f"SELECT {_TYPED} FROM (SELECT {', '.join(f'NULL AS {name}' for name in Entry._fields)}) WHERE false"
+#: The entries that another source seems to have too, by the rules of `profiles`.
+_REPEATS = f"""
+    CREATE OR REPLACE TEMPORARY TABLE repeats AS
+    SELECT db, number, 'probably also in ' || db || '/' || min(counted_in) AS reason
+    FROM (
+        SELECT db, s, number, arg_min(s, (s <> '{_DISCLOSED}', s)) OVER alike AS counted_in
+        FROM (
+            SELECT db, s, number, kind, role, date, other_key, unnest(
+                CASE WHEN db = 'pro' AND s IN ('{_NOTICES}', '{_DISCLOSED}') THEN [amount, NULL] ELSE [amount] END
+            ) AS amount
+            FROM {{own}} WHERE amount_to_sum IS NOT NULL AND date IS NOT NULL
+        )
+        WINDOW alike AS (PARTITION BY kind, role, date, other_key, amount)
+    )
+    WHERE counted_in <> s GROUP BY db, number
+"""
+_OTHER_KEY = """CASE
+    WHEN amount_to_sum IS NOT NULL AND NOT (db <> 'don' AND role IN ('supplier', 'recipient'))
+    THEN coalesce(name_key(other_side), '')
+END"""
 
 
 @dataclass(frozen=True)
 class Wanted:
     kind: str | None = None
     role: str | None = None
+    source: str | None = None
     first: date | None = None
     last: date | None = None
     #: True for the entries that are in a total, and False for those whose amount is left out of it.
@@ -45,72 +66,76 @@ class Wanted:
 class Day(NamedTuple):
     kind: str
     role: str
+    source: str
     date: date | None
     entries: int
     total: Decimal | None
     left_out: int
+    estimated: Decimal
 
 
 def update(connection: Connection, warehouse: Path) -> list[Path]:
     """Writes the file of each database that has new crawls, and gives them all."""
     folder, files = warehouse / "timelines", []
-    rules = [file.read_text("utf-8") for file in sorted(environment.bundled("dbt_like_sql").rglob("*.sql"))]
+    models = [file.read_text("utf-8") for file in sorted(environment.bundled("dbt_like_sql").rglob("*.sql"))]
     inputs = """
         SELECT db, list(input ORDER BY input) FROM (
             SELECT db, folder AS input FROM stored.generations UNION ALL SELECT db, crawl_id || finished_at FROM crawls
-        ) GROUP BY db
+        )
+        WHERE db IN (SELECT db FROM stored.mentions) GROUP BY db
     """
     for db, held in connection.sql(inputs).fetchall():
-        if select := _entries_of(db):
-            files.append(file := folder / f"{db}-{digest(select, rules, held)[:16]}.parquet")
-            with file_lock(folder / "write.lock", wait=True):
-                if not file.exists():
-                    session.write(connection, select, folder / "draft")
-                    os.replace(folder / "draft", file)
-                file.touch()
+        select = _all_entries(db)
+        files.append(file := folder / f"{db}-{digest(select, models, roles.named(db), held)[:16]}.parquet")
+        with file_lock(folder / "write.lock", wait=True):
+            if not file.exists():
+                session.write(connection, select, folder / "draft")
+                os.replace(folder / "draft", file)
+            file.touch()
+    # Pages that are still being served may read a file that was in use a moment ago.
     for file in set(folder.glob("*.parquet")) - set(files):
         if time.time() - file.stat().st_mtime > RETIRED_SECONDS:
             file.unlink(missing_ok=True)
     return files
 
 
-def _entries_of(db: str) -> str | None:
-    selects = []
-    for part in (part for part in _PARTS if part.db == db):
-        sides = ", ".join(
-            f"{{'role': {quoted(role)}, 'name': {role}, 'other_side': ({other})::VARCHAR}}"
-            for role, other in part.roles.items()
-        )
-        selects.append(f"""
-            SELECT
-                date, {part.kind}, side.role, side.name, side.other_side, {part.about}, {part.money},
-                db, s, rid, source_url, removed_at
-            FROM (SELECT *, unnest([{sides}]) AS side FROM {part.relation} WHERE db = {quoted(db)})
-        """)
-    if not selects:
-        return None
+def _all_entries(db: str) -> str:
+    parts, of_db = [part for part in _PARTS if part.db == db], f"WHERE db = {quoted(db)}"
+    models = sorted({"records", *(part.model for part in parts)})
     return f"""
-        SELECT md5_number_lower(name) AS name_hash, {_TYPED}
-        FROM ({" UNION ALL ".join(selects)}) AS entry({", ".join(Entry._fields)})
-        SEMI JOIN (FROM stored.mentions WHERE db = {quoted(db)}) USING (s, rid, role, name)
+        WITH own AS (FROM stored.mentions {of_db}),
+        {", ".join(f"{excerpts.relation(model)} AS NOT MATERIALIZED (FROM {model} {of_db})" for model in models)}
+        SELECT md5_number_lower(name) AS name_hash, row_number() OVER () AS number, {_OTHER_KEY} AS other_key, *
+        FROM (
+            SELECT {_TYPED}
+            FROM ({" UNION ALL ".join([_OF_OTHER_RECORDS, *map(_entries_of, parts)])}) AS _({", ".join(Entry._fields)})
+        )
         ORDER BY name_hash, date DESC
     """
 
 
 class Timeline:
-    """Of one organization. It has the entries of `profiles.timeline`."""
+    """Of one organization. A connection serves one at a time."""
 
     def __init__(self, connection: Connection, files: list[Path], org_id: str) -> None:
-        self._connection = connection
+        self._connection, self._rows = connection, f"({_NO_ENTRIES})"
         query = "SELECT md5_number_lower(name) FROM stored.names WHERE org_id = ?"
         hashes = ", ".join(f"{each}::UBIGINT" for (each,) in connection.execute(query, [org_id]).fetchall())
-        own = f"FROM {session.rows_of(files)} WHERE name_hash IN ({hashes})"
-        self._rows = f"({own if files and hashes else _NO_ENTRIES})"
+        if files and hashes:
+            self._rows = self._counted_once(f"(FROM {session.rows_of(files)} WHERE name_hash IN ({hashes}))")
 
     def days(self) -> list[Day]:
         query = f"""
-            SELECT kind, role, date, count(*), sum(amount_to_sum), count(*) FILTER ({_IS_LEFT_OUT})
-            FROM {self._rows} GROUP BY ALL ORDER BY ALL
+            SELECT
+                kind, role, db || '/' || s, date, entries, total, left_out, coalesce(estimated, 0)
+            FROM (
+                SELECT
+                    kind, role, db, s, date, count(*) AS entries, sum(amount_to_sum) AS total,
+                    count(*) FILTER ({_IS_LEFT_OUT}) AS left_out,
+                    sum(amount_to_sum) FILTER (amount_to_sum IS DISTINCT FROM amount) AS estimated
+                FROM {self._rows} GROUP BY ALL
+            )
+            ORDER BY ALL
         """
         return [Day(*row) for row in self._connection.sql(query).fetchall()]
 
@@ -126,20 +151,48 @@ class Timeline:
     def page(self, wanted: Wanted, size: int, offset: int) -> list[Entry]:
         return [Entry(*row) for row in self.relation(wanted).limit(size, offset).fetchall()]
 
+    def _counted_once(self, own: str) -> str:
+        held = self._connection.sql(f"SELECT DISTINCT db, s, role FROM {own}").fetchall()
+        if {("don", "party"), ("don", "recipient")} <= {(db, role) for db, _, role in held}:
+            own = f"""(
+                FROM {own} ANTI JOIN (
+                    SELECT db, s, rid, 'party' AS role FROM {own} WHERE db = 'don' AND role = 'recipient'
+                ) USING (db, s, rid, role)
+            )"""
+        if len({(db, role) for db, _, role in held}) == len(held):
+            return own
+        self._connection.execute(_REPEATS.replace("{own}", own))
+        return f"""(
+            SELECT * REPLACE (
+                CASE WHEN reason IS NULL THEN amount_to_sum END AS amount_to_sum,
+                coalesce(reason, not_summed) AS not_summed
+            )
+            FROM {own} LEFT JOIN repeats USING (db, number)
+        )"""
+
     def _filtered(self, wanted: Wanted) -> Relation:
-        equal = {"kind": wanted.kind, "role": wanted.role, "name": wanted.name}
+        equal = {"kind": wanted.kind, "role": wanted.role, "db || '/' || s": wanted.source, "name": wanted.name}
         tests = [f"{column} = {literal(value)}" for column, value in equal.items() if value]
         tests += {True: ["amount_to_sum IS NOT NULL"], False: [_IS_LEFT_OUT], None: []}[wanted.is_summed]
         tests.append(between("date", wanted.first, wanted.last))
         return self._connection.sql(f"FROM {self._rows} WHERE {' AND '.join(tests)}")
 
 
+def by_lane(days: list[Day]) -> dict[tuple[str, str, str], list[Day]]:
+    """By kind, role and source, from days in order."""
+    return {key: list(group) for key, group in groupby(days, lambda day: (day.kind, day.role, day.source))}
+
+
+def sum_of(days: list[Day]) -> Decimal | None:
+    sums = [day.total for day in days if day.total is not None]
+    return sum(sums, Decimal()) if sums else None
+
+
 def totals(days: list[Day]) -> list[Total]:
-    """As `profiles.totals`, from days in order."""
+    """As `profiles.totals`."""
     found = []
-    for (kind, role), grouped in groupby(days, lambda day: (day.kind, day.role)):
-        group = list(grouped)
-        sums = [day.total for day in group if day.total is not None]
+    for (kind, role, source), group in by_lane(days).items():
         entries, left_out = sum(day.entries for day in group), sum(day.left_out for day in group)
-        found.append(Total(kind, role, entries, sum(sums, Decimal()) if sums else None, left_out))
+        estimated = sum((day.estimated for day in group), Decimal())
+        found.append(Total(kind, role, entries, sum_of(group), left_out, source, estimated))
     return found

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from ijf_crawl.warehouse import export
-from ijf_crawl.warehouse.models import quoted
+from ijf_crawl.warehouse.models import Model, quoted, relation_of
 from ijf_crawl.warehouse.session import Connection
 
 Row = dict[str, Any]
@@ -74,10 +74,10 @@ def events(connection: Connection, key: Key) -> list[Row]:
     )
 
 
-def versions(connection: Connection, key: Key, record: Row, its_events: list[Row]) -> list[Version]:
+def versions(connection: Connection, models: dict[str, Model], key: Key, record: Row, its_events: list[Row]) -> list[Version]:
     """In the order in which the site showed them."""
     columns = "crawl_id, first_seen, last_seen, fields, text, visible_hash, is_whole, parser_code, parts, location"
-    sightings = _rows(connection, f"SELECT {columns} FROM steps.record_history WHERE {key.condition} ORDER BY place")
+    sightings = _rows(connection, f"SELECT {columns} FROM ({_history(models, key)}) ORDER BY place")
     with_news = {event["crawl_id"] for event in its_events}
     found: list[Version] = []
     before: Row = {}
@@ -170,6 +170,17 @@ def bodies_with_purged(connection: Connection, db: str, s: str) -> set[str]:
         )
     """
     return {sha256 for (sha256,) in connection.execute(query, {"db": db, "s": s}).fetchall() if sha256}
+
+
+def _history(models: dict[str, Model], key: Key) -> str:
+    """`steps.record_history` over one record's sightings. A filter on the view would still count everyone's."""
+    kept, once = "steps.kept_sightings", "steps.record_sightings"
+    sightings, history = (
+        models[name].sql.replace(relation_of(kept), "kept").replace(relation_of(once), "once")
+        for name in (once, "steps.record_history")
+    )
+    own = f"FROM {kept} WHERE {key.condition}"
+    return f"WITH kept AS MATERIALIZED ({own}), once AS MATERIALIZED ({sightings}\n) FROM ({history}\n)"
 
 
 def _rows(connection: Connection, query: str) -> list[Row]:

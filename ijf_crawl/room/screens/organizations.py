@@ -4,6 +4,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from ijf_crawl.errors import UsageError
+from ijf_crawl.names.people import shows_person
 from ijf_crawl.room import downloads
 from ijf_crawl.room.chart import chart
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
@@ -28,6 +29,7 @@ def show(visit: Visit) -> Response:
     wanted = timelines.Wanted(
         visit.text("kind"),
         visit.text("role"),
+        visit.source(),
         *visit.days(),
         is_summed=_AMOUNTS.get(visit.choice("amounts", _AMOUNTS) or ""),
         name=visit.query.get("name"),
@@ -44,6 +46,7 @@ def show(visit: Visit) -> Response:
         "organization.html",
         org_id=org_id,
         spellings=spellings,
+        may_be_person=shows_person(spellings[0].name),
         totals=timelines.totals(days),
         chart=chart(days),
         undated=sum(day.entries for day in days if not day.date),

@@ -60,7 +60,7 @@ def show(visit: Visit) -> Response:
     if kind == "wacz":
         return _evidence_file(visit, key)
     events = versions.events(connection, key)
-    known = versions.versions(connection, key, record, events)
+    known = versions.versions(connection, visit.edition.models, key, record, events)
     if kind:
         return downloads.of_rows(
             visit, kind, " ".join(key), export.Stream(_VERSION_COLUMNS, _listed(visit, key, known))
