@@ -1,10 +1,8 @@
-import os
 import sys
-import tempfile
 import uuid
 
 import pytest
-from support.project import Project, shared_folder
+from support.project import isolated, shared_folder
 from support.registry import Registry
 from support.s3 import s3_server
 from support.server import Server
@@ -15,27 +13,7 @@ from ijf_crawl.cli.main import main
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
     """Every test has a folder of its own, and nothing of the developer's environment."""
-    for name in list(os.environ):
-        if name.startswith(("IJF_", "AWS_", "DAGSTER_")) or name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
-    project = Project(tmp_path)
-    home = tmp_path / "dagster_home"
-    home.mkdir()
-    (home / "dagster.yaml").write_text("telemetry: {enabled: false}\n")
-    environment = {
-        "IJF_DATA": project.data,
-        "IJF_CRAWLERS": project.crawlers,
-        "IJF_CACHE": tmp_path / "cache",
-        "DAGSTER_HOME": home,
-        "DAGSTER_DISABLE_TELEMETRY": "1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
-    monkeypatch.chdir(tmp_path)
-    # Rate limits are shared through the temporary folder, and ports are used again. Sockets need a short path.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
-        for name, value in {**environment, "TMPDIR": temporary}.items():
-            monkeypatch.setenv(name, str(value))
-        monkeypatch.setattr(tempfile, "tempdir", temporary)
+    with isolated(tmp_path, monkeypatch) as project:
         yield project
 
 

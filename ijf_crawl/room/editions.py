@@ -98,7 +98,7 @@ class Editions:
                 if asked_at - edition.made_at > _OLDEST_SECONDS:
                     self.update()
                 return Shown(edition)
-            if edition and edition.purges != self.root.stamps(LEDGER):
+            if edition and (edition.purges != self.root.stamps(LEDGER) or not self._warehouse.built_at()):
                 edition = None
             update, began = self.update()
             is_large = edition is not None and edition.records >= _LARGE_RECORDS

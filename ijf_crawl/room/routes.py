@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import parse_qsl
 
+import duckdb
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
@@ -101,6 +102,10 @@ def _answer(screen: Callable[[Visit], Response], visit: Visit) -> Response:
         return problem(
             400 if isinstance(error, UsageError) else 409 if isinstance(error, Contradiction) else 500, str(error)
         )
+    except duckdb.Error as error:
+        log.warning("%s", error)
+        advice = "If a purge or a build is running, reload in a moment. Otherwise run `pipe build`, then `pipe verify`."
+        return problem(500, f"The warehouse cannot be read. {advice}")
     except Exception:
         log.exception("The reading room could not answer %s.", visit.request.scope["path"])
         return problem(500, "Reload the page. If it fails again, the terminal that runs `pipe serve` has the cause.")

@@ -74,7 +74,9 @@ def events(connection: Connection, key: Key) -> list[Row]:
     )
 
 
-def versions(connection: Connection, models: dict[str, Model], key: Key, record: Row, its_events: list[Row]) -> list[Version]:
+def versions(
+    connection: Connection, models: dict[str, Model], key: Key, record: Row, its_events: list[Row]
+) -> list[Version]:
     """In the order in which the site showed them."""
     columns = "crawl_id, first_seen, last_seen, fields, text, visible_hash, is_whole, parser_code, parts, location"
     sightings = _rows(connection, f"SELECT {columns} FROM ({_history(models, key)}) ORDER BY place")

@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -67,6 +69,32 @@ class Project:
 
     def checkpoints(self):
         return sorted(self.data.glob("checkpoints/**/*.jsonl"))
+
+
+@contextmanager
+def isolated(folder, monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("IJF_", "AWS_", "DAGSTER_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    project = Project(folder)
+    home = folder / "dagster_home"
+    home.mkdir()
+    (home / "dagster.yaml").write_text("telemetry: {enabled: false}\n")
+    environment = {
+        "IJF_DATA": project.data,
+        "IJF_CRAWLERS": project.crawlers,
+        "IJF_CACHE": folder / "cache",
+        "DAGSTER_HOME": home,
+        "DAGSTER_DISABLE_TELEMETRY": "1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    monkeypatch.chdir(folder)
+    # Rate limits are shared through the temporary folder, and ports are used again. Sockets need a short path.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        for name, value in {**environment, "TMPDIR": temporary}.items():
+            monkeypatch.setenv(name, str(value))
+        monkeypatch.setattr(tempfile, "tempdir", temporary)
+        yield project
 
 
 def wait_until(condition, seconds=120):

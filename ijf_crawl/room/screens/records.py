@@ -149,5 +149,7 @@ def _evidence(visit: Visit, archive: Archive, key: Key, version: Version, respon
                 withheld = "The stored row does not match its hash, so it is not shown. `pipe verify` lists all damage."
         can_be_framed = bool(response and not withheld and stored.can_be_framed(response))
         metadata = orjson.loads(page["metadata"] or "{}")
-        found.append(Evidence(page["label"], page["fetch_id"], response, is_part, row, withheld, can_be_framed, metadata))
+        found.append(
+            Evidence(page["label"], page["fetch_id"], response, is_part, row, withheld, can_be_framed, metadata)
+        )
     return found

@@ -1,0 +1,394 @@
+"""Every screen of the reading room, in a real browser. The tests share one data root, one server and one browser."""
+
+import csv
+import hashlib
+import io
+import json
+import random
+from datetime import date
+from decimal import Decimal
+from xml.etree import ElementTree
+
+import openpyxl
+import pytest
+from support.project import isolated
+from support.room import Listing, chromium, serving
+from support.server import Reply, Server
+
+from ijf_crawl import api, watches
+from ijf_crawl.custody.evidence import check_evidence
+from ijf_crawl.room.chart import chart
+from ijf_crawl.room.rendering import record_link
+from ijf_crawl.warehouse import directory, profiles, timelines
+from ijf_crawl.warehouse.build import Warehouse
+
+MARKUP = "<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script>"
+FORMULA = "=HYPERLINK(1)"
+ODD_RIDS = ["a/b//c/", "two words", "50%25 100%", "who?x=1#top", "Érable-œ", "..", "../up", "line\nbreak", "it's", "+&"]
+LOON = "Loon Ferries Inc."
+
+
+def award(supplier, amount, day, **more):
+    return {"kind": "award", "supplier": supplier, "buyer": "Ministry of Lakes", "amount": amount, "day": day} | more
+
+
+def overlapping_awards(seed):
+    """Few days, buyers and amounts, so that sources often seem to hold the same award."""
+    chance = random.Random(seed)
+    return {
+        f"{seed}-{number}": award(
+            chance.choice(["Heron Paving Ltd.", "HERON PAVING LIMITED"]),
+            chance.choice(["100", "200", "300"]),
+            f"2022-01-0{chance.randint(1, 4)}",
+            buyer=chance.choice(["Ministry of Roads", "Town of Nowhere"]),
+        )
+        for number in range(12)
+    }
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch, isolated(tmp_path_factory.mktemp("room"), patch) as project:
+        yield project
+
+
+@pytest.fixture(scope="module")
+def site():
+    server = Server()
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="module")
+def room(project, site):
+    meetings = {
+        "M1": {"client": LOON, "subjects": ["Ferry subsidies"], "institutions": ["Ministry of Lakes"], "link": "/m1"},
+        "M2": {"client": "LOON FERRIES INCORPORATED", "subjects": ["Secret harbour"], "day": "2023-06-01"},
+    } | {f"F{number}": {"client": f"Érablière {number}", "subjects": ["Syrup"]} for number in range(30)}
+    contracts = {
+        "C1": award(LOON, "240000.00", "2024-03-20", title="Ferry service"),
+        "C2": award(LOON, "1000.50", "2023-02-01", title=FORMULA),
+        "C3": award(LOON, "999", "2023-02-02", title=MARKUP, currency="USD"),
+        "C4": award("Loon Ferries Maintenance Ltd.", "7", "2023-02-03", title="Paint"),
+    }
+    lobbying = Listing(project, site, "lob/own", meetings, "The registry of Nowhere.", licence="open", evidence="tests")
+    buying = Listing(project, site, "pro/own", contracts)
+    for title, amount in (("first", "240000.00"), ("second", "2400000.00"), ("third", "2500000.00")):
+        site.routes["/m1"], contracts["C1"]["amount"] = f"<h1>The {title} wording</h1>", amount
+        lobbying.crawl(no_text=False)
+        buying.crawl()
+        meetings.pop("M2", None)
+    gifts = {
+        "G1": {"donor": LOON, "donor_type": "organization", "recipient": "Lake Party", "party": "Lake Party"},
+        "G2": {"donor": "Doe, Jane", "donor_type": "individual", "recipient": "Roe, Ann", "party": "Lake Party"},
+    }
+    Listing(project, site, "don/own", {rid: gift | {"amount": "25"} for rid, gift in gifts.items()}).crawl()
+    Listing(project, site, "gra/own", {"A1": {"recipient": LOON, "funder": "Harbour Fund", "amount": "5000"}}).crawl()
+    for source in ("pro/fd", "pro/pd", "pro/zz"):
+        Listing(project, site, source, overlapping_awards(source)).crawl()
+    odd = Listing(
+        project, site, "own/odd", {rid: {"title": "Oddity", "firm": LOON} for rid in ODD_RIDS}, snapshot=False
+    )
+    odd.crawl("2024-03-04", "2024-03-05")
+    site.routes["/own/odd"] = Reply("Refused", 400)
+    project.crawl("2024-03-07", source="own/odd")
+    with serving() as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def browser(room):
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, room):
+    with browser.new_context(base_url=room.url) as context:
+        yield context.new_page()
+
+
+def texts(page, selector):
+    return [" ".join(text.split()) for text in page.locator(selector).all_inner_texts()]
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("link", name=name, exact=True).first.click()
+    return download.value.path()
+
+
+def test_home_has_the_latest_edits_and_takedowns_and_what_needs_attention(page):
+    page.goto("/")
+    assert texts(page, "#latest .badge") == ["Changed", "Removed"]
+    assert texts(page, "#latest del, #latest ins") == ["2,400,000.00", "2,500,000.00"]
+    assert "own/odd Failed" in texts(page, "#attention .spread")
+
+
+def test_search_is_usable_by_keyboard_and_counts_marks_narrows_and_pages(page):
+    page.goto("/")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    page.keyboard.type("erabliere")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert (texts(page, "#total"), set(texts(page, "mark"))) == (["30 records"], {"Érablière"})
+    first = texts(page, "#hits h3")
+    page.click("[rel=next]")
+    assert len(first) == 25 and len({*first, *texts(page, "#hits h3")}) == 30
+
+    page.goto("/search?q=loon+ferries&source=lob/own")
+    assert texts(page, ".facet li") == ["lob/own 2", "Not removed 1", "Removed 1", "2024 1", "2023 1"]
+    page.get_by_role("link", name="Removed", exact=True).click()
+    assert texts(page, "#hits h3") == ["LOON FERRIES INCORPORATED: Secret harbour Removed"]
+    assert [hit["rid"] for hit in json.loads(downloaded(page, "JSON").read_text())] == ["M2"]
+    page.goto("/search?q=first+wording")
+    assert "in an earlier version" in page.inner_text("#hits")
+    page.goto("/search?q=zebra")
+    assert "No record holds" in page.inner_text(".empty")
+
+
+def test_a_record_compares_any_two_versions_and_shows_each_ones_page(page, room):
+    page.goto("/records/lob/own/M1")
+    assert texts(page, "#status .badge") == ["Listed"]
+    assert texts(page, "#compare del, #compare ins") == ["second", "third"]
+    page.select_option("[name=a]", "1")
+    page.get_by_role("button", name="Compare").click()
+    assert texts(page, "#compare del, #compare ins") == ["first", "third"]
+    for side, word in enumerate(["first", "third"]):
+        frame = page.locator("details[open] iframe").nth(side)
+        frame.scroll_into_view_if_needed()
+        assert frame.content_frame.locator("h1").inner_text() == f"The {word} wording"
+    body, citation = b"<h1>The first wording</h1>", page.input_value(".citation >> nth=0")
+    assert citation.startswith("The registry of Nowhere (lob/own), record M1. http://127.0.0.1:")
+    assert "/m1, fetched 20" in citation and citation.endswith(hashlib.sha256(body).hexdigest())
+    assert downloaded(page, "Download the exact file").read_bytes() == body
+    assert room.get(page.get_attribute("iframe >> nth=0", "src")).body == body
+    assert [each["version"] for each in room.get("/records/lob/own/M1?format=json").json()] == [1, 2, 3]
+
+
+def test_a_row_of_a_file_is_shown_with_the_files_hash(page, room):
+    page.goto("/records/pro/own/C1?a=1&b=2")
+    assert texts(page, ".differs")[0] == "Amount 240,000.00 2,400,000.00"
+    assert ["amount 240000.00" in row for row in texts(page, "#evidence .row")] == [True, False]
+    whole = downloaded(page, "Download the exact file").read_bytes()
+    assert b"Paint" in whole and page.input_value(".citation >> nth=0").endswith(hashlib.sha256(whole).hexdigest())
+
+
+def test_a_removed_record_says_so_and_gives_its_evidence(page):
+    page.goto("/records/lob/own/M2")
+    assert texts(page, "#status .badge") == ["Removed"]
+    assert texts(page, "#timeline strong") == ["First seen", "Missing", "Removed"]
+    assert check_evidence(downloaded(page, "Download the evidence")).rid == "M2"
+
+
+def test_any_rid_leads_to_its_record(page, room):
+    page.goto("/search?q=oddity")
+    addresses = page.locator("#hits h3 a").evaluate_all("links => links.map(link => link.href)")
+    reached = []
+    for address in addresses:
+        page.goto(address)
+        evidence = page.get_by_role("link", name="Download the evidence").evaluate("link => link.href")
+        reached.append(room.get(evidence.removeprefix(room.url).replace("wacz", "json")).json()[0]["rid"])
+    assert sorted(reached) == sorted(ODD_RIDS)
+    assert room.get("/records/own/odd/a/b//c/").status == 200
+
+
+def test_an_organization_has_sums_that_lead_to_their_records(page):
+    page.goto("/search?q=loon")
+    page.click("#organizations a >> nth=0")
+    assert page.inner_text("h1") == LOON
+    assert texts(page, "#totals .big") == ["$2,501,000.50", "$25.00", "$5,000.00", "2", "10"]
+    assert page.locator("#chart .lane").count() == 5
+    assert len(texts(page, "#spellings li")) == 2
+    page.click("#totals .big >> nth=0")
+    assert texts(page, "#timeline td.figure") == ["$2,500,000.00", "$1,000.50"]
+    assert sum(
+        Decimal(str(row["amount_to_sum"])) for row in json.loads(downloaded(page, "JSON").read_text())
+    ) == Decimal("2501000.50")
+    page.get_by_role("link", name="1 amount left out").click()
+    assert texts(page, "#timeline td.figure") == ["999.00 USD Not summed: not in Canadian dollars"]
+    page.click("#chart .lobbying a >> nth=0")
+    assert texts(page, "#timeline .wide > a") == ["Secret harbour"]
+
+
+def test_a_suggestion_is_accepted_undone_and_refused(page):
+    page.goto(f"/organizations/{LOON}")
+    for button, total in (("Same as", "$2,501,007.50"), ("Undo", "$2,501,000.50"), ("Different from", "$2,501,000.50")):
+        page.get_by_role("button", name=button).click(timeout=120_000)
+        page.wait_for_load_state()
+        assert texts(page, "#totals .big")[0] == total
+    assert "are different" in page.inner_text("#suggestions")
+    assert page.get_by_role("button", name="Same as").count() == 0
+
+
+def test_every_timeline_total_and_spelling_is_that_of_pipe_org_show(room):
+    warehouse, reasons = Warehouse(api.open_root()), set()
+    with warehouse.connect() as connection:
+        files = timelines.update(connection, warehouse.folder)
+        directory.prepare(connection)
+        for name in ("Heron Paving Ltd.", "Ministry of Roads", "Lake Party", LOON, "Ministry of Lakes"):
+            ((org_id,),) = connection.execute("SELECT org_id FROM organization_names WHERE name = ?", [name]).fetchall()
+            expected, kept = profiles.timeline(connection, org_id), timelines.Timeline(connection, files, org_id)
+            assert sorted(kept.page(timelines.Wanted(), 1000, 0), key=str) == sorted(expected, key=str)
+            assert timelines.totals(kept.days()) == profiles.totals(expected)
+            assert directory.spellings(connection, org_id) == profiles.spellings(connection, org_id)
+            reasons |= {entry.not_summed for entry in expected}
+    assert reasons >= {"probably also in pro/pd", "probably also in pro/fd", "copy"}
+
+
+@pytest.mark.parametrize("first", [date.min, date(1899, 12, 31), date(2024, 1, 1), date(2024, 3, 5)])
+@pytest.mark.parametrize("last", [date(2024, 3, 5), date.max])
+def test_a_chart_holds_every_day_whatever_the_span(first, last):
+    drawn = chart([timelines.Day("grant", "funder", "gra/fd", day, 1, Decimal(-5), 0, 0) for day in (first, last)])
+    (lane,) = drawn.lanes
+    assert lane.bars[0].first <= first <= lane.bars[0].last and lane.bars[-1].first <= last <= lane.bars[-1].last
+    assert all(0 <= bar.place < drawn.periods <= 40 for bar in lane.bars)
+
+
+def test_changes_are_filtered_and_are_a_feed(page, room):
+    page.goto("/changes")
+    page.select_option("[name=source]", "lob/own")
+    page.check("[value=missing]")
+    page.check("[value=removed]")
+    page.fill("[name=from]", "2024-01-01")
+    page.get_by_role("button", name="Filter").click()
+    assert texts(page, ".events .badge") == ["Removed", "Missing"]
+    feed = ElementTree.fromstring(room.get(page.get_by_role("link", name="Atom feed").get_attribute("href")).body)
+    assert [each.get("term") for each in feed.iterfind(".//{*}category")] == ["removed", "missing"]
+    assert feed.find("{*}entry/{*}link").get("href") == f"{room.url}/records/lob/own/M2"
+    assert "Amount: 240000.00 → 2400000.00" in "".join(
+        ElementTree.fromstring(room.get("/changes?format=atom").body).itertext()
+    )
+    page.goto("/changes?to=2020-01-01")
+    assert "No change fits" in page.inner_text(".empty")
+
+
+def test_a_watch_is_added_shows_its_matches_and_is_removed(page, project, site):
+    page.goto("/watches")
+    page.fill("[name=name]", "Tolls / péages?")
+    page.get_by_role("button", name="Add the watch").click()
+    assert "words or for names" in page.inner_text("[role=alert]")
+    page.fill("[name=words]", "toll*")
+    page.get_by_role("button", name="Add the watch").click(timeout=120_000)
+    assert page.inner_text("h1") == "Tolls / péages?" and "Nothing so far" in page.inner_text("#matches")
+
+    Listing(project, site, "own/new", {"T1": {"title": "Bridge tolls"}, "T2": {"title": "Parks"}}).crawl("2026-01-01")
+    watches.run(api.open_root())
+    page.reload(timeout=120_000)
+    assert texts(page, "#matches h3") == ["Bridge tolls"]
+    assert [row["rid"] for row in csv.DictReader(io.StringIO(downloaded(page, "CSV").read_text("utf-8-sig")))] == ["T1"]
+    page.click("#remove summary")
+    page.get_by_role("button", name="Yes, remove it").click()
+    assert "no watches yet" in page.inner_text("#watches") and not watches.listed(api.open_root())
+
+
+def test_a_source_says_what_it_covers_and_lacks(page):
+    page.goto("/sources")
+    page.click("#crawled a[href='/sources/own/odd']")
+    assert page.inner_text("#covers").startswith("4 to 5 March 2024: complete, and verified")
+    assert "7 March 2024. The crawl is not complete" in page.inner_text("#lacks")
+    page.get_by_role("link", name="2024", exact=True).click()
+    assert (texts(page, ".months .verified"), texts(page, ".months .incomplete")) == (["4", "5"], ["7"])
+    page.click(".months a")
+    assert texts(page, "#records h2") == ["10 records"]
+    page.goto("/sources/lob/own")
+    assert texts(page, ".facts dd")[-3:] == ["Detected, by every crawl or import.", "Tests.", "Open"]
+    page.goto("/sources/lob/fd")
+    assert "pipe lob fd crawl" in page.inner_text(".empty")
+
+
+LISTS = ["/search?q=loon&", "/changes?", "/organizations?", f"/organizations/{LOON.replace(' ', '%20')}?"]
+LISTS += ["/sources?", "/sources/pro/own?", "/records/pro/own/C1?"]
+
+
+@pytest.mark.parametrize("address", LISTS)
+def test_a_list_has_the_same_rows_in_each_format(room, address):
+    rows = room.get(f"{address}format=json").json()
+    as_csv = room.get(f"{address}format=csv")
+    header, *lines = csv.reader(io.StringIO(as_csv.body.decode("utf-8-sig"), newline=""))
+    sheet = openpyxl.load_workbook(io.BytesIO(room.get(f"{address}format=xlsx").body)).active
+    assert header == list(rows[0]) == [cell.value for cell in sheet[1]]
+    assert len(rows) == len(lines) == sheet.max_row - 1
+    assert as_csv.headers["Transfer-Encoding"] == "chunked"
+    assert not any(cell.startswith("=") for line in lines for cell in line)
+    assert not any(cell.data_type == "f" for line in sheet for cell in line)
+    assert (f"'{FORMULA}" in as_csv.text) == address.startswith("/organizations/")
+
+
+SCREENS = [each.rstrip("?&") for each in LISTS] + ["/", "/watches", "/nowhere", record_link("pro", "own", "C3")]
+CONTRAST = """() => {
+    const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(part => ((part / 255 + .055) / 1.055) ** 2.4)
+        .reduce((sum, part, place) => sum + part * [.2126, .7152, .0722][place], .05);
+    const behind = each => {
+        const colour = getComputedStyle(each).backgroundColor;
+        return colour === "rgba(0, 0, 0, 0)" ? behind(each.parentElement) : colour;
+    };
+    return Math.min(...[...document.querySelectorAll("body *")].filter(each => each.innerText).map(each => {
+        const ratio = light(getComputedStyle(each).color) / light(behind(each));
+        return Math.max(ratio, 1 / ratio);
+    }));
+}"""
+
+
+@pytest.mark.parametrize("address", SCREENS)
+def test_a_screen_fits_a_phone_is_legible_in_the_dark_and_keeps_text_as_text(page, room, address):
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.set_viewport_size({"width": 320, "height": 700})
+    page.goto(address)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    backgrounds = set()
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        assert page.evaluate(CONTRAST) >= 4.5
+        backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+    assert len(backgrounds) == 2 and page.locator("h1").count() == 1
+    assert page.locator("script, img").count() == 0
+    unnamed = "each => each.filter(field => !field.labels.length && !field.ariaLabel).length"
+    assert page.locator("input:not([type=hidden]), select, textarea").evaluate_all(unnamed) == 0
+    assert all(url.startswith(f"{room.url}/") for url in requested)
+
+
+def test_any_input_gets_a_clear_page(room):
+    values = ["", "%00", "%ff%fe", "'", '"', "-1", "0", "9" * 30, "%C2%B2", "0001-01-01", "9999-12-31", "9999", "*"]
+    values += ["%3Cscript%3E", "a" * 3000, "..%2F..", "%0D%0AX:1", "x%20" * 200]
+    names = [
+        "q",
+        "page",
+        "year",
+        "from",
+        "to",
+        "source",
+        "kind",
+        "status",
+        "format",
+        "a",
+        "b",
+        "role",
+        "name",
+        "amounts",
+    ]
+    chance = random.Random(1)
+    addresses = [
+        f"{chance.choice([*LISTS, '/watches?'])}{name}={value}" for name in names for value in chance.sample(values, 7)
+    ]
+    for value in values:
+        addresses += [
+            f"/records/pro/own/{value}",
+            f"/records/{value}/{value}/x",
+            f"/stored/{value}",
+            f"/stored/{value}/1",
+        ]
+        addresses += [f"/organizations/{value}", f"/sources/pro/{value}", f"/search?q={value}", f"/static/{value}"]
+    answers = {address: room.get(address) for address in addresses}
+    for value in values[:6]:
+        for target in ("/watches", "/watches/remove", f"/organizations/{LOON.replace(' ', '%20')}"):
+            form = f"name={value}&kind=x{value}&words={value}&verdict=same&other={value}"
+            answers[f"{target} {form}"] = room.get(target, "POST", form)
+    answers["large"], answers["put"] = room.get("/watches", "POST", "x" * 1_000_001), room.get("/", "PUT")
+    assert [address[:80] for address, answer in answers.items() if answer.status >= 500] == []
+    for answer in answers.values():
+        assert "<script>" not in answer.text and "Traceback" not in answer.text
+        assert answer.status < 400 or 'role="alert"' in answer.text
