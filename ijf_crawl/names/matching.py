@@ -58,7 +58,11 @@ def match(readings: dict[str, Reading], same: Sequence[Pair] = (), different: Se
         found = (by_core.get(unspaced(core)) for core in reading.others if is_distinctive(core))
         return sorted({ids[names[0]] for names in found if names and names[0] in readings})
 
-    return [Match(name, ids[name], *reasons.get(name, (None, None)), members(each)) for name, each in readings.items()]
+    def found(name: str) -> Match:
+        joined_to, reason = reasons.get(name, (None, None))
+        return Match(name, ids[name], joined_to, reason, members(readings[name]))
+
+    return [*map(found, readings)]
 
 
 def _join_by_core(groups: "_Groups", readings: dict[str, Reading]) -> dict[str, list[str]]:
