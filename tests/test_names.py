@@ -45,6 +45,8 @@ def test_the_name_key_is_the_same_in_sql_and_python():
         ("Institut Tourbière d'optique (ITO)", "INSTITUT TOURBIERE D OPTIQUE"),
         ('Loon Paving Inc. ("Loon")', "Loon Paving (LoPav)", "Loon Paving"),
         ("Ann Lee o/a Loon Paving", "Loon Paving"),
+        ("Loon Northern Railway Compnay", "Loon Northern Railway Co. (LN)"),
+        ("9123-4567 Québec inc.", "91234567 QC INC", "9123-4567 Quebec Inc. (f.a.s.r.s. Pavage Loon)", "Pavage Loon"),
         (
             "Tundra Research Council",
             "Conseil de recherches Tundra / Tundra Research Council",

@@ -10,6 +10,7 @@ from ijf_crawl.names import words as known
 from ijf_crawl.names.keys import plain
 
 _ELISION = re.compile(r"(?i)\b([dl])['’](?=\w)")
+_QUEBEC_NUMBER = re.compile(r"\b(\d{4}) (\d{4})(?= q(?:uebec|c)\b)")
 _GLUED_FORM = re.compile(r"(?<=[a-z]{4})(?:ltd|ltee|limited)$|(?<=[a-z]{3}[asy])inc$|(?<= co)ltd$")
 _LONG_FORMS = re.compile(r" (?:limited (?:liability )?partnership|societe en commandite|l p|s e n c(?: r l)?)$")
 _LONG_COMMON = sorted(form for word in known.COMMON for form in (word, f"{word}s") if len(form) >= 7)
@@ -20,10 +21,11 @@ _SMALL_WORDS = re.compile(r" (?:of|the|de|du|des|la|le)(?= )")
 
 
 def core_of(text: str) -> str:
-    words = _GLUED_FORM.sub("", _LONG_FORMS.sub("", plain(_ELISION.sub(r"\1 ", text)))).split()
+    spelling = _QUEBEC_NUMBER.sub(r"\1\2", plain(_ELISION.sub(r"\1 ", text)))
+    words = _GLUED_FORM.sub("", _LONG_FORMS.sub("", spelling)).split()
     if len(words) > 1 and words[0] in known.ARTICLES:
         del words[0]
-    while len(words) > 1 and words[-1] in _AT_THE_END:
+    while len(words) > 1 and (words[-1] in _AT_THE_END or usual(words[-1]) in known.LEGAL_FORMS):
         words.pop()
     # Co begins Co-op, and is no legal form there.
     return " ".join(usual(word) for place, word in enumerate(words) if not place or word not in _ANYWHERE)

@@ -89,7 +89,9 @@ def _parts(name: str, text: str, spelling: str) -> tuple[Shape, str, list[str]]:
             return Shape.BILINGUAL, cores[0], cores[1:]
     if bracketed := _BRACKETED.search(text):
         inside, outside = core_of(bracketed[1]), core_of(text.replace(bracketed[0], " "))
-        if outside.startswith(f"{inside} ") or _is_short_for(inside, outside, most_letters=4):
+        first_words = " ".join(outside.split()[: len(inside)])
+        is_its_start = outside.startswith(f"{inside} ") or _is_short_for(inside, first_words)
+        if is_its_start or _is_short_for(inside, outside, most_letters=4):
             return Shape.SHORT_FORM, outside, [inside]
         if _is_short_for(outside, inside):
             return Shape.SHORT_FORM, inside, [outside]

@@ -25,7 +25,7 @@ SHORT_FORMS = _pairs("""
     intl,internationale=international assoc=associate assn=association bros=brother svc,svcs=service mfg=manufacturing
     mgmt,mgt=management center,ctr=centre defense=defence dept=department univ=university cdn=canadian
     cda,canda,cananda,cnada,canad=canada saint=st sainte=ste groupe,grp=group energie=energy sys,systeme=system
-    associe,associes=associate tech,technologie=technology entreprise=enterprise
+    associe,associes=associate tech,technologie=technology entreprise=enterprise ont=ontario qc=quebec
 """)
 PLACES = word_set("""
     ab bc mb nb nl ns nt nu on pe pei qc sk yt ont que alberta british columbia manitoba new brunswick newfoundland
@@ -40,7 +40,7 @@ NO_SLIPS = word_set("""
     painting pointing trading grading draining contacting heading hearing healing seating healthy secretary conversation
     conservation mining milling rooting lending leading dental mental medial natural neutral traveler
     contractual constriction communion produce protect protection prospect bidding capitol unity marina
-    designer designed canadien canadiens interior exterior import export internal external
+    designer designed canadien canadiens interior exterior import export internal external constructing
 """)
 #: Kinds of body for which Canada tells the federal or national one from a province's.
 NOT_COMPANIES = word_set("""
@@ -77,6 +77,7 @@ ENGLISH_FOR = _pairs("""
     banquier=banker comptable=accountant pharmacien=pharmacist enseignant=teacher etudiant=student
     fabricant=manufacturer exportateur=exporter eleveur=breeder sang=blood faune=wildlife reseaux=network
     immobilier=realty placement=investment entrepreneur=contractor produit=product equipement=equipment
+    commerce,negoce=trading
 """)
 #: What a name says of its trade and form, and not of who it is.
 COMMON = word_set("""
