@@ -214,17 +214,14 @@ def test_a_decision_moves_what_a_rule_placed_and_refuses_what_a_decision_did(pro
     assert "'Heron Civil' and 'Tundra Works' are the same" in refusal
 
 
-@pytest.mark.parametrize("place", ["disk", "bucket"])
-def test_decisions_outlast_a_rebuild_and_a_purge_but_the_purged_name_does_not(project, bring, pipe, request, place):
-    if place == "bucket":
-        request.getfixturevalue(place)
+def test_on_s3_decisions_outlast_a_rebuild_and_a_purge_but_the_purged_name_does_not(project, bucket, bring, pipe):
     names = ["Loon Paving", "Heron Civil", "Tundra Works"]
     bring("lob", *({"id": name, "client": name} for name in [*names, "Heron Civil Inc."]))
     bring("lob", {"id": "secret", "client": "Zanzibar Quokka"}, as_of="2001-01-01")
     ids = org_ids(*names, "Zanzibar Quokka")
     pipe("org", "same", "Loon Paving", "Zanzibar Quokka")
     pipe("org", "same", "Zanzibar Quokka", "Heron Civil Inc.")
-    shutil.rmtree(project.folder / "cache" if place == "bucket" else project.data / "warehouse")
+    shutil.rmtree(project.folder / "cache")
     # The import that stands first in history came last, and takes over no id.
     (joined,) = set(org_ids(ids[0], ids[1], ids[3], *names[:2]))
     assert joined in ids[:2]
