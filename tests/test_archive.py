@@ -85,6 +85,7 @@ def test_warcio_reads_the_warc_export(project, registry, name):
                 record.content_stream().read(),
             )
             for record in ArchiveIterator(file, check_digests="raise")
+            if record.rec_type != "request"
         ]
     assert records == [(fetch["url"], "200", fetch["body"]) for fetch in fetches]
 

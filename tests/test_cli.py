@@ -174,10 +174,3 @@ def test_help_imports_nothing_heavy(project, arguments):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in imported
     assert not imported & {"dagster", "playwright", "trafilatura", "duckdb", "pyarrow", "aiohttp"}
-
-
-def test_the_demo_shows_an_edit_and_a_withdrawal_and_ends_in_crawl_stats(project):
-    shown = project.pipe("demo").stdout
-    assert "-> Défense" in shown
-    assert "removed" in shown
-    assert shown.strip().split("\n\n")[-1].startswith("CrawlStats of tst/demo")

@@ -1,7 +1,7 @@
 -- A row for each request, without its body. That is in the row `holder_number` of the file of `holder_crawl_id`.
 -- materialized: per_crawl
 SELECT
-    * EXCLUDE (slot, body, file, row_number, body_in) REPLACE (headers::JSON AS headers),
+    * EXCLUDE (slot, redirect_statuses, body, file, row_number, body_in) REPLACE (headers::JSON AS headers),
     coalesce(split(body_in, '/')[1], crawl_id) AS holder_crawl_id,
     coalesce(split(body_in, '/')[2]::BIGINT, row_number) AS holder_number
 FROM (

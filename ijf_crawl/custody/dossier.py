@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ijf_crawl.custody.pages import is_intact
+from ijf_crawl.custody.verify import lost_crawls
 from ijf_crawl.display import one_line
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.fetch.response import BUSY
@@ -17,6 +18,8 @@ from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.schemas import utc
+from ijf_crawl.store.warc import addresses
+from ijf_crawl.text.content import visible
 from ijf_crawl.warehouse import questions
 from ijf_crawl.warehouse.export import rows
 from ijf_crawl.warehouse.models import quoted
@@ -30,7 +33,7 @@ _OF_A_CRAWL = (
     "crawl_id, archive_id, mode, from_date, to_date, started_at, finished_at, listed_at, status, completeness, "
     "records, expected_records, as_of, settings"
 )
-_OF_A_PAGE = "crawl_id, pass_number, fetch_id, label, data, blob, data_hash, visible_hash, text, visible_text, metadata"
+_OF_A_PAGE = "crawl_id, pass_number, fetch_id, label, data, blob, data_hash, visible_hash, text, metadata"
 
 
 class Omission(StrEnum):
@@ -137,7 +140,7 @@ class Dossier:
                 )
         if purged.unfinished:
             raise IjfError(f"A purge in {name} has not finished. Run `pipe purge` again, and then this command.")
-        if damaged := self.source["damaged_files"]:
+        if damaged := [*self.source["damaged_files"], *lost_crawls(self._archive)]:
             raise IjfError(
                 f"{name} has damaged or missing files, so a version of the record could be left out: "
                 f"{', '.join(damaged[:3])}. Restore them from a backup. `pipe verify` lists all damage."
@@ -153,10 +156,12 @@ class Dossier:
         archive = self._archive
         if not archive.purged.entries:
             return set()
-        hashes = {response["sha256"] for entry in archive.purged.entries for response in entry["responses"] or ()}
-        later = [each["fetch_id"] for crawl in archive.crawls() for each in crawl.get("purged_sightings") or ()]
+        holding = {each["fetch_id"] for entry in archive.purged.entries for each in entry["responses"] or ()}
+        holding |= {each["fetch_id"] for crawl in archive.crawls() for each in crawl.get("purged_sightings") or ()}
+        # A page of this record that only reads the same as one of the purged record's own is not that record's.
+        shared = [fetch_id for fetch_id in holding if not archive.purged.is_own(fetch_id)]
         query = "SELECT sha256 FROM steps.fetch_index WHERE fetch_id IN (SELECT unnest(?::VARCHAR[]))"
-        return hashes | {sha256 for (sha256,) in self._connection.execute(query, [later]).fetchall()}
+        return {sha256 for (sha256,) in self._connection.execute(query, [shared]).fetchall()}
 
     def _versions(self) -> list[Version]:
         sightings = self._rows(f"""
@@ -195,8 +200,8 @@ class Dossier:
     def _excerpt(self, page: Row) -> Excerpt:
         exhibit = self._exhibits[page["fetch_id"]]
         is_part = page["data_hash"] != (exhibit.sha256 or "")[:32]
-        is_markup = (page["data"] or "").lstrip().startswith("<")
-        text = page["data"] if is_part and not is_markup else page["visible_text"] or page["text"]
+        # A document has no data but its bytes, and a crawl with `no_text` stored no text.
+        text = page["text"] if page["data"] is None else " ".join(visible(page["data"]).split())
         may_show = is_part or exhibit.omission in (None, Omission.TOO_LARGE)
         is_ocr = "ocr_pages" in str(page["metadata"])
         return Excerpt(page["fetch_id"], page["label"], is_part, is_ocr, text if may_show else None)
@@ -260,7 +265,7 @@ def _exhibit(fetch: Fetch, omission: Omission | None) -> Exhibit:
         method=fetch.method,
         url=shareable(fetch.url),
         request_body=fetch.request_body and shareable(fetch.request_body),
-        redirected_to=[*map(shareable, [*response.redirects, response.url][1:])],
+        redirected_to=addresses(fetch)[1:],
         status=None if fetch.is_import else 304 if fetch.is_not_modified else response.status,
         bytes=fetch.size,
         sha256=fetch.sha256,

@@ -43,6 +43,22 @@ def digest_of(crawls: list[Sealed], as_of: datetime) -> str:
     return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
+def lost_crawls(archive: Archive) -> list[str]:
+    """The `crawls` files that are missing although their responses are there. The warehouse cannot notice these."""
+    root, where = archive.root, (archive.db, archive.s)
+    fetched, published = (
+        {Path(path).stem for path in root.stamps(folder(table, *where))} for table in ("fetches", "crawls")
+    )
+    lost = fetched - published
+    for name in root.checkpoints(folder("checkpoints", *where)) if lost else ():
+        lost -= {each for path in root.checkpoint_files(name) for each in _crawl_ids(root, path)}
+    return [archive.path("crawls", crawl_id) for crawl_id in sorted(lost)]
+
+
+def _crawl_ids(root: Root, checkpoint_file: str) -> set[str]:
+    return {line["crawl_id"] for line in lines_of(root.local(checkpoint_file)) if "crawl_id" in line}
+
+
 class Verification:
     def __init__(self, archive: Archive, on_fault: Callable[[str], None], on_notice: Callable[[str], None]) -> None:
         self._archive, self._root, self._on_fault, self._on_notice = archive, archive.root, on_fault, on_notice
@@ -78,7 +94,7 @@ class Verification:
         for name in self._root.checkpoints(folder("checkpoints", self._archive.db, self._archive.s)):
             for path in self._root.checkpoint_files(name):
                 with self._noting():
-                    crawl_ids |= {line["crawl_id"] for line in lines_of(self._root.local(path)) if "crawl_id" in line}
+                    crawl_ids |= _crawl_ids(self._root, path)
         return crawl_ids
 
     def _check_strays(self, stored: list[str], known: set[str]) -> None:

@@ -1,4 +1,4 @@
-"""What the demo's lobbying registry and contracts file hold, before and after they are tampered with. All is invented."""
+"""The invented records of the demo's lobbying registry and contracts file, before and after they are tampered with."""
 
 import random
 from datetime import date, timedelta

@@ -32,6 +32,6 @@ def crawl(root: Root) -> None:
         done = sum(row["status"] == "complete" for row in Archive(root, *source.split("/")).crawls())
         for is_tampered in stages[done:]:
             with site.serve(is_tampered) as url:
-                outcome = api.crawl(source, hist=True, data=root, build=False, stand_in=url)
+                outcome = api.crawl(source, hist=True, data=root, build=False, no_text=True, stand_in=url)
             if not outcome.is_complete:
                 raise IjfError(f"{outcome}\nDelete {root.uri}, and run the demo again.")

@@ -16,7 +16,7 @@ from ijf_crawl.fetch.call import Call, prepare, redacted
 from ijf_crawl.fetch.cookies import Cookies
 from ijf_crawl.fetch.guard import AddressGuard
 from ijf_crawl.fetch.pace import Pace
-from ijf_crawl.fetch.response import BUSY, Fault, Fetcher, FetchError, Response
+from ijf_crawl.fetch.response import BUSY, Fault, Fetcher, FetchError, Response, turns_into_get
 from ijf_crawl.fetch.robots import Robots
 from ijf_crawl.protocol.settings import Settings
 from ijf_crawl.protocol.tree import Request
@@ -81,6 +81,7 @@ class Client:
 
     async def _follow(self, call: Call, obey_robots: bool, redirects: list[str]) -> Response:
         cookies: list[tuple[str, str]] = []
+        statuses: list[int] = []
         retried = False
         while True:
             origin = self._origins.get(call.origin) or self._meet(call)
@@ -94,8 +95,10 @@ class Client:
                 cookies += received
             if response.status not in _REDIRECTS or "location" not in response.headers:
                 response.redirects, response.cookies, response.retried = redirects, cookies, retried
+                response.redirect_statuses = statuses
                 return response
             redirects.append(call.url)
+            statuses.append(response.status)
             if len(redirects) > self._settings.max_redirects:
                 raise FetchError(Fault.REDIRECTS, f"over {self._settings.max_redirects}; see max_redirects")
             call = _redirected(call, response)
@@ -196,7 +199,7 @@ def _redirected(call: Call, response: Response) -> Call:
         raise FetchError(Fault.PROTOCOL, f"bad redirect: {error}") from error
     method, body = call.method, call.body
     headers = {name: value for name, value in call.headers.items() if name not in _VALIDATORS}
-    if (response.status == 303 and method != "HEAD") or (response.status in (301, 302) and method == "POST"):
+    if turns_into_get(method, response.status):
         method, body = "GET", None
         headers.pop("content-type", None)
     if target.origin not in (call.origin, call.origin.replace("http://", "https://")):

@@ -54,6 +54,8 @@ class Response:
     rendered: bool = False
     fault: Fault | None = None
     error: str | None = None
+    #: The status with which each of `redirects` answered. Earlier releases did not store it.
+    redirect_statuses: list[int] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -65,6 +67,11 @@ class Response:
 
     def content(self) -> bytes:
         return self.file.read_bytes() if self.file else self.body
+
+
+def turns_into_get(method: str, status: int | None) -> bool:
+    """Whether a redirect with this status is followed by a GET with no body, as a browser does."""
+    return (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST")
 
 
 class Fetcher(Protocol):

@@ -90,6 +90,7 @@ class Fetch:
             "headers": response.headers,
             "fetched_at": response.fetched_at,
             "redirects": response.redirects,
+            "redirect_statuses": response.redirect_statuses,
             "cookies": response.cookies,
             "retried": response.retried,
             "rendered": response.rendered,
@@ -115,6 +116,7 @@ class Fetch:
             line["rendered"],
             line["fault"] and Fault(line["fault"]),
             line["error"],
+            line.get("redirect_statuses", []),
         )
         values: list[Any] = [
             *line["request"],
@@ -151,6 +153,7 @@ class Fetch:
             "rendered": response.rendered,
             "error_kind": response.fault,
             "error": response.error,
+            "redirect_statuses": response.redirect_statuses,
         }
 
     @classmethod
@@ -165,6 +168,7 @@ class Fetch:
             rendered=row["rendered"],
             fault=row["error_kind"] and Fault(row["error_kind"]),
             error=row["error"],
+            redirect_statuses=row.get("redirect_statuses") or [],
         )
         request = (row[name] for name in ("slot", "walk", "role", "label", "method", "url", "request_body"))
         stored = (row[name] for name in ("sha256", "bytes", "body_path", "same_as", "fetch_id"))

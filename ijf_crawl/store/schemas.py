@@ -87,6 +87,7 @@ FETCHES = pa.schema(
         "rendered": pa.bool_(),
         "error_kind": _TEXT,
         "error": _TEXT,
+        "redirect_statuses": pa.list_(_COUNT),
     }
 )
 

@@ -4,12 +4,14 @@ import io
 import uuid
 from collections.abc import Iterable
 from http.client import responses
+from itertools import pairwise, zip_longest
 from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import urlsplit
 
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
+from ijf_crawl.fetch.response import turns_into_get
 from ijf_crawl.protocol.secrets import shareable, without_secrets
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch
@@ -22,7 +24,8 @@ _TRANSPORT_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 # Each record says where it falls short of what crossed the wire.
 _OF_A_REQUEST = "Rebuilt from the stored method, address and body, less credentials. Its headers were not stored."
-_OF_A_REDIRECT = "Only the addresses of this redirect were stored."
+_OF_A_REDIRECT = "Rebuilt from the stored status and addresses. Its other headers, body and time were not stored."
+_OF_A_MOVE = "Only the addresses were stored, and not how one led to the other."
 _OF_A_304 = "The site answered 304. The body, and headers that the site did not repeat, are those of {}."
 _OF_A_RENDERING = "The page as a browser had built it, and not the bytes that the site sent."
 _OF_AN_IMPORT = "A file that a person supplied. It was not fetched."
@@ -50,6 +53,13 @@ def write_warc(crawls: Iterable[tuple[Archive, str]], out: BinaryIO, compress: b
                 warc.add(archive, fetch)
 
 
+def addresses(fetch: Fetch) -> list[str]:
+    """From the one that was asked for to the one that answered, or at which a browser ended."""
+    response = fetch.response
+    asked = response.redirects or ([] if fetch.final_url == fetch.url else [fetch.url])
+    return [*map(shareable, [*asked, response.url])]
+
+
 class Warc:
     def __init__(self, out: BinaryIO, compress: bool, is_indexed: bool = False) -> None:
         """An indexed file keeps its `captures`, and holds once a body that is stored once."""
@@ -61,35 +71,50 @@ class Warc:
     def add(self, archive: Archive, fetch: Fetch) -> None:
         """Raises if the body is not the one that was fetched."""
         response = fetch.response
-        hops = [*map(shareable, [*response.redirects, response.url])]
         facts = {"WARC-Date": f"{utc(response.fetched_at):%Y-%m-%dT%H:%M:%S.%fZ}", FETCH_ID: str(fetch.fetch_id)}
-        answer = facts | {"WARC-Record-ID": f"<urn:uuid:{uuid.uuid4()}>", "IJF-SHA256": str(fetch.sha256)}
-        for place, url in enumerate(hops if not fetch.is_import else ()):
-            is_last = place == len(hops) - 1
-            # A redirect may turn a POST into a GET, and whether it did was not stored.
-            if place == 0 or fetch.method in ("GET", "HEAD"):
-                link = {"WARC-Concurrent-To": answer["WARC-Record-ID"]} if is_last else {}
-                self._add_request(fetch.method, url, fetch.request_body if place == 0 else None, facts | link)
-            if not is_last:
-                self._add_redirect(url, hops[place + 1], facts)
+        answer = facts | {"WARC-Record-ID": _new_id(), "IJF-SHA256": str(fetch.sha256)}
+        if not fetch.is_import:
+            self._add_way_there(fetch, facts, answer["WARC-Record-ID"])
         with archive.open_body(fetch) as body:
-            self._add_response(hops[-1], fetch, body, answer)
+            self._add_response(shareable(response.url), fetch, body, answer)
 
     def add_own_page(self, url: str, date: str, page: bytes) -> None:
         facts = {"WARC-Date": date, "IJF-Note": "Written by ijf-crawl. It was not fetched."}
         self._capture(self._record("resource", url, page, facts, warc_content_type="text/html; charset=utf-8"), 200)
 
+    def _add_way_there(self, fetch: Fetch, facts: dict[str, str], answer_id: str) -> None:
+        response, hops = fetch.response, addresses(fetch)
+        method: str | None = fetch.method
+        body = fetch.request_body
+        # Where the last redirect led is not known if a script may have gone on from there.
+        statuses = response.redirect_statuses[: -1 if response.rendered else None]
+        for (url, target), status in zip_longest(pairwise(hops), statuses[: len(hops) - 1]):
+            redirect_id = _new_id()
+            if method:
+                self._add_request(method, url, body, facts | {"WARC-Concurrent-To": redirect_id})
+            self._add_redirect(url, target, status, facts | {"WARC-Record-ID": redirect_id})
+            if status is None and method not in ("GET", "HEAD"):
+                method = None  # It may or may not have become a GET.
+            elif method and turns_into_get(method, status):
+                method, body = "GET", None
+        if method and (len(hops) == 1 or not response.rendered):
+            self._add_request(method, hops[-1], body, facts | {"WARC-Concurrent-To": answer_id})
+
     def _add_request(self, method: str, url: str, text: str | None, facts: dict[str, str]) -> None:
-        parts, body = urlsplit(url), shareable(text or "").encode()
-        target = url.partition(parts.netloc)[2] or "/"
-        headers = [("host", parts.netloc), *([("content-length", str(len(body)))] if body else [])]
+        host, body = urlsplit(url).netloc, shareable(text or "").encode()
+        target = url.partition(f"//{host}")[2] or "/"
+        headers = [("host", host), *([("content-length", str(len(body)))] if body else [])]
         http = StatusAndHeaders(f"{method} {target} HTTP/1.1", headers, is_http_request=True)
         facts = facts | {"IJF-Note": _OF_A_REQUEST}
         self._writer.write_record(self._record("request", url, body, facts, http_headers=http))
 
-    def _add_redirect(self, url: str, target: str, facts: dict[str, str]) -> None:
-        fields = f"redirects-to: {target}\r\n".encode()
-        self._writer.write_record(self._record("metadata", url, fields, facts | {"IJF-Note": _OF_A_REDIRECT}))
+    def _add_redirect(self, url: str, target: str, status: int | None, facts: dict[str, str]) -> None:
+        if status is None:
+            fields = f"redirects-to: {target}\r\n".encode()
+            self._writer.write_record(self._record("metadata", url, fields, facts | {"IJF-Note": _OF_A_MOVE}))
+        else:
+            facts, http = facts | {"IJF-Note": _OF_A_REDIRECT}, _head(status, {"location": target}, 0)
+            self._capture(self._record("response", url, b"", facts, http_headers=http), status)
 
     def _add_response(self, url: str, fetch: Fetch, body: BinaryIO, facts: dict[str, str]) -> None:
         response, status = fetch.response, fetch.response.status or 0
@@ -125,6 +150,10 @@ class Warc:
             mime = ((record.http_headers or record.rec_headers)["Content-Type"] or "").partition(";")[0]
             is_revisit, length = record.rec_type == "revisit", self._out.tell() - offset
             self.captures.append(Capture(url, date, is_revisit, mime, status, digest, offset, length))
+
+
+def _new_id() -> str:
+    return f"<urn:uuid:{uuid.uuid4()}>"
 
 
 def _head(status: int, headers: dict[str, str], size: int) -> Any:
