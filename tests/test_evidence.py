@@ -188,7 +188,7 @@ def test_a_row_comes_with_its_files_and_each_is_held_once(project, server, monke
         "response",
     ]
     assert opened.entries[0].kind == "resource" and not opened.holds(str(project.folder))
-    for words in ("2024-04-01, the date given", "A person supplied it", "No second check", "the whole dataset"):
+    for words in ("2024-04-01, the date given", "A person supplied it", "No second check", "the whole dataset and found 1 record. The"):
         assert words in opened.report
 
     monkeypatch.setattr(dossier, "LARGEST_BODY", 10)
@@ -321,6 +321,7 @@ def test_a_damaged_store_is_refused_and_nothing_is_written(project, ledger, pipe
         file.write_bytes(original)
     for arguments, words in {
         ("own", "reg", "R9", "-o", "a.wacz"): "no record 'R9'",
+        ("own", "reg", "'\0\udcff", "-o", "a.wacz"): "has no record",
         ("own", "rag", "R1", "-o", "a.wacz"): "Did you mean own/reg",
         ("own", "reg", "-o", "a.wacz"): "DB S RID",
         ("own", "reg", "R1", "-o", "a.pdf"): "-o a.wacz",

@@ -1,5 +1,6 @@
 """Gathers what is stored of one record's history, and checks it against its hashes."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -147,7 +148,7 @@ class Dossier:
             )
 
     def _record(self) -> Row:
-        for record in self._rows(f"FROM records WHERE {self._of_record}"):
+        for record in self._rows(f"FROM records WHERE {self._of_record}") if _can_be_stored(self.rid) else ():
             return record
         raise UsageError(f"{self.db}/{self.s} has no record {one_line(self.rid)!r}. `pipe search` finds a record's id.")
 
@@ -248,6 +249,10 @@ class Dossier:
         if fetch.size and fetch.sha256 in self._with_purged:
             return Omission.HOLDS_PURGED
         return Omission.TOO_LARGE if fetch.size > LARGEST_BODY and not self._everything else None
+
+
+def _can_be_stored(rid: str) -> bool:
+    return not re.search("[\0\ud800-\udfff]", rid)
 
 
 def _lists_records(fetch: Row, own_urls: set[str]) -> bool:

@@ -138,12 +138,11 @@ def _report(dossier: Dossier, created: str) -> str:
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         # Controls in crawled text could reorder the words around it.
         finalize=lambda value: terminal(value) if type(value) is str else value,
     )
-    environment.filters |= {"counted": counted, "cell": cell, "moment": "{:%Y-%m-%d %H:%M:%S} UTC".format}
+    environment.filters |= {"counted": counted, "readable": _readable, "moment": "{:%Y-%m-%d %H:%M:%S} UTC".format}
     return environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8")).render(
         dossier=dossier,
         created=datetime.fromisoformat(created),
@@ -151,6 +150,10 @@ def _report(dossier: Dossier, created: str) -> str:
         numbers={exhibit.fetch_id: number for number, exhibit in enumerate(dossier.exhibits, 1)},
         marked=for_reading,
     )
+
+
+def _readable(value: object) -> str:
+    return "; ".join(map(cell, value)) if isinstance(value, list) else cell(value)
 
 
 def _faults_of_responses(manifest: dict[str, Any], responses: IO[bytes]) -> Iterator[str]:

@@ -20,6 +20,8 @@ _SHARED_NAME = (
     rf"(?:{_SECRET_NAME}|sig|jwt|[\w.-]*(?:signature|credential"
     r"|(?:security|session|bearer|id|[cx]srf|authenticity|verification)[-_]?token))"
 )
+# Within an encoded value, a name that could hold % would run on to the end from every quotation mark.
+_NESTED_NAME = _SHARED_NAME.replace("$%", "$")
 _SHARED_SECRETS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -28,8 +30,8 @@ _SHARED_SECRETS = [
         rf'(name="{_SHARED_NAME}"\r\n\r\n)[^\r]*',
         rf"(<(?:\w+:)?{_SHARED_NAME}(?:\s[^<>]*)?(?<!/)>)(?:<!\[CDATA\[.*?]]>|[^<]*)",
         # An address, or JSON, that is itself the value of a field.
-        rf"((?:%3F|%26){_SHARED_NAME}%3D)(?:(?!%26)[^&#\s])*",
-        rf"(%22{_SHARED_NAME}%22%3A(?:\+|%20)*%22)(?:%5C%22|(?!%22)[^&#\s])*",
+        rf"((?:%3F|%26){_NESTED_NAME}%3D)(?:(?!%26)[^&#\s])*",
+        rf"(%22{_NESTED_NAME}%22%3A(?:\+|%20)*%22)(?:%5C%22|(?!%22)[^&#\s])*",
         rf'(\\"{_SHARED_NAME}\\"\s*:\s*\\")(?:\\\\\\"|(?!\\").)*',
     )
 ]

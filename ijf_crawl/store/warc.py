@@ -23,7 +23,7 @@ FETCH_ID = "IJF-Fetch-Id"
 _TRANSPORT_HEADERS = ("content-encoding", "transfer-encoding", "content-length")
 _NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 # Each record says where it falls short of what crossed the wire.
-_OF_A_REQUEST = "Rebuilt from the stored method, address and body, less credentials. Its headers were not stored."
+_OF_A_REQUEST = "Rebuilt, less credentials. Its headers were not stored, and its body only as text, cut if long."
 _OF_A_REDIRECT = "Rebuilt from the stored status and addresses. Its other headers, body and time were not stored."
 _OF_A_MOVE = "Only the addresses were stored, and not how one led to the other."
 _OF_A_304 = "The site answered 304. The body, and headers that the site did not repeat, are those of {}."
