@@ -188,7 +188,12 @@ def test_a_row_comes_with_its_files_and_each_is_held_once(project, server, monke
         "response",
     ]
     assert opened.entries[0].kind == "resource" and not opened.holds(str(project.folder))
-    for words in ("2024-04-01, the date given", "A person supplied it", "No second check", "the whole dataset and found 1 record. The"):
+    for words in (
+        "2024-04-01, the date given",
+        "A person supplied it",
+        "No second check",
+        "the whole dataset and found 1 record. The",
+    ):
         assert words in opened.report
 
     monkeypatch.setattr(dossier, "LARGEST_BODY", 10)

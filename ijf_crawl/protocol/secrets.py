@@ -15,7 +15,7 @@ _SECRET_JSON = re.compile(rf'("{_SECRET_NAME}"\s*:\s*)"(?:[^"\\]|\\.)*"', re.IGN
 _SECRET_PART = re.compile(rf'(name="{_SECRET_NAME}"\r\n\r\n)[^\r]*', re.IGNORECASE)
 _USER_INFO = re.compile(r"(?<=//)[^/?#\s\"]*@")
 _is_secret_header = lru_cache(256)(re.compile("auth|cookie|secret|key|session|csrf|xsrf|token|passw", re.I).search)
-# A stored address names a page, so storing redacts no more than it always has. What is handed to others loses these too.
+# What is handed to others loses these too. A stored address keeps them, as changing it would rename its page.
 _SHARED_NAME = (
     rf"(?:{_SECRET_NAME}|sig|jwt|[\w.-]*(?:signature|credential"
     r"|(?:security|session|bearer|id|[cx]srf|authenticity|verification)[-_]?token))"
