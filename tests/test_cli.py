@@ -56,7 +56,7 @@ def test_exit_codes(pipe, registry):
         ((*CRAWL, "--rps", "nan"), "rps is nan"),
         ((*CRAWL, "--concurrency", "0"), "concurrency is 0"),
         (("own", "reg", "import", __file__), "reads no files"),
-        (("export", "-o", "out.xlsx"), "--format"),
+        (("export", "-o", "out.ods"), "--format"),
         (("stats", "own", "rge"), "Did you mean own/reg?"),
         (("show", "nonsense"), "no fetch"),
     ],

@@ -170,7 +170,7 @@ def test_w3_titles_are_those_on_the_cards(crawl, project, server, shared):
     assert json.loads(card["fields"])["title"] == title
 
 
-def test_canadabuys_gives_17_notices_and_one_amended_today_is_among_them(crawl, records, server, shared):
+def test_canadabuys_gives_17_notices_and_one_amended_today_is_among_them(project, crawl, records, server, shared):
     folder = shared / "sources/pro_fd"
     tenders = folder / "newTenderNotice-nouvelAvisAppelOffres.csv"
     awards = fixture_of("pro/fd").folder / "awards.csv"
@@ -189,8 +189,10 @@ def test_canadabuys_gives_17_notices_and_one_amended_today_is_among_them(crawl, 
     catalogues = "".join(file.read_text(encoding="utf-8") for file in folder.glob("ckan_*.json"))
     assert all(f"https://{hit.headers['Host']}{hit.path}" in catalogues for hit in server.hits())
     assert ["award" in hit.path for hit in server.hits()] == [False, False, True]
-    assert records(crawl("pro/fd", "2025-12-24")) == everything
-    assert len(records(crawl("pro/fd", hist=True))) == 18
+    # Later snapshots are stored by reference, so they are read through the warehouse.
+    for again in (crawl("pro/fd", "2025-12-24"), crawl("pro/fd", hist=True)):
+        versions = project.sql(f"SELECT rid, rdate, fields FROM record_versions WHERE crawl_id = '{again.crawl_id}'")
+        assert {rid: json.loads(fields) | {"rdate": rdate} for rid, rdate, fields in versions} == everything
 
 
 @pytest.fixture
