@@ -75,7 +75,7 @@ class Destination:
         """Whether `send` would make one message of them. A tenth is left for what Apprise escapes and adds."""
         title, body = self._as_text(one_line(title, _TITLE_WIDTH), terminal(body))
         if self._service.resolve_format(apprise.NotifyFormat.TEXT) != apprise.NotifyFormat.TEXT:
-            body = apprise.URLBase.escape_html(body, convert_new_lines=True)
+            body = apprise.URLBase.escape_html(body, convert_new_lines=True)  # type: ignore[no-untyped-call]
         return bool(len(title) + len(body) <= 0.9 * self._service.body_maxlen)
 
     def _as_text(self, title: str, body: str) -> tuple[str, str]:
