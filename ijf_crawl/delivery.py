@@ -37,8 +37,7 @@ def urls_in(text: str) -> list[str]:
 
 class Destination:
     def __init__(self, url: str) -> None:
-        # A redirect would be followed with a GET, which loses the message and looks like success.
-        self._asset = apprise.AppriseAsset(http_redirects=False, interpret_emojis=False)
+        self._asset = apprise.AppriseAsset(interpret_emojis=False)
         with _kept_out_of_logs(url):
             service = apprise.Apprise.instantiate(url, self._asset)
         if service is None:
@@ -51,6 +50,8 @@ class Destination:
         self.name = str(service.service_name)
         #: Tells destinations apart, and is safe to store. It is slow to make, as the URL's password may be weak.
         self.key = hashlib.pbkdf2_hmac("sha256", url.encode(), b"ijf-crawl destination", 50_000).hex()[:16]
+        # Whatever the URL asks for, a lost message must not look delivered. A redirect would be followed with a GET.
+        service.redirects = service.optional = False
         service.overflow_mode = apprise.OverflowMode.SPLIT
         if hasattr(service, "use_blocks"):
             service.use_blocks = True  # Only in a block does Slack take text as plain.
@@ -74,7 +75,7 @@ class Destination:
         """Whether `send` would make one message of them. A tenth is left for what Apprise escapes and adds."""
         title, body = self._as_text(one_line(title, _TITLE_WIDTH), terminal(body))
         if self._service.resolve_format(apprise.NotifyFormat.TEXT) != apprise.NotifyFormat.TEXT:
-            body = apprise.URLBase.escape_html(body, convert_new_lines=True)
+            body = apprise.URLBase.escape_html(body, convert_new_lines=True)  # type: ignore[no-untyped-call]
         return bool(len(title) + len(body) <= 0.9 * self._service.body_maxlen)
 
     def _as_text(self, title: str, body: str) -> tuple[str, str]:
