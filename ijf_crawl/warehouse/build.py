@@ -187,7 +187,10 @@ class Warehouse:
             if name in kept:
                 session.define(connection, model, sql=f"{kept[name]} WHERE {condition}")
             else:
-                session.define(connection, model, "TABLE" if model.materialized is Materialized.TABLE else "VIEW")
+                # With nothing stored, nothing is kept. As views, the empty steps would take minutes to plan.
+                is_empty_step = not files["crawls"] and model.materialized is not Materialized.VIEW
+                is_table = is_empty_step or model.materialized is Materialized.TABLE
+                session.define(connection, model, "TABLE" if is_table else "VIEW")
 
     def _is_at_home(self) -> str:
         """Views name files by absolute path, so in a copied root they would read the original's."""
