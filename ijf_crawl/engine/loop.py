@@ -60,11 +60,17 @@ class Pass:
         evidence, hooks = self._evidence, self._hooks
         try:
             self._pagination = pagination = Pagination(hooks, self._settings, self._plan, evidence)
-            callbacks = (self._responses.file_of, pagination.is_in_bounds, self._follow)
-            recorders = (self._pages, evidence)
-            withheld, progress = self._responses.withheld, self._responses.progress
             self._reader = Reader(
-                hooks, pagination.scheduler, self._settings, *recorders, *callbacks, withheld, progress
+                hooks,
+                pagination.scheduler,
+                self._settings,
+                self._pages,
+                evidence,
+                file_of=self._responses.file_of,
+                is_in_bounds=pagination.is_in_bounds,
+                follow=self._follow,
+                withheld=self._responses.withheld,
+                progress=self._responses.progress,
             )
             while not evidence.has_ended_early and (seeds := await pagination.next_seeds()) is not None:
                 self._start(seeds)
