@@ -124,7 +124,8 @@ def test_only_chosen_sensors_start_on(dagster, project, registry, monkeypatch, c
     monkeypatch.setenv("IJF_SENSORS", setting)
     project.write(registry.module(daily=False), "own/by_hand")
     running = {each.name for each in dagster.defs.sensors if each.default_status is dg.DefaultSensorStatus.RUNNING}
-    assert running == {FOLLOW, "partitions_follow_coverage", "clear_dead_runs", *(f"{name}__daily" for name in on)}
+    always = {FOLLOW, "partitions_follow_coverage", "watches_follow_crawls", "clear_dead_runs"}
+    assert running == always | {f"{name}__daily" for name in on}
     assert ("names pr0/fd, which is no source" in caplog.text) == bool(setting)
 
 
