@@ -58,6 +58,15 @@ class Fetch:
     def final_url(self) -> str:
         return self.url if self.response.url == self.url else redacted(self.response.url)
 
+    @property
+    def is_import(self) -> bool:
+        return self.url.startswith("file:")
+
+    @property
+    def is_not_modified(self) -> bool:
+        """The site answered 304, and `response` is the earlier one that this stands for."""
+        return bool(self.same_as) and not self.was_sent_again
+
     def line(self) -> dict[str, Any]:
         response = self.response
         try:
@@ -81,6 +90,7 @@ class Fetch:
             "headers": response.headers,
             "fetched_at": response.fetched_at,
             "redirects": response.redirects,
+            "redirect_statuses": response.redirect_statuses,
             "cookies": response.cookies,
             "retried": response.retried,
             "rendered": response.rendered,
@@ -106,6 +116,7 @@ class Fetch:
             line["rendered"],
             line["fault"] and Fault(line["fault"]),
             line["error"],
+            line.get("redirect_statuses", []),
         )
         values: list[Any] = [
             *line["request"],
@@ -131,7 +142,7 @@ class Fetch:
             "request_body": self.request_body,
             "final_url": self.final_url,
             "redirects": [*map(redacted, response.redirects)],
-            "status": 304 if self.same_as and not self.was_sent_again else response.status,
+            "status": 304 if self.is_not_modified else response.status,
             "headers": orjson.dumps(without_secrets(response.headers)).decode(),
             "fetched_at": microseconds(response.fetched_at),
             "body": response.body if has_body else None,
@@ -142,6 +153,7 @@ class Fetch:
             "rendered": response.rendered,
             "error_kind": response.fault,
             "error": response.error,
+            "redirect_statuses": response.redirect_statuses,
         }
 
     @classmethod
@@ -156,6 +168,7 @@ class Fetch:
             rendered=row["rendered"],
             fault=row["error_kind"] and Fault(row["error_kind"]),
             error=row["error"],
+            redirect_statuses=row.get("redirect_statuses") or [],
         )
         request = (row[name] for name in ("slot", "walk", "role", "label", "method", "url", "request_body"))
         stored = (row[name] for name in ("sha256", "bytes", "body_path", "same_as", "fetch_id"))
