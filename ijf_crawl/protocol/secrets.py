@@ -15,11 +15,13 @@ _SECRET_JSON = re.compile(rf'("{_SECRET_NAME}"\s*:\s*)"(?:[^"\\]|\\.)*"', re.IGN
 _SECRET_PART = re.compile(rf'(name="{_SECRET_NAME}"\r\n\r\n)[^\r]*', re.IGNORECASE)
 _USER_INFO = re.compile(r"(?<=//)[^/?#\s\"]*@")
 _is_secret_header = lru_cache(256)(re.compile("auth|cookie|secret|key|session|csrf|xsrf|token|passw", re.I).search)
-# A stored address names a page, so storing redacts no more than it always has. What is handed to others loses these too.
+# What is handed to others loses these too. A stored address keeps them, as changing it would rename its page.
 _SHARED_NAME = (
     rf"(?:{_SECRET_NAME}|sig|jwt|[\w.-]*(?:signature|credential"
     r"|(?:security|session|bearer|id|[cx]srf|authenticity|verification)[-_]?token))"
 )
+# Within an encoded value, a name that could hold % would run on to the end from every quotation mark.
+_NESTED_NAME = _SHARED_NAME.replace("$%", "$")
 _SHARED_SECRETS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -28,8 +30,8 @@ _SHARED_SECRETS = [
         rf'(name="{_SHARED_NAME}"\r\n\r\n)[^\r]*',
         rf"(<(?:\w+:)?{_SHARED_NAME}(?:\s[^<>]*)?(?<!/)>)(?:<!\[CDATA\[.*?]]>|[^<]*)",
         # An address, or JSON, that is itself the value of a field.
-        rf"((?:%3F|%26){_SHARED_NAME}%3D)(?:(?!%26)[^&#\s])*",
-        rf"(%22{_SHARED_NAME}%22%3A(?:\+|%20)*%22)(?:%5C%22|(?!%22)[^&#\s])*",
+        rf"((?:%3F|%26){_NESTED_NAME}%3D)(?:(?!%26)[^&#\s])*",
+        rf"(%22{_NESTED_NAME}%22%3A(?:\+|%20)*%22)(?:%5C%22|(?!%22)[^&#\s])*",
         rf'(\\"{_SHARED_NAME}\\"\s*:\s*\\")(?:\\\\\\"|(?!\\").)*',
     )
 ]
