@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import history, kills, organizations, search, snapshots, speed
+from benchmarks import history, kills, organizations, room, search, snapshots, speed
 
 _BENCHMARKS: list[Callable[..., None]] = [
     speed.registry,
@@ -32,7 +32,7 @@ _BENCHMARKS: list[Callable[..., None]] = [
     snapshots.large_snapshot,
     organizations.organizations,
 ]
-_ON_REQUEST = (speed.resume_text, speed.million, snapshots.large_snapshot, organizations.organizations)
+_ON_REQUEST = (room.room, speed.resume_text, speed.million, snapshots.large_snapshot, organizations.organizations)
 
 
 @click.command(help=__doc__)

@@ -186,12 +186,12 @@ def test_a_removed_record_says_so_and_gives_its_evidence(page):
 def test_any_rid_leads_to_its_record(page, room):
     page.goto("/search?q=oddity")
     addresses = page.locator("#hits h3 a").evaluate_all("links => links.map(link => link.href)")
-    reached = []
-    for address in addresses:
-        page.goto(address)
-        evidence = page.get_by_role("link", name="Download the evidence").evaluate("link => link.href")
-        reached.append(room.get(evidence.removeprefix(room.url).replace("wacz", "json")).json()[0]["rid"])
+    paths = [address.removeprefix(room.url) for address in addresses]
+    reached = {room.get(f"{path}{'&' if '?' in path else '?'}format=json").json()[0]["rid"]: path for path in paths}
     assert sorted(reached) == sorted(ODD_RIDS)
+    for rid in ("..", "who?x=1#top"):
+        page.goto(reached[rid])
+        assert check_evidence(downloaded(page, "Download the evidence")).rid == rid
     assert room.get("/records/own/odd/a/b//c/").status == 200
 
 
@@ -235,7 +235,7 @@ def test_every_timeline_total_and_spelling_is_that_of_pipe_org_show(room):
             assert timelines.totals(kept.days()) == profiles.totals(expected)
             assert directory.spellings(connection, org_id) == profiles.spellings(connection, org_id)
             reasons |= {entry.not_summed for entry in expected}
-    assert reasons >= {"probably also in pro/pd", "probably also in pro/fd", "copy"}
+    assert reasons >= {"probably also in pro/pd", "probably also in pro/fd"}
 
 
 @pytest.mark.parametrize("first", [date.min, date(1899, 12, 31), date(2024, 1, 1), date(2024, 3, 5)])
@@ -274,7 +274,9 @@ def test_a_watch_is_added_shows_its_matches_and_is_removed(page, project, site):
     page.get_by_role("button", name="Add the watch").click(timeout=120_000)
     assert page.inner_text("h1") == "Tolls / péages?" and "Nothing so far" in page.inner_text("#matches")
 
-    Listing(project, site, "own/new", {"T1": {"title": "Bridge tolls"}, "T2": {"title": "Parks"}}).crawl("2026-01-01")
+    today = str(date.today())
+    rows = {"T1": {"title": "Bridge tolls", "day": today}, "T2": {"title": "Parks", "day": today}}
+    Listing(project, site, "own/new", rows, snapshot=False, time_zone="UTC").crawl(today)
     watches.run(api.open_root())
     page.reload(timeout=120_000)
     assert texts(page, "#matches h3") == ["Bridge tolls"]

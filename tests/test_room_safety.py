@@ -114,7 +114,7 @@ def test_only_loopback_is_served_without_a_password(pipe, server, monkeypatch):
             for address in ("/", "/stored/x/1", "/changes?format=csv", "/nowhere"):
                 assert room.get(address, Authorization=wrong).status == 401
         right = as_header("editor:clé: secrète")
-        assert room.get("/", Authorization=right, Host="records.example").status == 200
+        assert room.get("/sources?format=json", Authorization=right, Host="records.example").status == 200
         assert room.get("/", Authorization=right, Host="other.example").status == 400
 
 

@@ -1,5 +1,6 @@
 """Sends a file while it is being written, so that no download is held in memory."""
 
+import asyncio
 import logging
 import os
 import re
@@ -86,3 +87,5 @@ class _Download(StreamingResponse):
             except IjfError as error:
                 # The response is left unfinished, so the browser shows that the download failed.
                 log.warning("A download was broken off. %s", error)
+            except asyncio.CancelledError:
+                log.warning("A download was broken off, as the reading room is closing.")

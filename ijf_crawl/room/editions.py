@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -88,6 +88,7 @@ class Editions:
         self._latest: Edition | None = None
         self._update: Future[Edition] | None = None
         self._update_began = 0.0
+        self._closed: Future[Edition] = Future()
 
     def current(self, must_be_latest: bool = False) -> Shown:
         """An edition from before a purge is never given, however long the next one takes."""
@@ -103,9 +104,10 @@ class Editions:
             update, began = self.update()
             is_large = edition is not None and edition.records >= _LARGE_RECORDS
             deadline = (min(began, asked_at) if edition else asked_at) + (0 if is_large else PATIENCE_SECONDS)
-            wait([update], None if must_be_latest else max(0, deadline - time.monotonic()))
+            patience = None if must_be_latest else max(0, deadline - time.monotonic())
+            wait([update, self._closed], patience, FIRST_COMPLETED)
             if not update.done():
-                if edition is None:
+                if edition is None or must_be_latest:
                     raise NotReady("The records are being prepared. With a million of them that takes some minutes.")
                 return Shown(edition, "Newer crawls or decisions are being added. Reload in a moment to see them.")
             if error := update.exception():
@@ -124,6 +126,10 @@ class Editions:
                 # Every step of a build is safe to kill, so closing the room need not wait for one.
                 threading.Thread(target=self._make, args=[self._update], name="edition", daemon=True).start()
             return self._update, self._update_began
+
+    def close(self) -> None:
+        """Lets go of the visits that are waiting for an update."""
+        self._closed.set_exception(NotReady())
 
     def _make(self, update: Future[Edition]) -> None:
         try:

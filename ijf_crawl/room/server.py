@@ -15,6 +15,16 @@ from ijf_crawl.store.root import Root
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, editions: Editions) -> None:
+        super().__init__(config)
+        self._editions = editions
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._editions.close()
+        await super().shutdown(sockets)
+
+
 class Room:
     def __init__(self, root: Root, host: str = "127.0.0.1", port: int = 0, names: Sequence[str] = ()) -> None:
         """It listens from now on, and answers once it is `run`."""
@@ -46,7 +56,7 @@ class Room:
             server_header=False,
             timeout_graceful_shutdown=2,
         )
-        self._server = uvicorn.Server(config)
+        self._server = _Server(config, self._editions)
 
     def run(self) -> None:
         """Until a signal, or `close`."""
