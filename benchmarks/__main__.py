@@ -1,6 +1,6 @@
 """Runs the benchmarks that are named, or else all but the longest.
 
-Those are `resume_text`, `million`, `large_snapshot` and `organizations`.
+Those are `resume_text`, `million`, `room`, `large_snapshot` and `organizations`.
 """
 
 import os
@@ -31,6 +31,7 @@ _BENCHMARKS: list[Callable[..., None]] = [
     speed.million,
     snapshots.large_snapshot,
     organizations.organizations,
+    room.room,
 ]
 _ON_REQUEST = (room.room, speed.resume_text, speed.million, snapshots.large_snapshot, organizations.organizations)
 
