@@ -63,6 +63,7 @@ def site():
 def room(project, site):
     meetings = {
         "M1": {"client": LOON, "subjects": ["Ferry subsidies"], "institutions": ["Ministry of Lakes"], "link": "/m1"},
+        "M3": {"subjects": ["Undated"], "day": None},
         "M2": {"client": "LOON FERRIES INCORPORATED", "subjects": ["Secret harbour"], "day": "2023-06-01"},
     } | {f"F{number}": {"client": f"Érablière {number}", "subjects": ["Syrup"]} for number in range(30)}
     contracts = {
@@ -296,6 +297,10 @@ def test_a_source_says_what_it_covers_and_lacks(page):
     page.click(".months a")
     assert texts(page, "#records h2") == ["10 records"]
     page.goto("/sources/lob/own")
+    listed = texts(page, "#records .meta")
+    page.click("[rel=next]")
+    listed += texts(page, "#records .meta")
+    assert len(set(listed)) == len(listed) == 33 and listed[-2:] == ["M2 · 1 June 2023", "M3"]
     assert texts(page, ".facts dd")[-3:] == ["Detected, by every crawl or import.", "Tests.", "Open"]
     page.goto("/sources/lob/fd")
     assert "pipe lob fd crawl" in page.inner_text(".empty")

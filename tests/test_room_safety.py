@@ -6,6 +6,7 @@ import signal
 import socket
 import threading
 
+import pyarrow.parquet as pq
 import pytest
 from support.project import wait_until
 from support.room import Client, Listing, chromium, serving
@@ -151,7 +152,8 @@ def test_a_purged_record_is_gone_at_once_and_stays_gone(project, contracts, pipe
         assert sorted(room.get(each).status for each in stored) == [200, 200, 410, 410, 410]
         assert [room.get(f"/records/pro/own/C2{query}").status for query in ("", "?format=wacz")] == [410, 410]
         assert room.get(f"/organizations/{org_id}").status == 404
-    assert not any(b"Hushed" in file.read_bytes() for file in project.data.glob("warehouse/timelines/*"))
+    copies = [pq.read_table(file).to_pylist() for file in project.data.glob("warehouse/sorted/*.parquet")]
+    assert "Loon Ltd." in str(copies) and "hushed" not in str(copies).lower()
 
 
 def test_it_starts_empty_and_follows_crawls_builds_and_damage(project, contracts, monkeypatch):

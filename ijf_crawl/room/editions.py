@@ -17,6 +17,7 @@ from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse import directory, events, holdings, timelines
 from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse.models import quoted
 from ijf_crawl.warehouse.session import Connection
 
 log = logging.getLogger(__name__)
@@ -44,10 +45,11 @@ class Edition:
         self.built_at, self.made_at, self._folder = warehouse.built_at(), time.monotonic(), warehouse.folder
         self.models = warehouse.built_models()
         self._remembered: dict[Hashable, Any] = {}
-        self._connection.execute("SET GLOBAL parquet_metadata_cache = true")
+        spill = quoted(self._folder / f"spill-{os.urandom(6).hex()}")
+        self._connection.execute(f"SET GLOBAL parquet_metadata_cache = true; SET temp_directory = {spill}")
         self.sources = holdings.sources(self._connection)
         directory.prepare(self._connection)
-        events.prepare(self._connection)
+        events.prepare(self._connection, self._folder)
         for prepare in (index.update, self.timeline_files):
             try:
                 prepare(self._connection)

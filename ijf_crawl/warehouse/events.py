@@ -2,20 +2,22 @@
 
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from typing import Any
 
-from ijf_crawl.warehouse import export
+from ijf_crawl.warehouse import export, session, sorted_copies
 from ijf_crawl.warehouse.export import Relation
 from ijf_crawl.warehouse.models import quoted
 from ijf_crawl.warehouse.questions import between, of_source
 from ijf_crawl.warehouse.session import Connection
 
 NEWS = ("changed", "missing", "removed", "restored")
-_COLUMNS = """
-    changed_at, db, s, rid, change, differences, source_url, crawl_id, event_id, fetch_id, previous_fetch_id,
-    parser_changed
+_LATEST_FIRST = """
+    SELECT
+        changed_at, db, s, rid, change, differences, source_url, crawl_id, event_id, fetch_id, previous_fetch_id,
+        parser_changed
+    FROM record_changes ORDER BY changed_at DESC, db, s, rid, change
 """
-_ORDER = "ORDER BY changed_at DESC, db, s, rid, change"
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,13 @@ class Wanted:
     last: date | None = None
 
 
-def prepare(connection: Connection) -> None:
-    """Counts each day's events once, for all cursors of the connection."""
-    connection.execute("""
+def prepare(connection: Connection, warehouse: Path) -> None:
+    """Sorts and counts them once, for all cursors of the connection."""
+    file = sorted_copies.kept(connection, warehouse, "events", _LATEST_FIRST)
+    connection.execute(f"""
+        CREATE VIEW memory.main.events AS FROM {session.rows_of([file])};
         CREATE TABLE memory.main.event_counts AS
-        SELECT db, s, change, changed_at::DATE AS changed_at, count(*) AS events FROM record_changes GROUP BY ALL
+        SELECT db, s, change, changed_at::DATE AS changed_at, count(*) AS events FROM memory.main.events GROUP BY ALL
     """)
 
 
@@ -44,8 +48,8 @@ def counts(connection: Connection, wanted: Wanted) -> dict[str, int]:
 
 
 def relation(connection: Connection, wanted: Wanted) -> Relation:
-    """The latest first."""
-    return connection.sql(f"SELECT {_COLUMNS} FROM record_changes WHERE {_where(connection, wanted)} {_ORDER}")
+    """The latest first, as DuckDB keeps the order of a file."""
+    return connection.sql(f"FROM memory.main.events WHERE {_where(connection, wanted)}")
 
 
 def page(connection: Connection, wanted: Wanted, size: int, offset: int = 0) -> list[dict[str, Any]]:
@@ -62,6 +66,5 @@ def news(connection: Connection, size: int) -> list[dict[str, Any]]:
 
 def _where(connection: Connection, wanted: Wanted) -> str:
     of_kind = f"change IN ({', '.join(map(quoted, wanted.kinds))})" if wanted.kinds else "true"
-    return (
-        f"{of_source(connection, wanted.source)} AND {between('changed_at', wanted.first, wanted.last)} AND {of_kind}"
-    )
+    days = between("changed_at", wanted.first, wanted.last)
+    return f"{of_source(connection, wanted.source)} AND {days} AND {of_kind}"

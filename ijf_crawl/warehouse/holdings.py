@@ -40,14 +40,21 @@ def records_a_day(connection: Connection, source: str) -> dict[date | None, int]
     return dict(connection.sql(query).fetchall())
 
 
-def records(
-    connection: Connection, source: str, first: date | None, last: date | None, size: int, offset: int
-) -> list[Row]:
-    """The latest first, without their fields."""
+def records(connection: Connection, source: str, counts: dict[date | None, int], size: int, offset: int) -> list[Row]:
+    """Of the days in `counts`, the latest first and without their fields. Only the days of this page are sorted."""
+    days, before, reached = [], 0, 0
+    for day in sorted(counts, key=lambda day: (day is not None, day), reverse=True):
+        reached += counts[day]
+        if reached <= offset:
+            before = reached
+        elif reached - counts[day] < offset + size:
+            days.append(day)
+    dated = [day for day in days if day]
+    tests = [between("rdate", dated[-1], dated[0]) if dated else "false", *["rdate IS NULL"] * (None in days)]
     query = f"""
         SELECT db, s, rid, rdate, removed_at FROM steps.kept_versions
-        WHERE {of_source(connection, source)} AND {between("rdate", first, last)}
-        ORDER BY rdate DESC NULLS LAST, rid LIMIT {size} OFFSET {offset}
+        WHERE {of_source(connection, source)} AND ({" OR ".join(tests)})
+        ORDER BY rdate DESC NULLS LAST, rid LIMIT {size} OFFSET {offset - before}
     """
     return list(export.rows(connection.sql(query)))
 

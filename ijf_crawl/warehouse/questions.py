@@ -55,8 +55,13 @@ def stats(connection: Connection, source: str | None) -> Relation:
     return connection.sql(f"FROM crawl_stats WHERE {of_source(connection, source)} ORDER BY finished_at DESC")
 
 
-def exported(connection: Connection, table: str, source: str | None, first: date | None, last: date | None) -> Relation:
-    """`pages`, or `records`: as typed columns if it is of one source that declares its fields."""
+def exported(
+    connection: Connection, table: str, source: str | None, first: date | None, last: date | None, in_order: bool = True
+) -> Relation:
+    """`pages`, or `records`: as typed columns if it is of one source that declares its fields.
+
+    Records that need not be `in_order` begin to come at once, and are not held in memory.
+    """
     where = f"{of_source(connection, source)} AND {between('rdate', first, last)}"
     if table == "pages":
         removed = "SELECT db, s, rid, removed_at FROM records WHERE removed_at IS NOT NULL"
@@ -64,7 +69,7 @@ def exported(connection: Connection, table: str, source: str | None, first: date
         return connection.sql(f"FROM pages LEFT JOIN ({removed}) USING (db, s, rid) WHERE {where}")
     if source and set(connection.sql(f'FROM "{source.replace("/", "_")}"').columns) - {*RESERVED, "removed_at"}:
         table = source.replace("/", "_")
-    return connection.sql(f'FROM "{table}" WHERE {where} ORDER BY db, s, rdate, rid')
+    return connection.sql(f'FROM "{table}" WHERE {where}' + " ORDER BY db, s, rdate, rid" * in_order)
 
 
 def archived_crawls(connection: Connection, source: str | None, first: date | None, last: date | None) -> list[Any]:

@@ -4,8 +4,6 @@
 The files hold names and not ids, so a decision on two names changes none of them.
 """
 
-import os
-import time
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -13,10 +11,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from ijf_crawl import environment
-from ijf_crawl.store.root import file_lock
-from ijf_crawl.warehouse import excerpts, roles, session
-from ijf_crawl.warehouse.derived import RETIRED_SECONDS, digest
+from ijf_crawl.warehouse import excerpts, roles, session, sorted_copies
 from ijf_crawl.warehouse.export import Relation
 from ijf_crawl.warehouse.models import quoted
 from ijf_crawl.warehouse.profiles import _DISCLOSED, _NOTICES, _OF_OTHER_RECORDS, _PARTS, Entry, Total, _entries_of
@@ -76,27 +71,10 @@ class Day(NamedTuple):
 
 def update(connection: Connection, warehouse: Path) -> list[Path]:
     """Writes the file of each database that has new crawls, and gives them all."""
-    folder, files = warehouse / "timelines", []
-    models = [file.read_text("utf-8") for file in sorted(environment.bundled("dbt_like_sql").rglob("*.sql"))]
-    inputs = """
-        SELECT db, list(input ORDER BY input) FROM (
-            SELECT db, folder AS input FROM stored.generations UNION ALL SELECT db, crawl_id || finished_at FROM crawls
-        )
-        WHERE db IN (SELECT db FROM stored.mentions) GROUP BY db
-    """
-    for db, held in connection.sql(inputs).fetchall():
-        select = _all_entries(db)
-        files.append(file := folder / f"{db}-{digest(select, models, roles.named(db), held)[:16]}.parquet")
-        with file_lock(folder / "write.lock", wait=True):
-            if not file.exists():
-                session.write(connection, select, folder / "draft")
-                os.replace(folder / "draft", file)
-            file.touch()
-    # Pages that are still being served may read a file that was in use a moment ago.
-    for file in set(folder.glob("*.parquet")) - set(files):
-        if time.time() - file.stat().st_mtime > RETIRED_SECONDS:
-            file.unlink(missing_ok=True)
-    return files
+    return [
+        sorted_copies.kept(connection, warehouse, f"timelines_{db}", _all_entries(db), db, rules=roles.named(db))
+        for (db,) in connection.sql("SELECT DISTINCT db FROM stored.mentions").fetchall()
+    ]
 
 
 def _all_entries(db: str) -> str:

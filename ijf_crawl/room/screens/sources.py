@@ -32,10 +32,12 @@ def show(visit: Visit) -> Response:
         raise HTTPException(404, "There is no such source. The Sources page lists them all.")
     counts = edition.remembered(("records a day", name), lambda: holdings.records_a_day(connection, name))
     dated = {day: count for day, count in counts.items() if day}
-    within = (count for day, count in dated.items() if (first or date.min) <= day <= (last or date.max))
-    total = sum(within if first or last else counts.values())
+    if first or last:
+        counts = {day: count for day, count in dated.items() if (first or date.min) <= day <= (last or date.max)}
+    total = sum(counts.values())
     if kind:
-        return downloads.of_rows(visit, kind, name, questions.exported(connection, "records", name, first, last), total)
+        records = questions.exported(connection, "records", name, first, last, in_order=False)
+        return downloads.of_rows(visit, kind, name, records, total)
     source, paging = edition.sources[name], visit.paging(total)
     crawled = edition.remembered(("days", name), lambda: holdings.crawled_days(connection, name))
     states = {day: "lacking" for gap in source["missing"] for day in gap.days} | crawled
@@ -50,7 +52,7 @@ def show(visit: Visit) -> Response:
         source=source,
         states=states,
         dated=dated,
-        undated=counts.get(None, 0),
+        undated=source["records"] - sum(dated.values()),
         complete={how: [day for day in crawled if crawled[day] == how] for how in ("verified", "assumed")},
         years=years,
         year=year,
@@ -59,7 +61,7 @@ def show(visit: Visit) -> Response:
         first=first,
         last=last,
         paging=paging,
-        records=with_fields(visit, holdings.records(connection, name, first, last, PAGE_SIZE, paging.offset)),
+        records=with_fields(visit, holdings.records(connection, name, counts, PAGE_SIZE, paging.offset)),
     )
 
 
