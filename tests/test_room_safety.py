@@ -16,7 +16,8 @@ from ijf_crawl import api, watches
 from ijf_crawl.room import downloads, editions
 from ijf_crawl.store.root import file_lock
 
-ACTIVE_PAGE = """<!doctype html><title>Stored</title><base href="{url}/"><META HTTP-EQUIV=refresh content="0;url={url}/">
+ACTIVE_PAGE = """<!doctype html><title>Stored</title><base href="{url}/">
+<META HTTP-EQUIV=refresh content="0;url={url}/">
 <link rel=preconnect href="{url}"><link/rel=prefetch href="{url}/a"><link rel=stylesheet href="{url}/b">
 <link rel=icon href="{url}/c"><style>@import "{url}/d"; body {{ background: url({url}/e) }}</style>
 <body onload="document.title='run'"><h1>Érable</h1><script>document.title='run'</script><script src="{url}/f"></script>

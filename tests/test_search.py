@@ -100,6 +100,8 @@ def test_the_command_puts_whole_words_first(server, project, pipe, monkeypatch):
             rids(connection, "bell", source="own/rag")
         monkeypatch.setattr(results, "MOST_RANKED", 1)
         assert rids(connection, "bell") == ["R2", "R3"]
+        unranked = results.search(connection, "bell")
+        assert [hit.rid for number in (1, 2, 3) for hit in unranked.page(number, 1)] == ["R2", "R3"]
 
 
 def test_the_index_follows_edits_removals_and_a_purge(server, project, pipe):

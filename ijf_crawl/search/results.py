@@ -132,7 +132,8 @@ class Results:
         return Stream(_COLUMNS.names, rows())
 
     def _ordered(self, limit: int, offset: int = 0) -> pa.Table:
-        ordered = self._connection.from_arrow(self._matches).order("score DESC, rdate DESC NULLS LAST, segment, number")
+        matches = self._matches if self.is_ranked else _newest(self._matches, limit + offset)
+        ordered = self._connection.from_arrow(matches).order("score DESC, rdate DESC NULLS LAST, segment, number")
         return ordered.limit(min(limit, self.total), min(offset, self.total)).to_arrow_table()
 
     def _rows(self, matches: pa.Table | pa.RecordBatch) -> Iterator[dict[str, Any]]:
@@ -162,6 +163,15 @@ def _records(query: Query, segment: Segment, later: list[Segment], filters: Filt
         return found
     rids = found["rid"].combine_chunks()
     return found.filter(pa.concat_arrays([pa.array([True]), pc.not_equal(rids[1:], rids[:-1])]))
+
+
+def _newest(matches: pa.Table, count: int) -> pa.Table:
+    """At least the `count` with the latest dates. Picking them out takes a fraction of the time of a sort."""
+    dates = matches["rdate"].drop_null().combine_chunks()
+    if (place := len(dates) - count) <= 0 or not count:
+        return matches
+    oldest = dates[pc.partition_nth_indices(dates, pivot=place)[place].as_py()]
+    return matches.filter(pc.greater_equal(matches["rdate"], oldest))
 
 
 def _filtered(found: pa.Table, filters: Filters) -> pa.Table:

@@ -21,7 +21,8 @@ def prepare(connection: Connection) -> None:
             sum(records)::BIGINT AS mentions,
             list_sort(list_distinct(flatten(list(sources)))) AS sources,
             list(name ORDER BY name) AS spellings,
-            list(' ' || name_key || ' ' || regexp_replace(strip_accents(lower(name)), '[^\\pL\\pN]+', ' ', 'g')) AS words
+            list(' ' || name_key || ' ' || regexp_replace(strip_accents(lower(name)), '[^\\pL\\pN]+', ' ', 'g'))
+                AS words
         FROM memory.main.used_names JOIN stored.names USING (name) GROUP BY org_id
     """)
 

@@ -13,7 +13,7 @@ Row = dict[str, Any]
 def sources(connection: Connection) -> dict[str, Row]:
     """By `db/s`: its health, what its crawler declares, and the days that it lacks as `missing`."""
     query = """
-        SELECT db || '/' || s AS source, health.*, description, evidence, licence, coalesce(is_snapshot, false) AS is_snapshot
+        SELECT db || '/' || s AS source, health.*, description, evidence, licence, is_snapshot
         FROM source_health AS health JOIN stored.crawlers USING (db, s)
         LEFT JOIN (
             SELECT db, s, arg_max(settings ->> 'snapshot', listed_at) = 'true' AS is_snapshot FROM crawls GROUP BY ALL
@@ -61,7 +61,7 @@ def records(connection: Connection, source: str, counts: dict[date | None, int],
 
 def latest_crawls(connection: Connection, source: str, count: int) -> list[Row]:
     query = f"""
-        SELECT finished_at, mode, from_date, to_date, is_whole_window, status, completeness, completeness_reason, reason, records
+        SELECT finished_at, status, completeness, completeness_reason, reason, records
         FROM standing_crawls WHERE {of_source(connection, source)} ORDER BY finished_at DESC LIMIT {count}
     """
     return list(export.rows(connection.sql(query)))

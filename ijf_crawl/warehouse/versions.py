@@ -45,6 +45,10 @@ class Version:
     location: Row
     crawl_ids: list[str]
 
+    @property
+    def is_imported(self) -> bool:
+        return bool(self.parts[0]["url"].startswith("file:"))
+
 
 def literal(text: str) -> str:
     """As `quoted`, for text that may hold a NUL, at which the parser would stop."""
@@ -80,7 +84,7 @@ def versions(
     """In the order in which the site showed them."""
     columns = "crawl_id, first_seen, last_seen, fields, text, visible_hash, is_whole, parser_code, parts, location"
     sightings = _rows(connection, f"SELECT {columns} FROM ({_history(models, key)}) ORDER BY place")
-    with_news = {event["crawl_id"] for event in its_events}
+    with_news = {event["crawl_id"] for event in its_events if event["label"] or event["change"] == "changed"}
     found: list[Version] = []
     before: Row = {}
     for seen in [each for each in sightings if each["is_whole"]] or sightings[-1:]:
@@ -116,7 +120,8 @@ def responses(connection: Connection, key: Key, fetch_ids: set[str]) -> dict[str
     query = f"""
         SELECT fetch_id, url, method, status, fetched_at, bytes, sha256, headers ->> 'content-type' AS content_type
         FROM steps.fetch_index
-        WHERE db = {quoted(key.db)} AND s = {quoted(key.s)} AND fetch_id IN ({", ".join(map(quoted, fetch_ids)) or "NULL"})
+        WHERE db = {quoted(key.db)} AND s = {quoted(key.s)}
+            AND fetch_id IN ({", ".join(map(quoted, fetch_ids)) or "NULL"})
     """
     return {row["fetch_id"]: row for row in _rows(connection, query)}
 

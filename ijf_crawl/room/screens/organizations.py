@@ -40,7 +40,7 @@ def show(visit: Visit) -> Response:
         return downloads.of_rows(visit, kind, spellings[0].name, timeline.relation(wanted), count)
     paging, days = visit.paging(count), timeline.days()
     decisions = profiles.decisions(visit.root, spellings)
-    # A decision outlasts the purge of the only record that held one of its names.
+    # A decision may name what no record holds any longer, as while a purge is unfinished.
     held = directory.held(connection, [name for each in decisions for name in (each.name, each.other_name)])
     return visit.page(
         "organization.html",

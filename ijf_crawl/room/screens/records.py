@@ -134,7 +134,7 @@ def _evidence(visit: Visit, archive: Archive, key: Key, version: Version, respon
     found = []
     for page in reversed(versions.stored_pages(visit.connection, key, version)):
         response = responses.get(page["fetch_id"])
-        withheld = stored.why_withheld(visit, archive, page["fetch_id"], response and response["sha256"])
+        withheld = stored.why_withheld(visit, archive, page["fetch_id"], response["sha256"] if response else None)
         row = None
         is_part = not (response and (response["sha256"] or "").startswith(page["data_hash"]))
         cells = wording.as_row(page["data"]) if len(page["data"] or "") <= _LONGEST_ROW else None
