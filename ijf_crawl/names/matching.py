@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from ijf_crawl.names import typing_errors
 from ijf_crawl.names import words as known
-from ijf_crawl.names.cores import is_distinctive
-from ijf_crawl.names.cores import unspaced as unspaced
+from ijf_crawl.names.cores import is_distinctive, unspaced
 from ijf_crawl.names.keys import key_id, spelling_id
 from ijf_crawl.names.reading import Reading, Shape, read
 

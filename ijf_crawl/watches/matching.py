@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Protocol
 
+from ijf_crawl.names.cores import is_distinctive, unspaced
 from ijf_crawl.names.keys import name_key
-from ijf_crawl.names.matching import unspaced
-from ijf_crawl.names.reading import is_distinctive, read
+from ijf_crawl.names.reading import read
 from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Verdict
 from ijf_crawl.store.root import Root
