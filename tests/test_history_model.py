@@ -46,6 +46,15 @@ def test_resuming_a_killed_crawl_leaves_an_edit_that_another_has_reported(model,
     assert model.changes("R0") == ["added", "changed"]
 
 
+def test_a_reparse_of_a_resumed_crawl_that_was_killed_as_it_published_leads_to_its_responses(model):
+    model.crawl(FIRST_DAY, errors={"R0": 400})
+    model.check()
+    model.edit("R0", amount="200")
+    model.crawl(FIRST_DAY, killed_at="crawls")
+    model.reparse(FIRST_DAY)
+    assert model.changes("R0") == ["added", "changed"]
+
+
 def test_the_expiry_of_a_killed_crawl_leaves_an_edit_that_another_has_reported(model, monkeypatch):
     model.edit("R0", amount="200")
     model.crawl(FIRST_DAY, killed_at="fetches")

@@ -140,7 +140,7 @@ class SourceBuild:
         of_fetches = [model for model in per_crawl if "fetches" in model.sources]
         self._update_per_crawl("crawls", [model for model in per_crawl if model not in of_fetches], stamps)
         if with_fetches:
-            keys = {crawl_id: f"{stamp} {inventory.has_fetches(crawl_id)}" for crawl_id, stamp in stamps.items()}
+            keys = {crawl_id: f"{stamp} {inventory.fetches_stamp(crawl_id)}" for crawl_id, stamp in stamps.items()}
             self._update_per_crawl("fetches", of_fetches, keys)
         places = self._read_links(before, digest(stamps))
         keys = {

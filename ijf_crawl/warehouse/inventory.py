@@ -56,7 +56,7 @@ class Inventory:
         for crawl_id in self.crawls if crawl_ids is None else crawl_ids:
             crawl, own_pages = self.crawls[crawl_id], self._path("pages", crawl_id)
             files["crawls"].add(self._path("crawls", crawl_id))
-            files["fetches"].update([crawl["fetches"]] if self.has_fetches(crawl_id) else [])
+            files["fetches"].update([crawl["fetches"]] if self.fetches_stamp(crawl_id) else [])
             if any_stores_once or self._path("earlier_pages", crawl_id) in crawl["files_of_pages"]:
                 files["shared_pages"].add(own_pages)
             for path in crawl["files_of_pages"]:
@@ -65,8 +65,10 @@ class Inventory:
         files[LEDGER] = set(self._purges)
         return {table: sorted(paths) for table, paths in files.items()}
 
-    def has_fetches(self, crawl_id: str) -> bool:
-        return self._with_fetches and self.crawls[crawl_id]["fetches"] not in self.damaged
+    def fetches_stamp(self, crawl_id: str) -> str | None:
+        """None if they are not shown. A resumed crawl that is killed may replace them without its `crawls` file."""
+        path = self.crawls[crawl_id]["fetches"]
+        return self._stamps[path] if self._with_fetches and path not in self.damaged else None
 
     def last_crawl(self) -> Row | None:
         return next(read_rows(self._root.home / self._path("crawls", max(self.crawls)))) if self.crawls else None
