@@ -28,8 +28,10 @@ def test_a_stored_root_opens_whole(project, sample):
             ("R1", "Société Renommée", "10.50"),
             ("R2", "Société Exemple", "10.50"),
         ]
-        assert project.sql("SELECT count(body) FROM pages JOIN fetches USING (fetch_id)") == [(4,)]
-        assert project.sql("SELECT rid FROM record_changes WHERE change = 'changed'") == [("R1",)]
+        assert project.sql("SELECT count(body) FROM pages JOIN fetches USING (db, s, fetch_id) WHERE s = 'reg'") == [
+            (4,)
+        ]
+        assert project.sql("SELECT rid FROM record_changes WHERE s = 'reg' AND change = 'changed'") == [("R1",)]
         assert [outcome.completeness for outcome in api.reparse("own/reg", no_text=True)] == ["verified"] * 2
 
 
@@ -37,6 +39,23 @@ def test_an_unfinished_checkpoint_resumes(project, registry, sample):
     outcome = project.crawl("2024-03-06")
     assert (outcome.completeness, project.rids(outcome, "detail")) == ("verified", ["S1", "S2"])
     assert [hit.path for hit in registry.server.hits("/record")] == ["/record/S2"]
+
+
+def test_references_and_decisions_of_format_2_open(project, pipe):
+    """Two snapshots of three awards with an edit between. One was then purged, two names joined and a watch added."""
+    shutil.copytree(CHECKOUT / "tests/formats/2", project.data)
+    assert project.sql("SELECT rid, amount FROM pro_awards ORDER BY rid") == [("A1", 100), ("A2", 250)]
+    assert project.sql("SELECT referenced_pages > 0 FROM crawls WHERE s = 'awards' ORDER BY finished_at") == [
+        (False,),
+        (True,),
+    ]
+    assert project.sql("SELECT count(body) FROM pages JOIN fetches USING (db, s, fetch_id) WHERE s = 'awards'") == [
+        (2,)
+    ]
+    assert project.sql("SELECT reason FROM purges") == [("An invented order",)]
+    assert project.sql("SELECT count(*), count(DISTINCT org_id) FROM mentions") == [(2, 1)]
+    assert "A2" in pipe("watch", "show", "Loons").out
+    assert "all are intact" in pipe("verify").out
 
 
 def test_a_newer_root_is_refused(project, registry):
