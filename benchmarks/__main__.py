@@ -1,6 +1,6 @@
 """Runs the benchmarks that are named, or else all but the longest.
 
-Those are `resume_text`, `million`, `large_snapshot` and `organizations`.
+Those are `resume_text`, `million`, `room`, `large_snapshot` and `organizations`.
 """
 
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import history, kills, organizations, search, snapshots, speed
+from benchmarks import history, kills, organizations, room, search, snapshots, speed
 
 _BENCHMARKS: list[Callable[..., None]] = [
     speed.registry,
@@ -31,8 +31,9 @@ _BENCHMARKS: list[Callable[..., None]] = [
     speed.million,
     snapshots.large_snapshot,
     organizations.organizations,
+    room.room,
 ]
-_ON_REQUEST = (speed.resume_text, speed.million, snapshots.large_snapshot, organizations.organizations)
+_ON_REQUEST = (room.room, speed.resume_text, speed.million, snapshots.large_snapshot, organizations.organizations)
 
 
 @click.command(help=__doc__)

@@ -1,0 +1,155 @@
+"""One record: its fields, its timeline, two versions side by side, and the evidence for each."""
+
+from typing import NamedTuple
+
+import orjson
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from ijf_crawl.custody.evidence import write_evidence
+from ijf_crawl.custody.pages import is_intact
+from ijf_crawl.differences import Piece, for_reading
+from ijf_crawl.errors import IjfError
+from ijf_crawl.room import downloads, wording
+from ijf_crawl.room.screens import stored
+from ijf_crawl.room.visit import Visit
+from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.purges import uid_of
+from ijf_crawl.warehouse import export, versions
+from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse.versions import Key, Row, Version
+
+#: Characters shown around a difference in the text, and a limit that cuts nothing.
+_CONTEXT, _WHOLE = 160, 10**9
+_LONGEST_ROW = 200_000
+_VERSION_COLUMNS = ["db", "s", "rid", "version", "first_seen", "last_seen", "fields", "url", "fetch_id", "sha256"]
+
+
+class Comparison(NamedTuple):
+    old: Version
+    new: Version
+    fields: dict[str, list[Piece]]
+    #: For a row of a file, the cells that differ. They stand for its text.
+    cells: dict[str, list[Piece]]
+    #: Empty if the text is the same.
+    text: list[Piece]
+    parser_changed: bool
+
+
+class Evidence(NamedTuple):
+    """One page of a version."""
+
+    label: str
+    fetch_id: str
+    #: None if its file is damaged.
+    response: Row | None
+    #: Whether the response holds more than this page, as a listing or a file of rows does.
+    is_part: bool
+    #: The cells of a page that is JSON, or else the text of one that is a part.
+    row: dict[str, str] | str | None
+    #: Why the response or the row is not shown.
+    withheld: str | None
+    can_be_framed: bool
+    metadata: Row
+
+
+def show(visit: Visit) -> Response:
+    db, s, rid = map(visit.request.path_params.__getitem__, Key._fields)
+    key, kind, connection = Key(db, s, rid or visit.query.get("rid", "")), visit.format("wacz"), visit.connection
+    record = _record(visit, key)
+    if kind == "wacz":
+        return _evidence_file(visit, key)
+    events = versions.events(connection, key)
+    known = versions.versions(connection, visit.edition.models, key, record, events)
+    if kind:
+        return downloads.of_rows(
+            visit, kind, " ".join(key), export.Stream(_VERSION_COLUMNS, _listed(visit, key, known))
+        )
+    new = known[(visit.number("b", len(known)) or len(known)) - 1]
+    old = known[(visit.number("a", len(known)) or max(1, new.number - 1)) - 1]
+    old, new = sorted([old, new], key=lambda version: version.number)
+    shown = [new] if old is new else [old, new]
+    archive = Archive(visit.root, db, s)
+    responses = versions.responses(connection, key, {part["fetch_id"] for each in shown for part in each.parts})
+    presence = [event for event in events if not event["label"] and event["change"] != "changed"]
+    return visit.page(
+        "record.html",
+        key=key,
+        record=record,
+        absence=presence[-1] if presence and presence[-1]["change"] == "missing" else None,
+        events=events,
+        versions=known,
+        version_of={crawl_id: each.number for each in known for crawl_id in each.crawl_ids},
+        comparison=None if old is new else _compared(old, new, known),
+        shown=[(each, _evidence(visit, archive, key, each, responses)) for each in shown],
+        organizations=versions.organizations(connection, key),
+    )
+
+
+def _record(visit: Visit, key: Key) -> Row:
+    if key.source in visit.edition.sources:
+        if record := versions.current(visit.connection, key):
+            return record
+        if purged_at := versions.purged_at(visit.connection, uid_of(*key)):
+            raise HTTPException(410, f"This record was purged on {wording.day(purged_at)}. Nothing of it can be shown.")
+    raise HTTPException(404, "No record is stored at this address. Check it, or search for the record's id.")
+
+
+def _evidence_file(visit: Visit, key: Key) -> Response:
+    warehouse = Warehouse(visit.root)
+    return downloads.of_file(
+        visit, f"evidence {' '.join(key)}", "wacz", lambda out: write_evidence(warehouse, *key, out)
+    )
+
+
+def _listed(visit: Visit, key: Key, known: list[Version]) -> list[Row]:
+    responses = versions.responses(visit.connection, key, {each.parts[-1]["fetch_id"] for each in known})
+    rows = []
+    for each in known:
+        url, fetch_id = each.parts[-1]["url"], each.parts[-1]["fetch_id"]
+        sha256 = responses.get(fetch_id, {}).get("sha256")
+        values = [*key, each.number, each.first_seen, each.last_seen, each.fields, url, fetch_id, sha256]
+        rows.append(dict(zip(_VERSION_COLUMNS, values, strict=True)))
+    return rows
+
+
+def _compared(old: Version, new: Version, known: list[Version]) -> Comparison:
+    fields = _marked(wording.readable(old.fields), wording.readable(new.fields))
+    before, after = wording.as_row(old.text) or {}, wording.as_row(new.text) or {}
+    cells = {name: pieces for name, pieces in _marked(before, after).items() if before.get(name) != after.get(name)}
+    if before and after and cells:
+        text = []
+    else:
+        cells, text = {}, for_reading(old.text, new.text, _CONTEXT, _WHOLE) if old.text != new.text else []
+    parser_changed = any(each.parser_changed for each in known[old.number : new.number])
+    return Comparison(old, new, fields, cells, text, parser_changed)
+
+
+def _marked(before: dict[str, str], after: dict[str, str]) -> dict[str, list[Piece]]:
+    return {name: for_reading(before.get(name), after.get(name), _WHOLE, _WHOLE) for name in after | before}
+
+
+def _evidence(visit: Visit, archive: Archive, key: Key, version: Version, responses: dict[str, Row]) -> list[Evidence]:
+    """The record's own page first, and the listing that led to it last."""
+    found = []
+    for page in reversed(versions.stored_pages(visit.connection, key, version)):
+        response = responses.get(page["fetch_id"])
+        withheld = stored.why_withheld(visit, archive, page["fetch_id"], response and response["sha256"])
+        row = None
+        is_part = not (response and (response["sha256"] or "").startswith(page["data_hash"]))
+        cells = wording.as_row(page["data"]) if len(page["data"] or "") <= _LONGEST_ROW else None
+        if page["data"] and (is_part or (cells and not withheld)):
+            try:
+                is_sound = is_intact(archive, page)
+            except IjfError:
+                is_sound = False
+            if is_sound:
+                row = cells or page["data"]
+            else:
+                withheld = "The stored row does not match its hash, so it is not shown. `pipe verify` lists all damage."
+        can_be_framed = bool(response and not withheld and stored.can_be_framed(response))
+        metadata = orjson.loads(page["metadata"] or "{}")
+        found.append(
+            Evidence(page["label"], page["fetch_id"], response, is_part, row, withheld, can_be_framed, metadata)
+        )
+    return found
