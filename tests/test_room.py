@@ -324,6 +324,13 @@ def test_a_list_has_the_same_rows_in_each_format(room, address):
     assert (f"'{FORMULA}" in as_csv.text) == address.startswith("/organizations/")
 
 
+def test_a_download_has_the_rows_of_the_command_line(room, pipe):
+    exported = json.loads(pipe("export", "pro", "own", "--format", "json").out)
+    assert sorted(room.get("/sources/pro/own?format=json").json(), key=str) == sorted(exported, key=str)
+    found = json.loads(pipe("search", "-w", "loon", "--format", "json").out)
+    assert room.get("/search?q=loon&format=json").json() == found
+
+
 SCREENS = [each.rstrip("?&") for each in LISTS] + ["/", "/watches", "/nowhere", record_link("pro", "own", "C3")]
 CONTRAST = """() => {
     const light = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(part => ((part / 255 + .055) / 1.055) ** 2.4)
@@ -396,6 +403,7 @@ def test_any_input_gets_a_clear_page(room):
             answers[f"{target} {form}"] = room.get(target, "POST", form)
     answers["large"], answers["put"] = room.get("/watches", "POST", "x" * 1_000_001), room.get("/", "PUT")
     assert [address[:80] for address, answer in answers.items() if answer.status >= 500] == []
+    assert "<code>from</code> is &#39;&lt;b&gt;&#39;. Give a day" in room.get("/changes?from=%3Cb%3E").text
     for answer in answers.values():
         assert "<script>" not in answer.text and "Traceback" not in answer.text
         assert answer.status < 400 or 'role="alert"' in answer.text

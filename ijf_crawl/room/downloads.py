@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.room.visit import Visit
 from ijf_crawl.warehouse import xlsx
-from ijf_crawl.warehouse.export import STREAM_WRITERS, Relation, Stream
+from ijf_crawl.warehouse.export import STREAM_WRITERS, Relation, Stream, streamed
 from ijf_crawl.words import fold
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def of_rows(visit: Visit, kind: str, name: str, rows: Relation | Stream, count: 
     def write(out: BinaryIO) -> None:
         # Without the mark, Excel reads UTF-8 accents as two wrong letters.
         out.write(b"\xef\xbb\xbf" if kind == "csv" else b"")
-        STREAM_WRITERS[kind](rows, out)
+        STREAM_WRITERS[kind](rows if isinstance(rows, Stream) else streamed(rows), out)
 
     return of_file(visit, name, kind, write)
 

@@ -56,7 +56,7 @@ def _inert(value: object) -> object:
 
 def _with_code(message: str) -> Markup:
     """Messages put commands between backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(_inert(message))))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(_inert(message)))))
 
 
 def _stretches(snippet: Snippet) -> list[tuple[str, bool]]:

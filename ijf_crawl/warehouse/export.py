@@ -33,9 +33,23 @@ def rows(relation: Relation | Stream) -> Iterator[dict[str, Any]]:
     if isinstance(relation, Stream):
         yield from relation.rows
         return
+    yield from _named(relation, relation.iter_rows())
+
+
+def streamed(relation: Relation) -> Stream:
+    """`rows` runs a query to its end first. This runs it as the rows are read, and occupies its connection."""
+
+    def values() -> Iterator[Iterable[Any]]:
+        for batch in relation.to_arrow_reader(_BATCH_ROWS):
+            yield from (row.values() for row in batch.to_pylist(maps_as_pydicts="strict"))
+
+    return Stream(relation.columns, _named(relation, values()))
+
+
+def _named(relation: Relation, each_row: Iterable[Iterable[Any]]) -> Iterator[dict[str, Any]]:
     names = _distinct(relation.columns)
     as_json = [name for name, kind in zip(names, relation.types, strict=True) if str(kind) == "JSON"]
-    for values in relation.iter_rows():
+    for values in each_row:
         row = dict(zip(names, values, strict=True))
         yield row | {name: orjson.loads(row[name]) for name in as_json if row[name] is not None}
 
