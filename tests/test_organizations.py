@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from ijf_crawl import api
-from ijf_crawl.warehouse import organizations, profiles
+from ijf_crawl.warehouse import organizations, timelines
 from ijf_crawl.warehouse.build import Warehouse
 
 CRAWLER = """
@@ -52,6 +52,15 @@ def org_ids(*names):
 
 def org_id(name):
     return org_ids(name)[0]
+
+
+def timeline(name):
+    """The entries and the totals."""
+    warehouse = Warehouse(api.open_root())
+    with warehouse.connect() as connection:
+        files = timelines.update(connection, warehouse.folder)
+        found = timelines.Timeline(connection, files, organizations.org_id(connection, name))
+        return found.page(timelines.Wanted(), 1000, 0), timelines.totals(found.days())
 
 
 def test_every_source_is_on_one_timeline(project, bring, pipe):
@@ -165,15 +174,21 @@ def test_a_total_counts_each_contract_once(project, bring):
     bring("pro/fd", award("1", 100, "2024-01-01", "TAMARACK CONSTUCTION"), award("2", 5, "2024-02-01"))
     shared = [{"supplier": name, "amount": 8} for name in ("Tamarack Construction", "Heron Civil")]
     bring("pro/own", award("1", 150, "2024-01-01"), {"id": "2", "awards": shared})
-    with Warehouse(api.open_root()).connect() as connection:
-        entries = profiles.timeline(connection, organizations.org_id(connection, "Tamarack Construction"))
+    entries, totals = timeline("Tamarack Construction")
     assert sorted((each.s, each.rid, each.not_summed) for each in entries if each.not_summed) == [
         ("fd", "1", "probably also in pro/pd"),
         ("own", "1", "probably also in pro/pd"),
         *[("pd", "1", "restated"), ("pd", "3", "other currency"), ("pd", "4", "restated"), ("pd", "6", "removed")],
     ]
-    totals = [(each.source, each.total, each.left_out, each.estimated) for each in profiles.totals(entries)]
+    totals = [(each.source, each.total, each.left_out, each.estimated) for each in totals]
     assert totals == [("pro/fd", 5, 1, 0), ("pro/own", 4, 1, 4), ("pro/pd", 150, 4, 0)]
+
+
+def test_a_users_model_named_like_a_bundled_one_leaves_the_timeline_as_it_is(project, bring, monkeypatch):
+    bring("gra", {"id": "1", "recipient": "Heron Civil Ltd.", "amount": 5})
+    (project.folder / "grants.sql").write_text("SELECT 1 AS mine")
+    monkeypatch.setenv("IJF_MODELS", str(project.folder))
+    assert [(each.kind, each.total) for each in timeline("Heron Civil Ltd.")[1]] == [("grant", 5)]
 
 
 def test_a_timeline_agrees_with_the_whole_relations(project, bring):
@@ -194,10 +209,8 @@ def test_a_timeline_agrees_with_the_whole_relations(project, bring):
         UNION ALL SELECT donor, db, rid, amount_to_sum, not_summed FROM donations
         UNION ALL SELECT client, db, rid, NULL, NULL FROM lobbying
     """
-    with Warehouse(api.open_root()).connect() as connection:
-        expected = {row for row in connection.sql(whole).fetchall() if row[0] in names[:12]}
-        org_ids = organizations.org_ids(connection, names[:12]).values()
-        entries = [entry for each in org_ids for entry in profiles.timeline(connection, each)]
+    expected = {row for row in project.sql(whole) if row[0] in names[:12]}
+    entries = [entry for name in names[:12] for entry in timeline(name)[0]]
     assert {(each.name, each.db, each.rid, each.amount_to_sum, each.not_summed) for each in entries} == expected
     assert {"restated", "in the annual return"} <= {each.not_summed for each in entries}
 

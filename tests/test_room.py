@@ -224,19 +224,12 @@ def test_a_suggestion_is_accepted_undone_and_refused(page):
     assert page.get_by_role("button", name="Same as").count() == 0
 
 
-def test_every_timeline_total_and_spelling_is_that_of_pipe_org_show(room):
-    warehouse, reasons = Warehouse(api.open_root()), set()
-    with warehouse.connect() as connection:
-        files = timelines.update(connection, warehouse.folder)
+def test_the_spellings_are_those_of_pipe_org_show(room):
+    with Warehouse(api.open_root()).connect() as connection:
         directory.prepare(connection)
         for name in ("Heron Paving Ltd.", "Ministry of Roads", "Lake Party", LOON, "Ministry of Lakes"):
             ((org_id,),) = connection.execute("SELECT org_id FROM organization_names WHERE name = ?", [name]).fetchall()
-            expected, kept = profiles.timeline(connection, org_id), timelines.Timeline(connection, files, org_id)
-            assert sorted(kept.page(timelines.Wanted(), 1000, 0), key=str) == sorted(expected, key=str)
-            assert timelines.totals(kept.days()) == profiles.totals(expected)
             assert directory.spellings(connection, org_id) == profiles.spellings(connection, org_id)
-            reasons |= {entry.not_summed for entry in expected}
-    assert reasons >= {"probably also in pro/pd", "probably also in pro/fd"}
 
 
 @pytest.mark.parametrize("first", [date.min, date(1899, 12, 31), date(2024, 1, 1), date(2024, 3, 5)])

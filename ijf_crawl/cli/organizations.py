@@ -10,7 +10,8 @@ from ijf_crawl.cli.output import format_option, say
 from ijf_crawl.display import counted, one_line
 
 if TYPE_CHECKING:
-    from ijf_crawl.warehouse.profiles import Entry, Total
+    from ijf_crawl.warehouse.entries import Entry
+    from ijf_crawl.warehouse.timelines import Total
 
 _READABLE_LIMIT = 50
 
@@ -82,20 +83,25 @@ def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
     """An organization's spellings, totals and timeline. CSV and JSON hold the timeline."""
     from ijf_crawl.names.people import shows_person
     from ijf_crawl.store.locate import open_root
-    from ijf_crawl.warehouse import judging, organizations, profiles
+    from ijf_crawl.warehouse import judging, organizations, profiles, timelines
+    from ijf_crawl.warehouse.build import Warehouse
 
-    with warehouse() as connection:
-        org_id = organizations.resolve(connection, " ".join(words)).org_id
-        entries = profiles.timeline(connection, org_id)
+    built = Warehouse(open_root())
+    built.move_to_cache_if_read_only()
+    with built.connect() as connection:
+        org_id, everything = organizations.resolve(connection, " ".join(words)).org_id, timelines.Wanted()
+        timeline = timelines.Timeline(connection, timelines.update(connection, built.folder, org_id), org_id)
         if kind != "table":
-            output.write_rows(profiles.Entry._fields, entries[:limit], kind)
+            rows = timeline.relation(everything)
+            output.write(rows.limit(limit) if limit else rows, kind)
             return
+        totals, entries = timelines.totals(timeline.days()), timeline.page(everything, limit or _READABLE_LIMIT, 0)
         spellings = profiles.spellings(connection, org_id)
         say(f"{one_line(spellings[0].name)}  {org_id}\n")
         output.table(["spelling", "records", "joined to", "why"], spellings)
         if shows_person(spellings[0].name):
             say("This may be a person's name. Records that share it need not be about one person.")
-        for decision in profiles.decisions(open_root(), spellings):
+        for decision in profiles.decisions(built.root, spellings):
             say(judging.described(decision))
         for member in profiles.members(connection, org_id):
             say(f"Member of this joint venture: {one_line(member.name)}  {member.org_id}")
@@ -105,11 +111,11 @@ def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
             say(f"Not counted here: {counted(len(suggested), 'similar name')}. See `pipe org suggest {org_id}`.")
     say()
     columns = ["kind", "as", "source", "entries", "total (CAD)", "amounts left out"]
-    output.table(columns, map(_total_row, profiles.totals(entries)))
+    output.table(columns, map(_total_row, totals))
     say("Quote a total with its source. Rows may overlap, so do not add them up.\n")
     columns = ["date", "kind", "as", "with", "about", "amount", "record"]
-    output.table(columns, map(_timeline_row, entries[: limit or _READABLE_LIMIT]))
-    _say_if_cut(len(entries), limit)
+    output.table(columns, map(_timeline_row, entries))
+    _say_if_cut(sum(each.entries for each in totals), limit)
 
 
 def _total_row(each: "Total") -> list[object]:

@@ -83,9 +83,7 @@ class Shown(NamedTuple):
 class Editions:
     def __init__(self, root: Root) -> None:
         self.root, self._warehouse = root, Warehouse(root)
-        folder = self._warehouse.folder
-        if not os.access(folder if folder.exists() else root.home, os.W_OK):
-            self._warehouse.move_to_cache()
+        self._warehouse.move_to_cache_if_read_only()
         self._lock = threading.Lock()
         self._latest: Edition | None = None
         self._update: Future[Edition] | None = None

@@ -95,6 +95,10 @@ class Warehouse:
         """From now on uses a warehouse of this user's own, as is needed when the data root is read-only."""
         self._place_under(self._home_if_read_only())
 
+    def move_to_cache_if_read_only(self) -> None:
+        if not os.access(self._folder if self._folder.exists() else self.root.home, os.W_OK):
+            self.move_to_cache()
+
     def forget_purged(self, db: str, s: str) -> None:
         """Wipes now what the next build would, without building."""
         with self._explained(), file_lock(self._folder / "build.lock", wait=True):
@@ -127,8 +131,7 @@ class Warehouse:
         with self._explained():
             if not force and (state := self._state_if_current(self._stamps())):
                 return state
-            if not os.access(self._folder if self._folder.exists() else self.root.home, os.W_OK):
-                self.move_to_cache()
+            self.move_to_cache_if_read_only()
             with file_lock(self._folder / "build.lock", wait=True):
                 stamps = self._stamps()
                 return (not force and self._state_if_current(stamps)) or self._build(stamps)

@@ -21,7 +21,7 @@ from ijf_crawl.names.words import PLACEHOLDERS
 from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Verdict
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse import excerpts, generations, roles, session
+from ijf_crawl.warehouse import generations, roles, session
 from ijf_crawl.warehouse.batches import file_in
 from ijf_crawl.warehouse.derived import RETIRED_SECONDS, Derived, digest
 from ijf_crawl.warehouse.models import Model
@@ -38,10 +38,7 @@ _SUGGESTIONS = pa.schema(
     {"org_id": _TEXT, "name": _TEXT, "other_org_id": _TEXT, "other_name": _TEXT, "score": pa.float64(), "reason": _TEXT}
 )
 _MENTIONS = pa.schema(dict.fromkeys(("db", "s", "rid", "role", "name"), _TEXT))
-_TIES = pa.schema(
-    {"db": _TEXT, "s": _TEXT, "rid": _TEXT, "tie": pa.uint64(), "needs": pa.bool_(), "offers": pa.bool_()}
-)
-_TABLES = {"mentions": _MENTIONS, "ties": _TIES, "names": _NAMES, "suggestions": _SUGGESTIONS}
+_TABLES = {"mentions": _MENTIONS, "names": _NAMES, "suggestions": _SUGGESTIONS}
 
 
 def define(connection: session.Connection, queries: dict[str, str], condition: str) -> None:
@@ -74,10 +71,8 @@ class Mentions:
         first_seen = f"SELECT name, min(fetched_at) AS at FROM {session.rows_of(ever)} GROUP BY name ORDER BY 2, name"
         names, suggestions = self._matched(dict(connection.sql(first_seen).fetchall()))
         mentions = f"SELECT db, s, rid, role, name, generation FROM ({named})"
-        tied = [each for each in stored if each.facts["db"] in excerpts.TIES]
         queries = {
             "mentions": [self._current(connection, mentions, each) for each in stored],
-            "ties": [self._current(connection, excerpts.ties(each.facts["db"], "kept"), each) for each in tied],
             "names": [f"FROM {session.rows_of([names])}"],
             "suggestions": [f"FROM {session.rows_of([suggestions])}"],
         }
@@ -152,5 +147,4 @@ class Mentions:
 
 def _no_rows(schema: pa.Schema) -> str:
     types = {_TEXT: "VARCHAR", _TEXTS: "VARCHAR[]", pa.float64(): "DOUBLE", pa.timestamp("us"): "TIMESTAMP"}
-    types |= {pa.uint64(): "UBIGINT", pa.bool_(): "BOOLEAN"}
     return "SELECT " + ", ".join(f'NULL::{types[each.type]} AS "{each.name}"' for each in schema) + " WHERE false"

@@ -1,6 +1,6 @@
 """Keeps every organization's timeline in files sorted by name, so that a page of one reads only that one's rows.
 
-`profiles.timeline` works one out afresh, which among a million records takes seconds. This gives the same entries.
+Whether an amount counts depends on other records, so working out one timeline alone would read them all.
 The files hold names and not ids, so a decision on two names changes none of them.
 """
 
@@ -11,19 +11,19 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from ijf_crawl.warehouse import excerpts, roles, session, sorted_copies
+from ijf_crawl.warehouse import entries, roles, session, sorted_copies
+from ijf_crawl.warehouse.entries import Entry
 from ijf_crawl.warehouse.export import Relation
-from ijf_crawl.warehouse.models import quoted
-from ijf_crawl.warehouse.profiles import _DISCLOSED, _NOTICES, _OF_OTHER_RECORDS, _PARTS, Entry, Total, _entries_of
+from ijf_crawl.warehouse.models import STEPS
 from ijf_crawl.warehouse.questions import between
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.versions import literal
 
 _IS_LEFT_OUT = "amount_to_sum IS NULL AND (coalesce(amount, 0) <> 0 OR coalesce(amount_text, '') <> '')"
-_TYPES = {"date": "DATE", "amount": "DECIMAL(18, 2)", "amount_to_sum": "DECIMAL(18, 2)", "removed_at": "TIMESTAMP"}
-_TYPED = ", ".join(f"{name}::{_TYPES.get(name, 'VARCHAR')} AS {name}" for name in Entry._fields)
-_NO_ENTRIES = f"SELECT {_TYPED} FROM (SELECT {', '.join(f'NULL AS {name}' for name in Entry._fields)}) WHERE false"
-#: The entries that another source seems to have too, by the rules of `profiles`.
+#: The federal award notices, and the disclosure that repeats them.
+_NOTICES, _DISCLOSED = "fd", "pd"
+#: The entries that another source seems to have too, perhaps under another spelling. The disclosure restates a
+#: contract's value at each amendment and its notice may not, so between those two the amounts need not agree.
 _REPEATS = f"""
     CREATE OR REPLACE TEMPORARY TABLE repeats AS
     SELECT db, number, 'probably also in ' || db || '/' || min(counted_in) AS reason
@@ -39,6 +39,7 @@ _REPEATS = f"""
     )
     WHERE counted_in <> s GROUP BY db, number
 """
+#: Sources spell a government's name in many ways. A payer pays many, so there the other side must agree too.
 _OTHER_KEY = """CASE
     WHEN amount_to_sum IS NOT NULL AND NOT (db <> 'don' AND role IN ('supplier', 'recipient'))
     THEN coalesce(name_key(other_side), '')
@@ -58,6 +59,20 @@ class Wanted:
     name: str | None = None
 
 
+class Total(NamedTuple):
+    kind: str
+    role: str
+    entries: int
+    #: In Canadian dollars. None if no entry has an amount that is safe to sum.
+    total: Decimal | None
+    #: The entries that state an amount which is not in the total.
+    left_out: int
+    #: As `db/s`.
+    source: str
+    #: The part of `total` that is our even split of awards to several suppliers. No source states it.
+    estimated: Decimal
+
+
 class Day(NamedTuple):
     kind: str
     role: str
@@ -69,34 +84,30 @@ class Day(NamedTuple):
     estimated: Decimal
 
 
-def update(connection: Connection, warehouse: Path) -> list[Path]:
-    """Writes the file of each database that has new crawls, and gives them all."""
-    return [
-        sorted_copies.kept(connection, warehouse, f"timelines_{db}", _all_entries(db), db, rules=roles.named(db))
-        for (db,) in connection.sql("SELECT DISTINCT db FROM stored.mentions").fetchall()
-    ]
-
-
-def _all_entries(db: str) -> str:
-    parts, of_db = [part for part in _PARTS if part.db == db], f"WHERE db = {quoted(db)}"
-    models = sorted({"records", *(part.model for part in parts)})
-    return f"""
-        WITH own AS (FROM stored.mentions {of_db}),
-        {", ".join(f"{excerpts.relation(model)} AS NOT MATERIALIZED (FROM {model} {of_db})" for model in models)}
-        SELECT md5_number_lower(name) AS name_hash, row_number() OVER () AS number, {_OTHER_KEY} AS other_key, *
-        FROM (
-            SELECT {_TYPED}
-            FROM ({" UNION ALL ".join([_OF_OTHER_RECORDS, *map(_entries_of, parts)])}) AS _({", ".join(Entry._fields)})
-        )
-        ORDER BY name_hash, date DESC
-    """
+def update(connection: Connection, warehouse: Path, org_id: str | None = None) -> list[Path]:
+    """Gives the files of all databases, or of those that name one organization. It writes any that has new crawls."""
+    steps = connection.execute("SELECT view_name FROM duckdb_views() WHERE schema_name = ?", [STEPS]).fetchall()
+    held = (
+        "SELECT DISTINCT db FROM mentions WHERE org_id = $id" if org_id else "SELECT DISTINCT db FROM stored.mentions"
+    )
+    files = []
+    for (db,) in connection.execute(held, {"id": org_id} if org_id else {}).fetchall():
+        select = f"""
+            SELECT md5_number_lower(name) AS name_hash, row_number() OVER () AS number, {_OTHER_KEY} AS other_key, *
+            FROM ({entries.of_database(db, [name for (name,) in steps])}) ORDER BY name_hash, date DESC
+        """
+        files.append(sorted_copies.kept(connection, warehouse, f"timelines_{db}", select, db, rules=roles.named(db)))
+    return files
 
 
 class Timeline:
-    """Of one organization. A connection serves one at a time."""
+    """Of one organization. A record in which it has two roles has an entry for each, but a gift has one.
+
+    A connection serves one at a time.
+    """
 
     def __init__(self, connection: Connection, files: list[Path], org_id: str) -> None:
-        self._connection, self._rows = connection, f"({_NO_ENTRIES})"
+        self._connection, self._rows = connection, f"({entries.NO_ENTRIES})"
         query = "SELECT md5_number_lower(name) FROM stored.names WHERE org_id = ?"
         hashes = ", ".join(f"{each}::UBIGINT" for (each,) in connection.execute(query, [org_id]).fetchall())
         if files and hashes:
@@ -167,10 +178,10 @@ def sum_of(days: list[Day]) -> Decimal | None:
 
 
 def totals(days: list[Day]) -> list[Total]:
-    """As `profiles.totals`."""
+    """For each kind, role and source. They may overlap, as a payment may be for a contract."""
     found = []
     for (kind, role, source), group in by_lane(days).items():
-        entries, left_out = sum(day.entries for day in group), sum(day.left_out for day in group)
+        count, left_out = sum(day.entries for day in group), sum(day.left_out for day in group)
         estimated = sum((day.estimated for day in group), Decimal())
-        found.append(Total(kind, role, entries, sum_of(group), left_out, source, estimated))
+        found.append(Total(kind, role, count, sum_of(group), left_out, source, estimated))
     return found
