@@ -14,6 +14,7 @@ from support.server import Reply
 
 from ijf_crawl import api, watches
 from ijf_crawl.room import downloads, editions
+from ijf_crawl.room.screens import watching
 from ijf_crawl.store.root import file_lock
 
 ACTIVE_PAGE = """<!doctype html><title>Stored</title><base href="{url}/">
@@ -131,6 +132,14 @@ def test_a_destination_is_neither_set_nor_shown(server, monkeypatch):
         for query in ("", "name=own", "name=new", "format=json", "format=csv"):
             answer = room.get(f"/watches?{query}")
             assert answer.status == 200 and "-token" not in answer.text and str(server.port) not in answer.text
+
+
+def test_a_watch_that_is_slow_to_add_does_not_hold_up_the_page(monkeypatch):
+    monkeypatch.setattr(watching, "PATIENCE_SECONDS", 0)
+    with serving() as room:
+        answer = room.post("/watches", {"name": "slow", "words": "loon"})
+        assert "is being tried" in room.get(answer.headers["Location"]).text
+        assert [watch.name for watch in wait_until(lambda: watches.listed(api.open_root()))] == ["slow"]
 
 
 def test_a_purged_record_is_gone_at_once_and_stays_gone(project, contracts, pipe, monkeypatch):

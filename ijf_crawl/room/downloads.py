@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import re
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import nullcontext
@@ -14,6 +13,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.room import background
 from ijf_crawl.room.visit import Visit
 from ijf_crawl.warehouse import xlsx
 from ijf_crawl.warehouse.export import STREAM_WRITERS, Relation, Stream, streamed
@@ -45,19 +45,14 @@ def of_rows(visit: Visit, kind: str, name: str, rows: Relation | Stream, count: 
 
 def of_file(visit: Visit, name: str, suffix: str, write: Callable[[BinaryIO], object]) -> Response:
     """An error before the first piece is raised here, and becomes a page. A later one breaks off the download."""
-    cursor, written = visit.hand_over(), Future[None]()
+    cursor = visit.hand_over()
     read_end, write_end = os.pipe()
 
     def run() -> None:
-        try:
-            with cursor or nullcontext(), open(write_end, "wb", _PIECE) as out:
-                write(out)
-        except Exception as error:
-            written.set_exception(error)
-        else:
-            written.set_result(None)
+        with cursor or nullcontext(), open(write_end, "wb", _PIECE) as out:
+            write(out)
 
-    threading.Thread(target=run, name="download", daemon=True).start()
+    written = background.started("download", run)
     response = _Download(open(read_end, "rb"), written, _MEDIA_TYPES.get(suffix, "application/octet-stream"))  # noqa: SIM115
     stem = re.sub("[^a-z0-9]+", "-", fold(name))[:80].strip("-") or "download"
     response.headers["Content-Disposition"] = f'attachment; filename="{stem}.{suffix}"'

@@ -1,5 +1,7 @@
 """Watches: add one, see what it matched, remove it. No destination is read from a form or put on a page."""
 
+import logging
+from concurrent.futures import Future
 from typing import Any
 from urllib.parse import urlencode
 
@@ -8,10 +10,14 @@ from starlette.responses import RedirectResponse, Response
 
 from ijf_crawl import environment, watches
 from ijf_crawl.errors import UsageError
-from ijf_crawl.room import downloads
+from ijf_crawl.room import background, downloads
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
 from ijf_crawl.warehouse.export import Stream
 
+log = logging.getLogger(__name__)
+
+#: Adding a watch tries it on every recent change, which after a large import takes minutes.
+PATIENCE_SECONDS = 30.0
 _WATCH_COLUMNS = ["name", "words", "names", "sources", "changes", "added_at"]
 _EVENT_COLUMNS = [
     *("changed_at", "db", "s", "rid", "change", "differences", "source_url"),
@@ -31,8 +37,9 @@ def show(visit: Visit) -> Response:
 
 def add(visit: Visit) -> Response:
     form = visit.form
-    try:
-        added = watches.add(
+
+    def work() -> watches.Added:
+        return watches.add(
             visit.root,
             form.get("name", ""),
             words=form.get("words", "").strip(),
@@ -40,6 +47,13 @@ def add(visit: Visit) -> Response:
             sources=filter(None, form.getlist("source")),
             changes=filter(None, form.getlist("kind")),
         )
+
+    adding = background.started("watch", work)
+    try:
+        added = adding.result(PATIENCE_SECONDS)
+    except TimeoutError:
+        adding.add_done_callback(_log_failure)
+        return RedirectResponse("/watches?adding=1", 303)
     except UsageError as error:
         return _all(visit, str(error))
     return RedirectResponse(f"/watches?{urlencode({'name': added.watch.name, 'recent': added.recent_matches})}", 303)
@@ -48,6 +62,11 @@ def add(visit: Visit) -> Response:
 def remove(visit: Visit) -> Response:
     watches.remove(visit.root, _named(visit, visit.form.get("name", "")).name)
     return RedirectResponse("/watches?removed=1", 303)
+
+
+def _log_failure(adding: Future[watches.Added]) -> None:
+    if error := adding.exception():
+        log.warning("A watch could not be added. %s", error)
 
 
 def _named(visit: Visit, name: str) -> watches.Watch:
