@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ijf_crawl.warehouse import entries, roles, session, sorted_copies
 from ijf_crawl.warehouse.entries import Entry
 from ijf_crawl.warehouse.export import Relation
-from ijf_crawl.warehouse.models import STEPS
+from ijf_crawl.warehouse.models import STEPS, quoted
 from ijf_crawl.warehouse.questions import between
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.versions import literal
@@ -87,11 +87,9 @@ class Day(NamedTuple):
 def update(connection: Connection, warehouse: Path, org_id: str | None = None) -> list[Path]:
     """Gives the files of all databases, or of those that name one organization. It writes any that has new crawls."""
     steps = connection.execute("SELECT view_name FROM duckdb_views() WHERE schema_name = ?", [STEPS]).fetchall()
-    held = (
-        "SELECT DISTINCT db FROM mentions WHERE org_id = $id" if org_id else "SELECT DISTINCT db FROM stored.mentions"
-    )
+    mentions = f"mentions WHERE org_id = {quoted(org_id)}" if org_id else "stored.mentions"
     files = []
-    for (db,) in connection.execute(held, {"id": org_id} if org_id else {}).fetchall():
+    for (db,) in connection.sql(f"SELECT DISTINCT db FROM {mentions}").fetchall():
         select = f"""
             SELECT md5_number_lower(name) AS name_hash, row_number() OVER () AS number, {_OTHER_KEY} AS other_key, *
             FROM ({entries.of_database(db, [name for (name,) in steps])}) ORDER BY name_hash, date DESC

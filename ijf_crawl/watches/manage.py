@@ -57,16 +57,17 @@ def add(
         for source in watch.sources:
             of_source(connection, source)  # It refuses a source that does not exist.
         matcher, crawls = matchers(root, connection, [watch])[watch.id], reading.crawls(connection)
+        # A crawl that is left out for damage would look new once it is restored.
+        past = {PurePosixPath(path).stem: "" for paths in reading.damaged_files(connection).values() for path in paths}
+        past |= {crawl.archive_id: crawl.stamp for source in filter(watch.covers, crawls) for crawl in crawls[source]}
+        # It is saved first, as the count takes minutes after a large import.
+        stored.save(root, watch, urls, past)
         since = watch.added_at - timedelta(RECENT_DAYS)
         recent = sum(
             bool(matcher.reasons(event))
             for source in filter(watch.covers, crawls)
             for event in reading.events_since(connection, source, since, watch.changes)
         )
-        # A crawl that is left out for damage would look new once it is restored.
-        past = {PurePosixPath(path).stem: "" for paths in reading.damaged_files(connection).values() for path in paths}
-    past |= {crawl.archive_id: crawl.stamp for source in filter(watch.covers, crawls) for crawl in crawls[source]}
-    stored.save(root, watch, urls, past)
     return Added(watch, recent)
 
 
