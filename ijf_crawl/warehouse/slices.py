@@ -35,6 +35,9 @@ def write_by_slices(
             session.write_draft(connection, f"FROM {session.rows_of([file])} ORDER BY rid", Path(folder, "sorted"))
             file = Path(folder, "sorted")
             bounds, total, _ = _bounds(connection, file, size)
+        if len(bounds) > 1:
+            # Each slice would read the footers of the stored files again, and they grow with the rows.
+            connection.execute("SET parquet_metadata_cache = true")
         drafts = {name: [Path(folder, f"{name}.{first}") for first, _ in bounds] for name in files}
         session.define(connection, sliced, sql="FROM slice")
         for number, (first, end) in enumerate(bounds):
