@@ -12,7 +12,7 @@ from support.server import Reply
 
 from ijf_crawl import api
 from ijf_crawl.errors import IjfError
-from ijf_crawl.warehouse import batches
+from ijf_crawl.warehouse import batches, slices
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.checks import data_test
 
@@ -136,6 +136,7 @@ def test_a_copied_root_never_reads_the_original(project, registry):
 @pytest.mark.parametrize("pages_a_slice", [40, 12], ids=["a few slices", "sorted into files"])
 def test_incremental_builds_equal_a_build_from_nothing(project, registry, monkeypatch, pages_a_slice):
     monkeypatch.setattr(batches, "_SLICE", pages_a_slice)
+    monkeypatch.setattr(slices, "_SLICES_A_SORT", 1)
     project.write(registry.module(FIELDS))
     for number in range(6):
         registry.records[number].name = f"Edit {number}"

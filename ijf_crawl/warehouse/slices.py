@@ -8,6 +8,8 @@ from ijf_crawl.warehouse.inventory import TEXT_BYTES_A_PAGE
 from ijf_crawl.warehouse.models import Materialized, Model
 
 _IS_RECENT = "changed_at > now()::TIMESTAMP - INTERVAL 7 DAY"
+#: One sort of a million wide rows exceeds the memory limit. Each sort reads the whole file, so there are few.
+_SLICES_A_SORT, _MOST_SORTS = 10, 12
 
 
 def write_by_slices(
@@ -32,8 +34,7 @@ def write_by_slices(
             session.write_draft(connection, rows, file)
         bounds, total, is_sorted = _bounds(connection, file, size)
         if len(bounds) > 1 and not is_sorted:
-            session.write_draft(connection, f"FROM {session.rows_of([file])} ORDER BY rid", Path(folder, "sorted"))
-            file = Path(folder, "sorted")
+            file = _sorted(connection, file, Path(folder), min(len(bounds) // _SLICES_A_SORT + 1, _MOST_SORTS))
             bounds, total, _ = _bounds(connection, file, size)
         if len(bounds) > 1:
             # Each slice would read the footers of the stored files again, and they grow with the rows.
@@ -57,6 +58,25 @@ def write_by_slices(
         for name, file in files.items() if len(bounds) > 1 else ():
             session.write(connection, _joined(connection, drafts[name]), file)
     return total
+
+
+def _sorted(connection: session.Connection, file: Path, folder: Path, sorts: int) -> Path:
+    """Sorts by rid, one range of rids at a time."""
+    rows, parts = session.rows_of([file]), [folder / f"sorted.{number}" for number in range(sorts)]
+    connection.execute(f"""
+        CREATE OR REPLACE TABLE cuts AS
+        SELECT quantile_disc(rid, {[number / sorts for number in range(sorts)]}) AS starts
+        FROM (SELECT rid FROM {rows} USING SAMPLE 10000 ROWS)
+    """)
+    for number, part in enumerate(parts, 1):
+        # The first range has no start, and the last no end.
+        start = f"rid >= (SELECT starts[{number}] FROM cuts)" if number > 1 else "true"
+        end = f"rid < (SELECT starts[{number + 1}] FROM cuts)" if number < sorts else "true"
+        session.write_draft(connection, f"FROM {rows} WHERE {start} AND {end} ORDER BY rid", part)
+    if sorts == 1:
+        return parts[0]
+    session.write_draft(connection, f"FROM {session.rows_of(parts)}", folder / "sorted")
+    return folder / "sorted"
 
 
 def _joined(connection: session.Connection, drafts: list[Path]) -> str:
