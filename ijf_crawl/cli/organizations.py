@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ijf_crawl.cli import output
-from ijf_crawl.cli.asking import limit_option, warehouse
+from ijf_crawl.cli.asking import limit_option, query_errors_explained, warehouse
 from ijf_crawl.cli.output import format_option, say
 from ijf_crawl.display import counted, one_line
 
@@ -88,7 +88,7 @@ def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
 
     built = Warehouse(open_root())
     built.move_to_cache_if_read_only()
-    with built.connect() as connection:
+    with built.connect() as connection, query_errors_explained():
         org_id, everything = organizations.resolve(connection, " ".join(words)).org_id, timelines.Wanted()
         timeline = timelines.Timeline(connection, timelines.update(connection, built.folder, org_id), org_id)
         if kind != "table":
