@@ -12,10 +12,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 import duckdb
 
 from ijf_crawl.errors import IjfError
+from ijf_crawl.room import background
 from ijf_crawl.search import index
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse import directory, events, holdings, timelines
+from ijf_crawl.warehouse import directory, events, holdings, session, timelines
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.models import quoted
 from ijf_crawl.warehouse.session import Connection
@@ -62,7 +63,7 @@ class Edition:
 
     def cursor(self) -> Connection:
         """For one thread."""
-        return self._connection.cursor().execute("USE warehouse; SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        return session.cursor(self._connection)
 
     def timeline_files(self, connection: Connection) -> list[Path]:
         return self.remembered("timelines", lambda: timelines.update(connection, self._folder))
@@ -122,20 +123,19 @@ class Editions:
         """Begins one unless one is under way, and says when it began."""
         with self._lock:
             if self._update is None or self._update.done():
-                self._update, self._update_began = Future(), time.monotonic()
+                self._update_began = time.monotonic()
                 # Every step of a build is safe to kill, so closing the room need not wait for one.
-                threading.Thread(target=self._make, args=[self._update], name="edition", daemon=True).start()
+                self._update = background.started("edition", self._make)
             return self._update, self._update_began
 
     def close(self) -> None:
         """Lets go of the visits that are waiting for an update."""
         self._closed.set_exception(NotReady())
 
-    def _make(self, update: Future[Edition]) -> None:
+    def _make(self) -> Edition:
         try:
             self._latest = Edition(self._warehouse)
         except Exception as error:
             log.warning("The reading room cannot be brought up to date. %s", error)
-            update.set_exception(error)
-        else:
-            update.set_result(self._latest)
+            raise
+        return self._latest

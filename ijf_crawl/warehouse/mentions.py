@@ -71,13 +71,13 @@ class Mentions:
         first_seen = f"SELECT name, min(fetched_at) AS at FROM {session.rows_of(ever)} GROUP BY name ORDER BY 2, name"
         names, suggestions = self._matched(dict(connection.sql(first_seen).fetchall()))
         mentions = f"SELECT db, s, rid, role, name, generation FROM ({named})"
-        queries = {
-            "mentions": [self._current(connection, mentions, each) for each in stored],
-            "names": [f"FROM {session.rows_of([names])}"],
-            "suggestions": [f"FROM {session.rows_of([suggestions])}"],
-        }
+        current = [self._current(connection, mentions, each) for each in stored]
         self._retire()
-        return {table: " UNION ALL ".join(selects) for table, selects in queries.items()}
+        return {
+            "mentions": " UNION ALL ".join(current),
+            "names": f"FROM {session.rows_of([names])}",
+            "suggestions": f"FROM {session.rows_of([suggestions])}",
+        }
 
     def _current(self, connection: session.Connection, select: str, source: Derived) -> str:
         folders = source.folders[generations.VERSIONS]

@@ -20,13 +20,19 @@ Connection = duckdb.DuckDBPyConnection
 MEMORY_LIMIT = 256_000_000
 #: Merging a sort takes memory for each part that went to the disk, so the limit rises for the largest crawls.
 _BYTES_A_ROW = 48
+_SETTINGS = "SET enable_progress_bar = false; SET TimeZone = 'UTC'"
 
 
 def connect(file: Path | None = None, read_only: bool = False) -> Connection:
     config: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
     connection = duckdb.connect(file or ":memory:", read_only=read_only, config=config)
-    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+    connection.execute(_SETTINGS)
     return connection
+
+
+def cursor(connection: Connection) -> Connection:
+    """Of a connection to the warehouse. A cursor inherits neither its database nor its settings."""
+    return connection.cursor().execute(f"USE warehouse; {_SETTINGS}")
 
 
 def scratch(folder: Path, is_limited: bool = True, rows: int = 0) -> Connection:

@@ -12,6 +12,7 @@ import duckdb
 
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store.root import Root
+from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.models import quoted
 from ijf_crawl.warehouse.session import Connection
@@ -149,8 +150,8 @@ def purged(connection: Connection) -> set[str]:
 
 def _rows(connection: Connection, query: str) -> Iterator[tuple[Any, ...]]:
     """On a cursor of its own, as the caller may ask other things between two rows."""
-    with connection.cursor() as cursor:
-        cursor.execute("USE warehouse; SET TimeZone = 'UTC'; SET enable_progress_bar = false").execute(query)
+    with session.cursor(connection) as cursor:
+        cursor.execute(query)
         while rows := cursor.fetchmany(_ROWS_AT_ONCE):
             yield from rows
 
