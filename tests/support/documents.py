@@ -39,8 +39,10 @@ def paragraph(text):
 
 def docx(body, **parts):
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for name, xml in {"document": body, **parts}.items():
             namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-            archive.writestr(f"word/{name}.xml", f'<w:{name} xmlns:w="{namespace}">{xml}</w:{name}>')
+            # A bare name would stamp the part with the time, and the same document would have other bytes.
+            part = zipfile.ZipInfo(f"word/{name}.xml")
+            archive.writestr(part, f'<w:{name} xmlns:w="{namespace}">{xml}</w:{name}>', zipfile.ZIP_DEFLATED)
     return file.getvalue()
