@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import orjson
+
 from ijf_crawl.errors import UsageError
 
 MOST_WORDS = 100
@@ -21,6 +23,7 @@ _WRITTEN_WORD = re.compile(f"{_LETTER}(?:{_LETTER}|[{_IGNORED}])*")
 _ASKED_WORD = re.compile(rf"({_LETTER}+)(\*+(?!\*|{_LETTER}))?")
 _QUOTES = '"“”«»'
 _TERM = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}](\*?)|([^\s{_QUOTES}]+)")
+_OPERATOR = re.compile(r"AND|OR|NOT|\|\|?|-[^\W\d].*")
 
 
 class Span(NamedTuple):
@@ -77,6 +80,25 @@ def matches(query: str, *texts: str) -> bool:
 
 def can_be_query(typed: str) -> bool:
     return 0 < len(words(typed)) <= MOST_WORDS
+
+
+def caution(typed: str) -> str | None:
+    """For a query that is written as other search engines take it, and so would quietly miss records."""
+    if any(_OPERATOR.fullmatch(unquoted) for *_, unquoted in _TERM.findall(typed)) and len(typed.split()) > 1:
+        return "AND, OR, NOT and a minus sign have no meaning here: a record must hold every word as typed."
+    return None
+
+
+def values_in(value: object, field: str = "") -> Iterator[tuple[str, str]]:
+    """Each text and number of a record's fields, however deep, after the name of its own field."""
+    if isinstance(value, dict):
+        for name, each in value.items():
+            yield from values_in(each, name)
+    elif isinstance(value, list):
+        for each in value:
+            yield from values_in(each, field)
+    elif value is not None:
+        yield field, value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
 def fold(text: str) -> str:

@@ -229,7 +229,9 @@ def test_the_spellings_are_those_of_pipe_org_show(room):
         directory.prepare(connection)
         for name in ("Heron Paving Ltd.", "Ministry of Roads", "Lake Party", LOON, "Ministry of Lakes"):
             ((org_id,),) = connection.execute("SELECT org_id FROM organization_names WHERE name = ?", [name]).fetchall()
-            assert directory.spellings(connection, org_id) == profiles.spellings(connection, org_id)
+            assert profiles.spellings(connection, org_id, directory.USED_NAMES) == profiles.spellings(
+                connection, org_id
+            )
 
 
 @pytest.mark.parametrize("first", [date.min, date(1899, 12, 31), date(2024, 1, 1), date(2024, 3, 5)])

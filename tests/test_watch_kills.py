@@ -99,7 +99,7 @@ def test_nothing_is_lost_and_only_a_message_in_flight_is_repeated(processes, req
     project.crawl()
     urls = {path: f"json://127.0.0.1:{receiver.server_port}{path}" for path in PATHS}
     paths = {Destination(url).key: path for path, url in urls.items()}
-    watch = watches.add(root, "all", words="open", to=urls.values()).watch
+    watch = watches.add(root, "all", words="open", to=urls.values())
     repeats, landed, seconds = Counter(), Counter(), 1.0
 
     def recorded():

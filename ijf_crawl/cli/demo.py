@@ -12,10 +12,10 @@ import click
 from ijf_crawl import environment
 from ijf_crawl.cli.asking import print_change, print_stats, warehouse
 from ijf_crawl.cli.output import say
+from ijf_crawl.cli.serving import PORT
 
 SOURCE = "tst/demo"
 FOLDER = Path("demo-data")
-_PORT = 8000
 _NEXT = """Try next:
   {data}pipe sql "SELECT rid, lobbyist, client, subject FROM tst_demo"
   {data}pipe search erabliere
@@ -30,7 +30,7 @@ Read it in the terminal, or save its evidence (in a checkout, first run `. .venv
   {data}pipe org show {name}
   {data}pipe evidence lob demo {withdrawn} -o meeting.wacz
 Or open the reading room:
-  {data}pipe serve --port {port}
+  {data}pipe serve
   http://127.0.0.1:{port}/organizations/{org_id}"""
 
 
@@ -77,7 +77,7 @@ def _tell_story(folder: Path, prefix: str) -> str:
         old=records.EDITED.value.removesuffix(".00"),
         new=records.EDITED_VALUE.removesuffix(".00"),
         withdrawn=records.WITHDRAWN.number,
-        port=_PORT,
+        port=PORT,
         org_id=org_id,
     )
 

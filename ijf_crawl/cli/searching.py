@@ -8,6 +8,7 @@ from ijf_crawl.cli.asking import limit_option, readable, rows_needed, source_opt
 from ijf_crawl.cli.crawling import date_options
 from ijf_crawl.cli.output import format_option, say
 from ijf_crawl.display import counted, one_line
+from ijf_crawl.words import caution
 
 
 @click.command()
@@ -32,6 +33,8 @@ def search(
     from ijf_crawl.warehouse.search import unread_documents
 
     typed, (first, last), most = " ".join(words), days(**dates), rows_needed(kind, limit)
+    if advice := caution(typed):
+        say(advice, err=True)
     with warehouse(for_search=True) as connection:
         if whole_words:
             found = results.search(connection, typed, results.Filters(source, first, last)).relation(most)

@@ -4,9 +4,11 @@ import click
 
 from ijf_crawl.cli.output import say
 
+PORT = 8000
+
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free port.")
+@click.option("--port", type=click.IntRange(0, 65535), default=PORT, show_default=True, help="0 takes any free port.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs IJF_PASSWORD.")
 @click.option("--allow-host", "names", multiple=True, metavar="NAME", help="Another name by which readers reach it.")
 def serve(port: int, host: str, names: tuple[str, ...]) -> None:

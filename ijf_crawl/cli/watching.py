@@ -10,6 +10,7 @@ from ijf_crawl.cli.asking import change_option
 from ijf_crawl.cli.output import say
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.words import caution
 
 
 @click.group()
@@ -58,10 +59,16 @@ def add(
         say(f"Read {counted(len(names), 'name')}: {one_line('; '.join(names), 300)}")
         for note in notes:
             say(note, err=True)
-    added, count = watches.add(open_root(), name, words=words, names=names, sources=sources, changes=kinds, to=to)
+    root = open_root()
+    added = watches.add(root, name, words=words, names=names, sources=sources, changes=kinds, to=to)
     say(f"Added the watch {added.name}, which goes to {added.goes_to}.")
-    recent = f"{counted(count, 'event')} of the last {watches.RECENT_DAYS} days"
-    say(f"{recent} would have matched. Past events are not sent.")
+    if advice := caution(words or ""):
+        say(f"{advice} To follow any of several names, use --names.", err=True)
+    try:
+        recent = f"{counted(watches.recent_matches(root, added), 'event')} of the last {watches.RECENT_DAYS} days"
+        say(f"{recent} would have matched. Past events are not sent.")
+    except IjfError as error:
+        say(error, err=True)
 
 
 @watch.command("list")

@@ -2,14 +2,10 @@
 
 import csv
 import io
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from html import escape
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 
-from ijf_crawl.demo import records
+from ijf_crawl.demo import loopback, records
 
 _PAGE_SIZE = 10
 _STYLE = (
@@ -54,25 +50,5 @@ def _files(is_tampered: bool) -> dict[str, str]:
     }
 
 
-@contextmanager
-def serve(is_tampered: bool = True) -> Iterator[str]:
-    files = _files(is_tampered)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self) -> None:
-            self.send_response(200 if self.path in files else 404)
-            body = files.get(self.path, "Not found").encode()
-            self.send_header("Content-Type", f"text/{'csv' if self.path.endswith('.csv') else 'html'}; charset=utf-8")
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_: Any) -> None:
-            """The crawl has its own log."""
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+def serve(is_tampered: bool = True) -> AbstractContextManager[str]:
+    return loopback.serving(_files(is_tampered).__getitem__)

@@ -10,25 +10,35 @@ from ijf_crawl.names import words as known
 from ijf_crawl.names.keys import plain
 
 _ELISION = re.compile(r"(?i)\b([dl])['’](?=\w)")
+_ESCAPED_AND = re.compile("(?i)&amp;")
+_BRITISH_COLUMBIA = re.compile(r"(?<=\d{5} )british columbia\b")
 _QUEBEC_NUMBER = re.compile(r"\b(\d{4}) (\d{4})(?= q(?:uebec|c)\b)")
 _GLUED_FORM = re.compile(r"(?<=[a-z]{4})(?:ltd|ltee|limited)$|(?<=[a-z]{3}[asy])inc$|(?<= co)ltd$")
-_LONG_FORMS = re.compile(r" (?:limited (?:liability )?partnership|societe en commandite|l p|s e n c(?: r l)?)$")
+_LONG_FORMS = re.compile(
+    r" (?:(?:un)?limited liability \w+|limited partnership|societe en commandite|l p|s e n c(?: r l)?)$"
+)
 _LONG_COMMON = sorted(form for word in known.COMMON for form in (word, f"{word}s") if len(form) >= 7)
-_AT_THE_END = known.LEGAL_FORMS | known.BROKEN_FORMS | known.word_set("the les and cad")
+_AT_THE_END = known.LEGAL_FORMS | known.BROKEN_FORMS | known.word_set("the and")
 _ANYWHERE = known.word_set("and inc ltd corporation corp co")
 _BETWEEN_NON_DIGITS = re.compile(r"(?<!\d) | (?!\d)")
 _SMALL_WORDS = re.compile(r" (?:of|the|de|du|des|la|le)(?= )")
 
 
 def core_of(text: str) -> str:
-    spelling = _QUEBEC_NUMBER.sub(r"\1\2", plain(_ELISION.sub(r"\1 ", text)))
-    words = _GLUED_FORM.sub("", _LONG_FORMS.sub("", spelling)).split()
+    spelling = _QUEBEC_NUMBER.sub(r"\1\2", plain(_ELISION.sub(r"\1 ", _ESCAPED_AND.sub("&", text))))
+    words = _GLUED_FORM.sub("", _LONG_FORMS.sub("", _BRITISH_COLUMBIA.sub("bc", spelling))).split()
     if len(words) > 1 and words[0] in known.ARTICLES:
         del words[0]
-    while len(words) > 1 and (words[-1] in _AT_THE_END or usual(words[-1]) in known.LEGAL_FORMS):
+    while len(words) > 1 and _is_ending(words):
         words.pop()
     # Co begins Co-op, and is no legal form there.
     return " ".join(usual(word) for place, word in enumerate(words) if not place or word not in _ANYWHERE)
+
+
+def _is_ending(words: list[str]) -> bool:
+    if words[-1] in known.DOUBTFUL_FORMS:
+        return len(words) > 2
+    return words[-1] in _AT_THE_END or usual(words[-1]) in known.LEGAL_FORMS
 
 
 def unspaced(core: str) -> str:
@@ -52,7 +62,7 @@ def usual(word: str) -> str:
         if singular in known.COMMON or singular in known.SHORT_FORMS.values():
             return singular
     word = known.SHORT_FORMS.get(word, word)
-    if len(word) < 6 or word in known.COMMON or word in known.NO_SLIPS or not word.isalpha():
+    if len(word) < 6 or word in known.COMMON or word.removesuffix("s") in known.NO_SLIPS or not word.isalpha():
         return word
     near = extractOne(word, _LONG_COMMON, scorer=OSA.distance, score_cutoff=1)
     if not near or near[0][0] != word[0]:

@@ -72,8 +72,9 @@ def _join_by_core(groups: "_Groups", readings: dict[str, Reading]) -> dict[str, 
             groups.join_first_possible(name, names, shape.value)
     for name, reading in readings.items():
         bare = _CANADA.sub("", reading.core)
-        is_company = bare != reading.core and known.NOT_COMPANIES.isdisjoint(bare.split())
-        if is_company and is_distinctive(bare) and (len(bare) > 4 or " " in bare):
+        # Without a legal form it may be a department or a national body, as are Finance Canada and Hockey Canada.
+        is_company = bare != reading.core and _has_legal_form(reading) and known.NOT_COMPANIES.isdisjoint(bare.split())
+        if is_company and not reading.number and is_distinctive(bare) and (len(bare) > 4 or " " in bare):
             groups.join_first_possible(name, by_core.get(unspaced(bare), []), "the same name, with and without Canada")
     return by_core
 
@@ -89,8 +90,22 @@ def _join_other_names(groups: "_Groups", readings: dict[str, Reading], by_core: 
     for other, names in claims.items():
         # A few letters stand for many things.
         is_name = len(unspaced(other)) > 4 and (" " in other or is_distinctive(other))
-        if len({groups.root(name) for name in names}) == 1 and is_name:
-            groups.join_first_possible(names[0], by_core.get(unspaced(other), []), readings[names[0]].shape.value)
+        claimant, bearers = readings[names[0]], by_core.get(unspaced(other), [])
+        is_licensed = claimant.shape is Shape.TRADE_NAME and _is_anothers(
+            claimant, [*map(readings.__getitem__, bearers)]
+        )
+        if len({groups.root(name) for name in names}) == 1 and is_name and not is_licensed:
+            groups.join_first_possible(names[0], bearers, claimant.shape.value)
+
+
+def _is_anothers(claimant: Reading, bearers: list[Reading]) -> bool:
+    """Whether the trade name is the legal name of another company, as a franchisor's is."""
+    is_own = _has_legal_form(claimant) or claimant.core.split()[0] == claimant.others[0].split()[0]
+    return not is_own and any(map(_has_legal_form, bearers))
+
+
+def _has_legal_form(reading: Reading) -> bool:
+    return reading.spelling.rpartition(" ")[2] in known.LEGAL_FORMS
 
 
 def _indexed(pairs: Iterable[Pair]) -> dict[str, list[str]]:

@@ -26,16 +26,19 @@ _DIVISION_OF = re.compile(r" (?:a |an |une )?(?:div|division|dvision|divison) (?
 _JOINT = re.compile(
     r"\b(?:(?:in|en|a) )?(?:joint?[ -]?vent\w*|j\.?v\b\.?|co-?entreprise|consortium)(?: with| avec| of)?"
 )
-_TWO_COMPANIES = re.compile(rf"\b(?:{_FORMS})\b.* \w\w\w+ (?:\w+ )*(?:{_FORMS})$")
+_TWO_COMPANIES = re.compile(rf"\b(?:{_FORMS})\b.* (?!(?:{_FORMS}) )\w\w\w+ (?:\w+ )*(?:{_FORMS})$")
 _BETWEEN_MEMBERS = re.compile(r"[/,&+;|()]| and | et | - ")
 _BETWEEN_LANGUAGES = re.compile(r"[/|│]| [-–—] |\(")
 _BRACKETED = re.compile(r"\(([^()]*)\)")
 _AFTER_FORM = re.compile(rf"(.+ (?:{_FORMS}|canada|company|corporation|partnership)) (.+)")
-#: A vendor's reference number, or the first letter of a legal form that was cut off.
-_REFERENCE = re.compile(r"[cilt]|[a-z]{1,2}\d{3,6}[a-z]?")
+_HAS_FORM = re.compile(rf" (?:{_FORMS})\b")
+_CUT_OFF_FORM = re.compile("[cilt]")
+#: A vendor's reference number.
+_REFERENCE = re.compile(r"[a-z]{1,2}\d{3,6}[a-z]?")
 _NUMBERED = re.compile(
     r"\b(\d{5,}|\d{4} ?\d{4}) (?:canada|ont|quebec|que|qc|alberta|ab|bc|b c|british|man|sask|n|yukon|pei|inc|ltd)"
 )
+_REGIONS = known.PLACES | known.word_set("us usa uk east west north south")
 
 
 class Shape(StrEnum):
@@ -66,6 +69,8 @@ class Reading(NamedTuple):
 def read(name: str) -> Reading:
     spelling = plain(name)
     shape, core, others = _parts(name, folded(name), spelling)
+    if " " not in core and not is_distinctive(core):
+        core = key_of_plain(spelling)  # One everyday word does not make Halifax Partnership the Halifax Company.
     numbered = None if shape is Shape.JOINT_VENTURE else _NUMBERED.search(spelling)
     number = numbered[1].replace(" ", "") if numbered else ""
     return Reading(spelling, key_of_plain(spelling), shape, core, [other for other in others if other], number)
@@ -104,8 +109,7 @@ def _parts(name: str, text: str, spelling: str) -> tuple[Shape, str, list[str]]:
 
 def _undivided(core: str, spelling: str) -> tuple[Shape, str, list[str]]:
     branch = _AFTER_FORM.fullmatch(spelling)
-    is_branch = branch and all(word in known.PLACES or _REFERENCE.fullmatch(word) for word in branch[2].split())
-    if branch and is_branch and is_distinctive(own := core_of(branch[1])):
+    if branch and _is_branch(branch[1], branch[2].split()) and is_distinctive(own := core_of(branch[1])):
         return Shape.BRANCH, own, []
     if core.count(" ") >= 3:
         for short, long in (core.split(" ", 1), core.rsplit(" ", 1)[::-1]):
@@ -114,10 +118,18 @@ def _undivided(core: str, spelling: str) -> tuple[Shape, str, list[str]]:
     return Shape.SIMPLE, core, []
 
 
+def _is_branch(name: str, after: list[str]) -> bool:
+    """A place follows a company's whole name. It is part of one such as Loon Housing Corporation Barrie."""
+    is_whole = bool(_HAS_FORM.search(name))
+    if _CUT_OFF_FORM.fullmatch(" ".join(after)):
+        return not name.endswith(("lp", "partnership"))  # Funds are numbered so.
+    return all(_REFERENCE.fullmatch(word) or (is_whole and word in known.PLACES) for word in after)
+
+
 def _is_short_for(short: str, long: str, most_letters: int = 1) -> bool:
     """Whether it is made of the first letters of each word. Those of small words and of a legal form may be in it."""
     letters, words = short.replace(" ", ""), long.split()
-    if len(letters) < 2 or len(words) < 2 or letters in known.PLACES:
+    if len(letters) < 2 or len(words) < 2 or letters in _REGIONS:
         return False
     remainders = {letters}
     for word in words:

@@ -17,6 +17,9 @@ _ESTABLISHED = 6
 _LARGEST_BLOCK = 60
 #: Surnames seldom end so.
 _COMMON_NOUN = re.compile(r"\w{3}(?:ing|tion|ment|ic|ive|ity|ance|ology|ware|ure)s?\b")
+_OF_A_BODY = known.NOT_COMPANIES | known.word_set("university college school")
+#: Surnames that have several spellings, as do McDonald, Thomson, Philips and Gautier.
+_SURNAME = re.compile(r"ma?c[b-df-hk-np-t]\w+|\w+(?:[st][oe]ne?|mann?|[ae]ll?|t+h?ier|[pw]s|berg|burg)")
 
 
 def cut_off(ordered: list[str]) -> Iterator[tuple[str, str]]:
@@ -59,7 +62,7 @@ def _is_slip(one: str, other: str, pattern: tuple[str, ...], counts: Counter[str
     rest = [*pattern[:place], *pattern[place + 1 :]]
     is_identified = is_distinctive(" ".join(word for word in rest if len(word) > 1))
     is_surname = place > 0 and pattern[place - 1] in GIVEN_NAMES and usual not in known.COMMON
-    if is_surname or rare in GIVEN_NAMES or rare in known.NO_SLIPS:
+    if is_surname or rare in GIVEN_NAMES or rare.removesuffix("s") in known.NO_SLIPS:
         return False
     if one.removesuffix("s") == other.removesuffix("s"):
         # A name's first word is often a surname, and Robert is not Roberts.
@@ -67,13 +70,21 @@ def _is_slip(one: str, other: str, pattern: tuple[str, ...], counts: Counter[str
         return (is_identified and (is_later_word or len(rest) >= 2)) or (len(rare) >= 8 and not is_identified)
     if counts[rare] >= max(_ESTABLISHED, counts[usual] / 20) or rare in known.COMMON:
         return False
-    if usual in known.COMMON and place == 0:
-        is_no_new_word = set(rare) <= set(usual) or counts[usual] >= 20 * counts[rare]
-        return distance == 1 and len(rest) >= 2 and len(usual) >= 5 and is_no_new_word
-    if usual in known.COMMON:
-        is_shuffled = sorted(one) == sorted(other) and len(usual) >= 6
-        return (is_identified or len(rest) >= 2) and (is_shuffled or len(usual) >= (4 if distance == 1 else 9))
-    return distance == 1 and _is_slip_in_proper_name(rare, usual, len(rest), is_identified, counts)
+    if usual not in known.COMMON:
+        # Bodies are named for everyday things, and Trail Lawyers are no Trial Lawyers.
+        if len(usual) < 9 and counts[usual] < 4 * counts[rare] and not _OF_A_BODY.isdisjoint(rest):
+            return False
+        return distance == 1 and _is_slip_in_proper_name(rare, usual, len(rest), is_identified, counts)
+    has_new_letter = not set(rare) <= set(usual)
+    # A short word with another letter is often another word: Ford and Food, Hostel and Hotel.
+    if len(usual) <= 6 and (has_new_letter or (len(rare) == len(usual) and sorted(rare) != sorted(usual))):
+        return False
+    if place == 0:
+        is_outnumbered = counts[usual] >= 20 * counts[rare]
+        return distance == 1 and len(rest) >= 2 and len(usual) >= 5 and (is_outnumbered or not has_new_letter)
+    is_shuffled = sorted(one) == sorted(other) and len(usual) >= 6
+    is_near = distance == 1 or is_shuffled or (len(usual) >= 9 and not has_new_letter)
+    return (is_identified or len(rest) >= 2) and is_near
 
 
 def _is_slip_in_proper_name(rare: str, usual: str, others: int, is_identified: bool, counts: Counter[str]) -> bool:
@@ -81,6 +92,9 @@ def _is_slip_in_proper_name(rare: str, usual: str, others: int, is_identified: b
     is_swapped = sorted(rare) == sorted(usual)
     is_replaced = len(rare) == len(usual) and not is_swapped
     is_outnumbered = counts[usual] >= 4 * counts[rare]
+    # Beside a mere trade, only the surname tells two families' firms apart.
+    if not is_identified and not is_swapped and _SURNAME.fullmatch(rare) and _SURNAME.fullmatch(usual):
+        return False
     if is_swapped and counts[rare] == 1 and len(usual) >= (5 if others else 7):
         return True
     if is_outnumbered and counts[rare] == 1 and others and not is_replaced and len(usual) >= 6:

@@ -15,10 +15,12 @@ LEGAL_FORMS = word_set("""
 """)
 #: Legal forms as they are mistyped, or cut off by the end of a field.
 BROKEN_FORMS = word_set("""
-    in ltf lrd ltda ltds lmt corps copr icn ince iinc inco incor incorpor incorporat incorporate lt lts ldt
-    lted lim limi limit limite limites limted limitd corpo corpor corpora corporat corporati corporatio coporation
-    corportation corporaton comp compa compan partnerships
+    ltf lrd ltda ltds lmt copr icn iinc incor incorpor incorporat incorporate lt lts ldt lted limi limite limites
+    limted limitd corpo corpor corpora corporat corporati corporatio coporation corportation corporaton compa compan
+    partnerships
 """)
+#: These are also words or surnames, as in Drive In and David Lim, so they are legal forms only after a longer name.
+DOUBTFUL_FORMS = word_set("in ince inco lim limit comp corps cad les")
 ARTICLES = word_set("the les le la")
 CONNECTIVES = ARTICLES | word_set("and of for de du des d l pour en au aux in on sur")
 SHORT_FORMS = _pairs("""
@@ -41,12 +43,16 @@ NO_SLIPS = word_set("""
     conservation mining milling rooting lending leading dental mental medial natural neutral traveler
     contractual constriction communion produce protect protection prospect bidding capitol unity marina
     designer designed canadien canadiens interior exterior import export internal external constructing
+    clearing cleansing collage commuter compute electron erection hearth heath officer maternal rooming stuffing trainer
+    trawler tourist constant coronation fisher intentional mariner marking meal moor operator relation sort spot word
+    tradition traction transition tuck parka
 """)
 #: Kinds of body for which Canada tells the federal or national one from a province's.
 NOT_COMPANIES = word_set("""
     party parti department ministry ministere government gouvernement court office agency commission council conseil
     association society societe federation foundation fondation union syndicat alliance coalition league club nation
-    committee comite attorney auditor receiver
+    committee comite attorney auditor receiver church eglise chamber chambre senate town township village municipality
+    municipalite
 """)
 #: What records put where there is no name.
 PLACEHOLDERS = frozenset({

@@ -13,6 +13,7 @@ from ijf_crawl import differences, display
 from ijf_crawl.day_ranges import days_in_words
 from ijf_crawl.room import wording
 from ijf_crawl.search.snippets import Snippet
+from ijf_crawl.words import caution
 
 _TITLES = {
     400: "That request cannot be used",
@@ -95,6 +96,7 @@ _TEMPLATES.filters.update(
 )
 _TEMPLATES.tests.update(web_address=wording.is_web_address)
 _TEMPLATES.globals.update(
+    caution=caution,
     record_link=record_link,
     headline=wording.headline,
     title_of=wording.title,

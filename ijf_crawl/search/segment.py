@@ -12,14 +12,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ijf_crawl.errors import IjfError
-from ijf_crawl.words import Query, words
+from ijf_crawl.words import Query, values_in, words
 
 #: Raise the number when the layout or the meaning of a word changes.
 _FOLDER = "search-1"
@@ -50,13 +50,13 @@ class Content(NamedTuple):
 
     def values(self) -> list[str]:
         """Of the fields, at any depth, without their names."""
-        return list(_values(orjson.loads(self.fields or "null")))
+        return _values(self.fields or "null")
 
     def readable_text(self) -> str:
         """The text of a row of a file is JSON, of which a person wants only the values."""
         try:
             is_row = self.text and self.text.startswith("{")
-            return " · ".join(filter(None, _values(orjson.loads(str(self.text))))) if is_row else self.text or ""
+            return " · ".join(filter(None, _values(str(self.text)))) if is_row else self.text or ""
         except orjson.JSONDecodeError:
             return str(self.text)
 
@@ -144,12 +144,8 @@ def _spaced(text: str) -> str:
     return " ".join(words(text))
 
 
-def _values(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _values(each)
-    elif value is not None:
-        yield value if isinstance(value, str) else orjson.dumps(value).decode()
+def _values(as_json: str) -> list[str]:
+    return [value for _, value in values_in(orjson.loads(as_json))]
 
 
 def _expression(query: Query) -> str:

@@ -2,15 +2,17 @@
 
 from ijf_crawl.warehouse.export import Relation
 from ijf_crawl.warehouse.models import quoted
-from ijf_crawl.warehouse.profiles import Spelling
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.words import MOST_WORDS, words
+
+#: Each name's `records`, as `prepare` counted them.
+USED_NAMES = "memory.main.used_names"
 
 
 def prepare(connection: Connection) -> None:
     """Counts each name's records once, for all cursors of the connection."""
-    connection.execute("""
-        CREATE TABLE memory.main.used_names AS
+    connection.execute(f"""
+        CREATE TABLE {USED_NAMES} AS
         SELECT name, sum(records)::BIGINT AS records, list(db || '/' || s) AS sources
         FROM (SELECT name, db, s, count(DISTINCT rid) AS records FROM stored.mentions GROUP BY ALL) GROUP BY name;
 
@@ -23,7 +25,7 @@ def prepare(connection: Connection) -> None:
             list(name ORDER BY name) AS spellings,
             list(' ' || name_key || ' ' || regexp_replace(strip_accents(lower(name)), '[^\\pL\\pN]+', ' ', 'g'))
                 AS words
-        FROM memory.main.used_names JOIN stored.names USING (name) GROUP BY org_id
+        FROM {USED_NAMES} JOIN stored.names USING (name) GROUP BY org_id
     """)
 
 
@@ -35,16 +37,6 @@ def named(connection: Connection, typed: str) -> Relation:
         SELECT org_id, name, mentions, sources, spellings FROM memory.main.directory
         WHERE {where} ORDER BY mentions DESC, name
     """)
-
-
-def spellings(connection: Connection, org_id: str) -> list[Spelling]:
-    """As `profiles.spellings`, from the counts that `prepare` made."""
-    query = """
-        SELECT name, coalesce(records, 0), joined_to, reason
-        FROM organization_names LEFT JOIN memory.main.used_names USING (name)
-        WHERE org_id = ? ORDER BY 2 DESC, first_fetched, name
-    """
-    return [Spelling(*row) for row in connection.execute(query, [org_id]).fetchall()]
 
 
 def held(connection: Connection, names: list[str]) -> set[str]:

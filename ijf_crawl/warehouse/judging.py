@@ -1,7 +1,6 @@
 """Takes a person's decision that two names are one organization or two, unless it contradicts an earlier one."""
 
 import os
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from ijf_crawl.store.root import Root, file_lock
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.organizations import Named, find, org_ids, resolve
 from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.words import values_in
 
 
 class Contradiction(IjfError):
@@ -47,7 +47,7 @@ def decide(root: Root, verdict: Verdict, one: str, other: str) -> tuple[str, str
 
 def forget(root: Root, fields: list[str], draft: Path) -> None:
     """Takes out of the decisions each name that only a purged record held. `fields` are its pages', as JSON."""
-    held = {text for each in fields for text in _texts(orjson.loads(each))}
+    held = {text for each in fields for _, text in values_in(orjson.loads(each))}
     if not (decided := judgements.every_name(root) & held):
         return
     with _one_at_a_time(root), Warehouse(root, user_models=False).connect() as connection:
@@ -65,14 +65,6 @@ def _heir(connection: Connection, standing: list[Judgement], name: str) -> str:
     if found and not any(_is_joined_by_rules(found.name, other) for other in partners):
         return found.name
     return f"[purged {os.urandom(4).hex()}]"
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)
-    else:
-        yield str(value)
 
 
 def _one_at_a_time(root: Root) -> AbstractContextManager[None]:

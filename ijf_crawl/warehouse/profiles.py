@@ -9,6 +9,8 @@ from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse.organizations import Named
 from ijf_crawl.warehouse.session import Connection
 
+_USED_NAMES = "(SELECT name, count(DISTINCT (db, s, rid)) AS records FROM mentions WHERE org_id = $id GROUP BY name)"
+
 
 class Spelling(NamedTuple):
     name: str
@@ -17,13 +19,10 @@ class Spelling(NamedTuple):
     reason: str | None
 
 
-def spellings(connection: Connection, org_id: str) -> list[Spelling]:
+def spellings(connection: Connection, org_id: str, used_names: str = _USED_NAMES) -> list[Spelling]:
     """The most used first. One that only an earlier version of a record holds has no records."""
-    query = """
-        WITH used AS (
-            SELECT name, count(DISTINCT (db, s, rid)) AS records FROM mentions WHERE org_id = $id GROUP BY name
-        )
-        SELECT name, coalesce(records, 0), joined_to, reason FROM organization_names LEFT JOIN used USING (name)
+    query = f"""
+        SELECT name, coalesce(records, 0), joined_to, reason FROM organization_names LEFT JOIN {used_names} USING (name)
         WHERE org_id = $id ORDER BY 2 DESC, first_fetched, name
     """
     return [Spelling(*row) for row in connection.execute(query, {"id": org_id}).fetchall()]

@@ -1,6 +1,6 @@
 """Tells a reporter when her words or organizations turn up in the records. `pipe watch` and Dagster call this."""
 
-from ijf_crawl.watches.manage import RECENT_DAYS, Added, add, matched, remove
+from ijf_crawl.watches.manage import RECENT_DAYS, add, matched, recent_matches, remove
 from ijf_crawl.watches.model import Change, Event, Match, Watch
 from ijf_crawl.watches.names_file import Names, read_names
 from ijf_crawl.watches.running import Report, run
@@ -8,7 +8,6 @@ from ijf_crawl.watches.stored import find, listed
 
 __all__ = [
     "RECENT_DAYS",
-    "Added",
     "Change",
     "Event",
     "Match",
@@ -20,6 +19,7 @@ __all__ = [
     "listed",
     "matched",
     "read_names",
+    "recent_matches",
     "remove",
     "run",
 ]

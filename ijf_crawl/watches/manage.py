@@ -6,26 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from ijf_crawl.delivery import Destination, urls_in
 from ijf_crawl.display import one_line
-from ijf_crawl.errors import UsageError
+from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import utc
 from ijf_crawl.warehouse.questions import of_source
 from ijf_crawl.watches import reading, stored
 from ijf_crawl.watches.matching import matchers
 from ijf_crawl.watches.model import Change, Match, Watch
+from ijf_crawl.words import Query
 
 RECENT_DAYS = 30
 _LONGEST_NAME = 60
-
-
-class Added(NamedTuple):
-    watch: Watch
-    #: How many events of the last `RECENT_DAYS` days match it. None of them is sent.
-    recent_matches: int
 
 
 def add(
@@ -37,11 +31,13 @@ def add(
     sources: Iterable[str] = (),
     changes: Iterable[str] = (),
     to: Iterable[str] = (),
-) -> Added:
+) -> Watch:
     """Give `words` or `names`. With no URL in `to`, the watch goes to IJF_NOTIFY whenever that is set."""
     name, names = _usable(root, name), [" ".join(each.split()) for each in names if each.strip()]
     if bool(words and words.strip()) == bool(names):
         raise UsageError("A watch looks for words or for names. Give one of the two.")
+    if words and not names:
+        Query.parse(words)  # It refuses what cannot be looked for.
     urls = urls_in(" ".join(to))
     watch = Watch(
         id=os.urandom(8).hex(),
@@ -56,19 +52,27 @@ def add(
     with reading.connected(root) as connection:
         for source in watch.sources:
             of_source(connection, source)  # It refuses a source that does not exist.
-        matcher, crawls = matchers(root, connection, [watch])[watch.id], reading.crawls(connection)
+        crawls = reading.crawls(connection)
         # A crawl that is left out for damage would look new once it is restored.
         past = {PurePosixPath(path).stem: "" for paths in reading.damaged_files(connection).values() for path in paths}
         past |= {crawl.archive_id: crawl.stamp for source in filter(watch.covers, crawls) for crawl in crawls[source]}
-        # It is saved first, as the count takes minutes after a large import.
         stored.save(root, watch, urls, past)
-        since = watch.added_at - timedelta(RECENT_DAYS)
-        recent = sum(
-            bool(matcher.reasons(event))
-            for source in filter(watch.covers, crawls)
-            for event in reading.events_since(connection, source, since, watch.changes)
-        )
-    return Added(watch, recent)
+    return watch
+
+
+def recent_matches(root: Root, watch: Watch) -> int:
+    """How many events of the `RECENT_DAYS` days before it was added match it. After a large import it takes minutes."""
+    since = watch.added_at - timedelta(RECENT_DAYS)
+    try:
+        with reading.connected(root) as connection:
+            matcher = matchers(root, connection, [watch])[watch.id]
+            return sum(
+                bool(matcher.reasons(event))
+                for source in filter(watch.covers, reading.crawls(connection))
+                for event in reading.events_since(connection, source, since, watch.changes)
+            )
+    except IjfError as error:
+        raise IjfError(f"The watch is added, but its recent matches could not be counted. {error}") from error
 
 
 def remove(root: Root, name: str) -> Watch:

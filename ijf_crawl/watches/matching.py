@@ -3,18 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from ijf_crawl.names.cores import is_distinctive, unspaced
 from ijf_crawl.names.keys import name_key
-from ijf_crawl.names.reading import read
+from ijf_crawl.names.reading import Shape, read
 from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Verdict
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse.organizations import org_ids
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.watches.model import Event, Version, Watch
-from ijf_crawl.words import Query, words
+from ijf_crawl.words import Query, values_in, words
 
 _LONGEST_NAME = 300
 #: Acme stands for Acme Inc. only among this many other words. With fewer, it is likely part of another name.
@@ -39,7 +39,7 @@ class _Words:
 
     def reasons(self, event: Event) -> list[str]:
         for age, (fields, text) in enumerate(event.versions):
-            if self._query.matches(event.rid, text, *(value for _, value in _values(fields))):
+            if self._query.matches(event.rid, text, *(value for _, value in values_in(fields))):
                 return [self._typed + _BEFORE * bool(age and event.differences)]
         return []
 
@@ -87,7 +87,7 @@ class _Names:
         return list(found.values())
 
     def _by_organization(self, version: Version) -> Iterator[tuple[str, str]]:
-        for field, value in _values(version.fields):
+        for field, value in values_in(version.fields):
             # Where the warehouse knows the name, its org_id decides, as that follows what people have decided.
             if ids := self._known.organizations.get(value):
                 for place, org_id in enumerate(ids):
@@ -98,14 +98,15 @@ class _Names:
 
     def _by_words(self, version: Version) -> Iterator[tuple[str, str]]:
         judged = set()
-        for field, value in _values(version.fields):
+        for field, value in values_in(version.fields):
             for _, name, spelling, is_as_typed in self._phrases_in(value):
                 if not (ids := self._known.organizations.get(value)):
                     yield name, f"the words “{spelling}” in {field}"
                     continue
                 judged.add(name)
-                if is_as_typed and self._ids[name] not in ids and {self._ids[name], ids[0]} not in self._known.parted:
-                    yield name, f"the words “{name}” in {field} “{value}”, which may be another organization"
+                is_named = is_as_typed or read(value).shape is Shape.TRADE_NAME
+                if is_named and self._ids[name] not in ids and {self._ids[name], ids[0]} not in self._known.parted:
+                    yield name, f"the words “{spelling}” in {field} “{value}”, which may be another organization"
         for _, name, spelling, _ in self._phrases_in(version.text):
             if name not in judged:  # The text repeats the fields.
                 yield name, f"the words “{spelling}” in its text"
@@ -163,15 +164,3 @@ def _keys_of_name(name: str) -> tuple[str, ...]:
 
 def _keys(value: str) -> tuple[str, ...]:
     return _keys_of_name(value) if len(value) <= _LONGEST_NAME else ()
-
-
-def _values(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
-    """Each text and number, however deep, with the name of its field."""
-    if isinstance(value, dict):
-        for name, each in value.items():
-            yield from _values(each, name)
-    elif isinstance(value, list):
-        for each in value:
-            yield from _values(each, field)
-    elif value is not None:
-        yield field, str(value)

@@ -32,7 +32,7 @@ def connected(root: Root) -> Iterator[Connection]:
             yield connection
         except duckdb.Error as error:
             raise IjfError(
-                f"The watches cannot read the warehouse: {error}\nRun `pipe build`, and then again."
+                f"The watches cannot read the warehouse: {error}\nRun `pipe build`, then `pipe verify`."
             ) from error
 
 

@@ -2,15 +2,13 @@
 
 import os
 import random
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from datetime import date, timedelta
 from functools import lru_cache
 from html import escape
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 from urllib.parse import parse_qsl, urlsplit
+
+from ijf_crawl.demo import loopback
 
 OPENED = date(2024, 1, 1)
 PAGE_SIZE = 10
@@ -86,35 +84,12 @@ def _registration(number: str) -> str:
     return _page(f"Registration {number}", f"<article>{story.format(**marked)}</article>")
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_GET(self) -> None:
-        url = urlsplit(self.path)
-        try:
-            is_search = url.path == "/search"
-            status, page = (
-                200,
-                _search(dict(parse_qsl(url.query))) if is_search else _registration(url.path[14:]),
-            )
-        except (LookupError, ValueError):
-            status, page = 404, _page("Not found", "")
-        self.send_response(status)
-        self.send_header("Content-Type", "text/html; charset=utf-8")
-        self.send_header("Content-Length", str(len(page.encode())))
-        self.end_headers()
-        self.wfile.write(page.encode())
-
-    def log_message(self, *_: Any) -> None:
-        """The crawl has its own log."""
+def _page_at(target: str) -> str:
+    url = urlsplit(target)
+    if url.path == "/search":
+        return _search(dict(parse_qsl(url.query)))
+    return _registration(url.path.removeprefix("/registration/"))
 
 
-@contextmanager
-def serve() -> Iterator[str]:
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+def serve() -> AbstractContextManager[str]:
+    return loopback.serving(_page_at)

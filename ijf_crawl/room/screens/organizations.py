@@ -35,7 +35,7 @@ def show(visit: Visit) -> Response:
         name=visit.query.get("name"),
     )
     timeline = timelines.Timeline(connection, visit.edition.timeline_files(connection), org_id)
-    spellings, (count, total) = directory.spellings(connection, org_id), timeline.count(wanted)
+    spellings, (count, total) = profiles.spellings(connection, org_id, directory.USED_NAMES), timeline.count(wanted)
     if kind:
         return downloads.of_rows(visit, kind, spellings[0].name, timeline.relation(wanted), count)
     paging, days = visit.paging(count), timeline.days()

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
 from ijf_crawl import environment, watches
-from ijf_crawl.errors import UsageError
+from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.room import background, downloads
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
 from ijf_crawl.warehouse.export import Stream
@@ -38,8 +38,8 @@ def show(visit: Visit) -> Response:
 def add(visit: Visit) -> Response:
     form = visit.form
 
-    def work() -> watches.Added:
-        return watches.add(
+    def work() -> dict[str, object]:
+        watch = watches.add(
             visit.root,
             form.get("name", ""),
             words=form.get("words", "").strip(),
@@ -47,6 +47,11 @@ def add(visit: Visit) -> Response:
             sources=filter(None, form.getlist("source")),
             changes=filter(None, form.getlist("kind")),
         )
+        try:
+            return {"name": watch.name, "added": 1, "recent": watches.recent_matches(visit.root, watch)}
+        except IjfError as error:
+            log.warning("%s", error)
+            return {"name": watch.name, "added": 1}
 
     adding = background.started("watch", work)
     try:
@@ -56,7 +61,7 @@ def add(visit: Visit) -> Response:
         return RedirectResponse("/watches?adding=1", 303)
     except UsageError as error:
         return _all(visit, str(error))
-    return RedirectResponse(f"/watches?{urlencode({'name': added.watch.name, 'recent': added.recent_matches})}", 303)
+    return RedirectResponse(f"/watches?{urlencode(added)}", 303)
 
 
 def remove(visit: Visit) -> Response:
@@ -64,7 +69,7 @@ def remove(visit: Visit) -> Response:
     return RedirectResponse("/watches?removed=1", 303)
 
 
-def _log_failure(adding: Future[watches.Added]) -> None:
+def _log_failure(adding: Future[dict[str, object]]) -> None:
     if error := adding.exception():
         log.warning("A watch could not be added. %s", error)
 
