@@ -19,10 +19,12 @@ _TO_FOLD = re.compile(f"[{_IGNORED}{''.join(_SPELLED_OUT)}]")
 # Python takes footnote marks and one of the apostrophes for parts of a word.
 _LETTER = "[^\\W_\u00b9\u00b2\u00b3\u2070-\u2079\u02bc]"
 _WORD = re.compile(f"{_LETTER}+")
-_WRITTEN_WORD = re.compile(f"{_LETTER}(?:{_LETTER}|[{_IGNORED}])*")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
+_WRITTEN_WORD = re.compile(f"{_LETTER}(?:{_LETTER}|[{_IGNORED}]|{_THOUSANDS.pattern})*")
 _ASKED_WORD = re.compile(rf"({_LETTER}+)(\*+(?!\*|{_LETTER}))?")
 _QUOTES = '"“”«»'
 _TERM = re.compile(rf"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}](\*?)|([^\s{_QUOTES}]+)")
+_LINE_OF_JSON = re.compile(r'^(\{".*\}|\[\{".*\])$', re.MULTILINE)
 _OPERATOR = re.compile(r"AND|OR|NOT|\|\|?|-[^\W\d].*")
 
 
@@ -101,8 +103,30 @@ def values_in(value: object, field: str = "") -> Iterator[tuple[str, str]]:
         yield field, value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
+def passages(text: str) -> list[str]:
+    """A record's text. Of a row or a page that is JSON it gives each value, as every row has the columns' names."""
+    if (values := _values_if_json(text)) is not None:
+        return values
+    if not _LINE_OF_JSON.search(text):
+        return [text]
+    found: list[str] = []
+    # Each of a record's pages begins a line.
+    for place, piece in enumerate(_LINE_OF_JSON.split(text)):
+        values = _values_if_json(piece) if place % 2 else None
+        found += [piece] if values is None else values
+    return [each for each in found if each.strip()]
+
+
+def _values_if_json(text: str) -> list[str] | None:
+    try:
+        return [value for _, value in values_in(orjson.loads(text)) if value] if text.startswith(("{", "[")) else None
+    except orjson.JSONDecodeError:
+        return None
+
+
 def fold(text: str) -> str:
-    """In lower case, without accents, and with ligatures spelled out."""
+    """In lower case, without accents or the commas between thousands, and with ligatures spelled out."""
+    text = _THOUSANDS.sub("", text)
     if text.isascii():
         return text.lower()
     return _TO_FOLD.sub(lambda match: _SPELLED_OUT.get(match[0], ""), unicodedata.normalize("NFD", text.casefold()))

@@ -32,10 +32,11 @@ def workbook(*sheets):
         '1,"Acme, Inc."\n2,Érables du Nord\n3,Bell'.encode(),
         "Companies\n\nNom;Raison sociale\nA B;Acme, Inc.\nC D;Érables du Nord\n;\nE F;Bell".encode(),
         "city\tNAME\nHull\tAcme, Inc.\nHull\tÉrables du Nord\nHull\tBell".encode(),
+        "#mine\nTelecom:\na) Acme, Inc.  # a tip\n☐ Érables du Nord\nOthers:\n•Bell".encode(),
         workbook([[None, name] for name in NAMES]),
         workbook([["Read me first"]], [["My list"], [], ["Organization", "Why"], *([name, "tip"] for name in NAMES)]),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_every_form_gives_the_same_names(content):
     assert read_names(content).names == NAMES
@@ -43,6 +44,8 @@ def test_every_form_gives_the_same_names(content):
 
 def test_commas_within_every_name_make_no_columns():
     assert read_names(b"Acme, Inc.\nSmith, Jones & Co.").names == ["Acme, Inc.", "Smith, Jones & Co."]
+    assert read_names(b"Loon #12\n#1 Paving").names == ["Loon #12", "#1 Paving"]
+    assert "read as one name" in read_names(b"Bell, Rogers, Telus").notes[0]
 
 
 def test_a_doubtful_column_is_asked_for():

@@ -191,6 +191,17 @@ def test_a_users_model_named_like_a_bundled_one_leaves_the_timeline_as_it_is(pro
     assert [(each.kind, each.total) for each in timeline("Heron Civil Ltd.")[1]] == [("grant", 5)]
 
 
+def test_a_damaged_timeline_is_named_with_its_cure(project, bring, pipe):
+    bring("gra", {"id": "1", "recipient": "Heron Civil Ltd.", "amount": 5})
+    shown = pipe("org", "show", "Heron Civil").out
+    (file,) = project.data.glob("warehouse/sorted/timelines_*")
+    file.write_bytes(b"damaged")
+    refusal = pipe("org", "show", "Heron Civil", expect=1).err
+    assert file.name in refusal and f"under {project.data / 'warehouse'} is damaged, delete that folder" in refusal
+    shutil.rmtree(project.data / "warehouse")
+    assert pipe("org", "show", "Heron Civil").out == shown
+
+
 def test_a_timeline_agrees_with_the_whole_relations(project, bring):
     rng = random.Random(0)
     names = [f"{number} Canada Inc." for number in range(1000000, 1000040)]

@@ -136,12 +136,12 @@ def test_search_is_usable_by_keyboard_and_counts_marks_narrows_and_pages(page):
         page.keyboard.press("Enter")
     assert (texts(page, "#total"), set(texts(page, "mark"))) == (["30 records"], {"Érablière"})
     first = texts(page, "#hits h3")
-    page.click("[rel=next]")
+    follow(page.locator("[rel=next]").first)
     assert len(first) == 25 and len({*first, *texts(page, "#hits h3")}) == 30
 
     page.goto("/search?q=loon+ferries&source=lob/own")
     assert texts(page, ".facet li") == ["lob/own 2", "Not removed 1", "Removed 1", "2024 1", "2023 1"]
-    page.get_by_role("link", name="Removed", exact=True).click()
+    follow(page.get_by_role("link", name="Removed", exact=True))
     assert texts(page, "#hits h3") == ["LOON FERRIES INCORPORATED: Secret harbour Removed"]
     assert [hit["rid"] for hit in json.loads(downloaded(page, "JSON").read_text())] == ["M2"]
     page.goto("/search?q=first+wording")
@@ -155,7 +155,7 @@ def test_a_record_compares_any_two_versions_and_shows_each_ones_page(page, room)
     assert texts(page, "#status .badge") == ["Listed"]
     assert texts(page, "#compare del, #compare ins") == ["second", "third"]
     page.select_option("[name=a]", "1")
-    page.get_by_role("button", name="Compare").click()
+    follow(page.get_by_role("button", name="Compare"))
     assert texts(page, "#compare del, #compare ins") == ["first", "third"]
     for side, word in enumerate(["first", "third"]):
         frame = page.locator("details[open] iframe").nth(side)
@@ -198,27 +198,26 @@ def test_any_rid_leads_to_its_record(page, room):
 
 def test_an_organization_has_sums_that_lead_to_their_records(page):
     page.goto("/search?q=loon")
-    page.click("#organizations a >> nth=0")
+    follow(page.locator("#organizations a").first)
     assert page.inner_text("h1") == LOON
     assert texts(page, "#totals .big") == ["$2,501,000.50", "$25.00", "$5,000.00", "2", "10"]
     assert page.locator("#chart .lane").count() == 5
     assert len(texts(page, "#spellings li")) == 2
-    page.click("#totals .big >> nth=0")
+    follow(page.locator("#totals .big").first)
     assert texts(page, "#timeline td.figure") == ["$2,500,000.00", "$1,000.50"]
     assert sum(
         Decimal(str(row["amount_to_sum"])) for row in json.loads(downloaded(page, "JSON").read_text())
     ) == Decimal("2501000.50")
-    page.get_by_role("link", name="1 amount left out").click()
+    follow(page.get_by_role("link", name="1 amount left out"))
     assert texts(page, "#timeline td.figure") == ["999.00 USD Not summed: not in Canadian dollars"]
-    page.click("#chart .lobbying a >> nth=0")
+    follow(page.locator("#chart .lobbying a").first)
     assert texts(page, "#timeline .wide > a") == ["Secret harbour"]
 
 
 def test_a_suggestion_is_accepted_undone_and_refused(page):
     page.goto(f"/organizations/{LOON}")
     for button, total in (("Same as", "$2,501,007.50"), ("Undo", "$2,501,000.50"), ("Different from", "$2,501,000.50")):
-        page.get_by_role("button", name=button).click(timeout=120_000)
-        page.wait_for_load_state()
+        follow(page.get_by_role("button", name=button))
         assert texts(page, "#totals .big")[0] == total
     assert "are different" in page.inner_text("#suggestions")
     assert page.get_by_role("button", name="Same as").count() == 0
@@ -249,7 +248,7 @@ def test_changes_are_filtered_and_are_a_feed(page, room):
     page.check("[value=missing]")
     page.check("[value=removed]")
     page.fill("[name=from]", "2024-01-01")
-    page.get_by_role("button", name="Filter").click()
+    follow(page.get_by_role("button", name="Filter"))
     assert texts(page, ".events .badge") == ["Removed", "Missing"]
     feed = ElementTree.fromstring(room.get(page.get_by_role("link", name="Atom feed").get_attribute("href")).body)
     assert [each.get("term") for each in feed.iterfind(".//{*}category")] == ["removed", "missing"]
@@ -264,36 +263,36 @@ def test_changes_are_filtered_and_are_a_feed(page, room):
 def test_a_watch_is_added_shows_its_matches_and_is_removed(page, project, site):
     page.goto("/watches")
     page.fill("[name=name]", "Tolls / péages?")
-    page.get_by_role("button", name="Add the watch").click()
+    follow(page.get_by_role("button", name="Add the watch"))
     assert "words or for names" in page.inner_text("[role=alert]")
     page.fill("[name=words]", "toll*")
-    page.get_by_role("button", name="Add the watch").click(timeout=120_000)
+    follow(page.get_by_role("button", name="Add the watch"))
     assert page.inner_text("h1") == "Tolls / péages?" and "Nothing so far" in page.inner_text("#matches")
 
     today = str(date.today())
     rows = {"T1": {"title": "Bridge tolls", "day": today}, "T2": {"title": "Parks", "day": today}}
     Listing(project, site, "own/new", rows, snapshot=False, time_zone="UTC").crawl(today)
     watches.run(api.open_root())
-    page.reload(timeout=120_000)
+    page.reload()
     assert texts(page, "#matches h3") == ["Bridge tolls"]
     assert [row["rid"] for row in csv.DictReader(io.StringIO(downloaded(page, "CSV").read_text("utf-8-sig")))] == ["T1"]
     page.click("#remove summary")
-    page.get_by_role("button", name="Yes, remove it").click()
+    follow(page.get_by_role("button", name="Yes, remove it"))
     assert "no watches yet" in page.inner_text("#watches") and not watches.listed(api.open_root())
 
 
 def test_a_source_says_what_it_covers_and_lacks(page):
     page.goto("/sources")
-    page.click("#crawled a[href='/sources/own/odd']")
+    follow(page.locator("#crawled a[href='/sources/own/odd']").first)
     assert page.inner_text("#covers").startswith("4 to 5 March 2024: complete, and verified")
     assert "7 March 2024. The crawl is not complete" in page.inner_text("#lacks")
-    page.get_by_role("link", name="2024", exact=True).click()
+    follow(page.get_by_role("link", name="2024", exact=True))
     assert (texts(page, ".months .verified"), texts(page, ".months .incomplete")) == (["4", "5"], ["7"])
-    page.click(".months a")
+    follow(page.locator(".months a").first)
     assert texts(page, "#records h2") == ["10 records"]
     page.goto("/sources/lob/own")
     listed = texts(page, "#records .meta")
-    page.click("[rel=next]")
+    follow(page.locator("[rel=next]").first)
     listed += texts(page, "#records .meta")
     assert len(set(listed)) == len(listed) == 33 and listed[-2:] == ["M2 · 1 June 2023", "M3"]
     assert texts(page, ".facts dd")[-3:] == ["Detected, by every crawl or import.", "Tests.", "Open"]

@@ -1,6 +1,7 @@
 """What the reading room refuses, and that it keeps working while its data root changes."""
 
 import base64
+import re
 import shutil
 import signal
 import socket
@@ -9,10 +10,11 @@ import threading
 import pyarrow.parquet as pq
 import pytest
 from support.project import wait_until
-from support.room import Client, Listing, chromium, serving
+from support.room import WAIT_SECONDS, Client, Listing, chromium, serving
 from support.server import Reply
 
 from ijf_crawl import api, watches
+from ijf_crawl.errors import IjfError
 from ijf_crawl.room import downloads, editions
 from ijf_crawl.room.screens import watching
 from ijf_crawl.store.root import file_lock
@@ -134,12 +136,25 @@ def test_a_destination_is_neither_set_nor_shown(server, monkeypatch):
             assert answer.status == 200 and "-token" not in answer.text and str(server.port) not in answer.text
 
 
-def test_a_watch_that_is_slow_to_add_does_not_hold_up_the_page(monkeypatch):
-    monkeypatch.setattr(watching, "PATIENCE_SECONDS", 0)
-    with serving() as room:
-        answer = room.post("/watches", {"name": "slow", "words": "loon"})
-        assert "is being tried" in room.get(answer.headers["Location"]).text
-        assert [watch.name for watch in wait_until(lambda: watches.listed(api.open_root()))] == ["slow"]
+def test_a_watch_is_added_although_its_count_fails_or_is_slow(monkeypatch):
+    may_end = threading.Event()
+
+    def count(root, watch):
+        if watch.name == "failing":
+            raise IjfError("The disk is full.")
+        return may_end.wait(WAIT_SECONDS)
+
+    def added(name):
+        return room.get(room.post("/watches", {"name": name, "words": "loon"}).headers["Location"]).text
+
+    with serving() as room, monkeypatch.context() as patch:
+        patch.setattr(watches, "recent_matches", count)
+        assert re.search("The watch is added.* could not be counted", added("failing"))
+        patch.setattr(watching, "PATIENCE_SECONDS", 0)
+        assert "is being tried" in added("slow")
+        may_end.set()
+        wait_until(lambda: all(thread.name != "watch" for thread in threading.enumerate()))
+    assert [watch.name for watch in watches.listed(api.open_root())] == ["failing", "slow"]
 
 
 def test_a_purged_record_is_gone_at_once_and_stays_gone(project, contracts, pipe, monkeypatch):
@@ -178,7 +193,7 @@ def test_it_starts_empty_and_follows_crawls_builds_and_damage(project, contracts
         assert titles() == [None]
 
         contracts.rows["C1"]["title"] = "Edited"
-        contracts.crawl()
+        edit = contracts.crawl()
         with monkeypatch.context() as patch, file_lock(project.data / "warehouse/build.lock", wait=True):
             patch.setattr(editions, "PATIENCE_SECONDS", 0)
             during = room.get("/records/pro/own/C1").text
@@ -187,7 +202,7 @@ def test_it_starts_empty_and_follows_crawls_builds_and_damage(project, contracts
         shutil.rmtree(project.data / "warehouse")
         assert titles() == ["Edited"]
 
-        max(project.data.glob("fetches/*/*/*.parquet")).write_bytes(b"damaged")
+        next(project.data.glob(f"fetches/*/*/{edit.crawl_id}.parquet")).write_bytes(b"damaged")
         assert room.get("/sources?format=json").status == 200
         assert "stored files are damaged" in room.get("/").text
         assert "damaged or missing" in room.get("/records/pro/own/C1").text
@@ -205,7 +220,7 @@ def test_a_download_that_the_reader_gives_up_stops_being_written(monkeypatch):
         with socket.create_connection(("127.0.0.1", int(room.url.rpartition(":")[2]))) as reader:
             reader.sendall(b"GET /changes?format=csv HTTP/1.1\r\nHost: localhost\r\n\r\n")
             assert reader.recv(100).startswith(b"HTTP/1.1 200")
-        wait_until(lambda: all(thread.name != "download" for thread in threading.enumerate()), 20)
+        wait_until(lambda: all(thread.name != "download" for thread in threading.enumerate()))
 
 
 def test_the_command_serves_a_root_on_s3_and_stops_on_ctrl_c(project, bucket, contracts, monkeypatch):
@@ -219,6 +234,6 @@ def test_the_command_serves_a_root_on_s3_and_stops_on_ctrl_c(project, bucket, co
         assert room.get(f"/stored/{event['fetch_id']}").text == "<p>About /page/1</p>"
         assert "Loon Ltd." in room.get("/organizations/Ministry%20of%20Lakes").text
         process.send_signal(signal.SIGINT)
-        assert process.wait(30) in (0, 130) and "Traceback" not in process.log.read_text()
+        assert process.wait(WAIT_SECONDS) in (0, 130) and "Traceback" not in process.log.read_text()
     finally:
         process.kill()

@@ -37,7 +37,7 @@ def versions(texts):
 
 
 def segments(project):
-    return {folder: folder.stat().st_mtime_ns for folder in project.data.glob("warehouse/**/search-1")}
+    return {folder: folder.stat().st_mtime_ns for folder in project.data.glob("warehouse/**/search-2")}
 
 
 def test_the_index_agrees_with_matching_without_it(tmp_path):
@@ -60,7 +60,7 @@ def test_a_half_written_segment_is_not_used_and_a_damaged_one_is_named(tmp_path)
     segment.write([versions(["second"])])
     assert [len(segment.matching(Query.parse(word))) for word in ("first", "second")] == [0, 1]
     (segment.folder / "words.sqlite").write_bytes(b"damaged" * 1000)
-    with pytest.raises(IjfError, match=r"Delete .*search-1"):
+    with pytest.raises(IjfError, match=r"Delete .*search-2"):
         segment.matching(Query.parse("second"))
 
 
@@ -69,6 +69,12 @@ def test_a_snippet_shows_the_whole_word_wherever_it_is(before):
     found = snippet(Query.parse('"bell sœurs"'), "Campbell " * before + "Bell\nSoeurs " + "after " * 900, "other")
     assert marked(found) == ["Bell", "Soeurs"]
     assert set(found.text.split()) <= {"Campbell", "Bell", "Soeurs", "after"} and len(found.text) <= 200
+
+
+def test_a_snippet_neither_begins_nor_ends_with_a_separator():
+    for width in range(1, 9):
+        found = snippet(Query.parse("bell"), " · ".join([*["x" * width] * 30, "Bell", *["x" * width] * 60]))
+        assert marked(found) == ["Bell"] and found.text.strip(" ·") == found.text
 
 
 def test_the_command_puts_whole_words_first(server, project, pipe, monkeypatch):
@@ -88,14 +94,16 @@ def test_the_command_puts_whole_words_first(server, project, pipe, monkeypatch):
     assert (hits[0]["fields"]["name"], hits[0]["url"]) == ("Bell Canada", f"{server.url}/record/R3")
     assert found("-w", "bell") == hits[:2] == found("bell", "--limit", "2")
     assert [hit["rid"] for hit in found("$$$")] == ["R1"]
+    assert [hit["rid"] for hit in found("who")] == ["R3"]
     assert found("bell", "--from", "2025-01-01") == []
     assert "first 1" in pipe("search", "-w", "bell", "--limit", "1").err
     assert "nothing to search for" in pipe("search", "-w", "$$$", expect=2).err
     with connect() as connection:
         assert rids(connection, '"soeur zoe" r3') == ["R3"]
         assert rids(connection, '"zoe life"') == []
-        # The page is JSON, so its text holds the names of the fields.
+        # The page is JSON, so its text holds the names of the fields, which are no words of the record.
         assert connection.sql("SELECT rid FROM record_versions WHERE contains(text, 'who')").fetchall() == [("R3",)]
+        assert rids(connection, "who") == []
         with pytest.raises(UsageError, match="no source own/rag"):
             rids(connection, "bell", source="own/rag")
         monkeypatch.setattr(results, "MOST_RANKED", 1)

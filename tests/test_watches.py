@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pyarrow.parquet as pq
 import pytest
@@ -13,6 +13,7 @@ from support.registry import DAY
 from support.server import Reply, in_turn
 
 from ijf_crawl import api, watches
+from ijf_crawl.watches import reading
 
 
 class Chat:
@@ -97,6 +98,23 @@ def test_a_reporters_week(pipe, project, site, chat):
     assert not stored_with("secret") and "no watch" in pipe("watch", "remove", "Bell", expect=2).err
 
 
+def test_add_says_what_was_saved_and_what_will_be_looked_for(pipe, project, site, chat, monkeypatch):
+    def add(name, *arguments):
+        return pipe("watch", "add", name, *arguments, "--to", chat.url())
+
+    put(site, "R1", indigenous="No", note="Indigenous owners")
+    put(site, "R2", indigenous="No", supplier="1234567 Ontario Inc. o/a Loon Donuts")
+    project.crawl()
+    assert "1 event of" in add("column", "--words", "indigenous").out
+    (project.folder / "names").write_text("Loon Donuts Corporation\nStatus")
+    assert "1 event of" in add("franchisor", "--names", "names").out
+    monkeypatch.setattr(reading, "events_since", lambda connection, *_: connection.sql("FROM 'lost.parquet'"))
+    said = add("either", "--words", "bell OR rogers")
+    assert "Added the watch either" in said.out and "must hold every word" in said.err
+    assert "is added, but its recent matches could not be counted" in said.err and "lost.parquet" in said.err
+    assert len(watches.listed(api.open_root())) == 3
+
+
 def test_the_past_is_not_news(project, site, chat):
     watch(chat)
     put(site, "EARLY", "2024-03-02")
@@ -116,7 +134,7 @@ def test_the_past_is_not_news(project, site, chat):
 
     put(site, "LATE", "2024-03-02")
     put(site, "NEXT", "2024-03-06")
-    put(site, "TODAY", today := str(date.today() - timedelta(1)))
+    put(site, "TODAY", today := str(datetime.now(UTC).date() - timedelta(1)))
     project.crawl("2024-03-02", "2024-03-06")
     project.crawl(today)
     assert sorted(heads(chat.news())) == ["LATE: added", "NEXT: added", "TODAY: added"]

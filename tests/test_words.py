@@ -1,7 +1,7 @@
 import pytest
 
 from ijf_crawl.errors import UsageError
-from ijf_crawl.words import Query, matches
+from ijf_crawl.words import Query, caution, matches, passages
 
 CASES = [
     ("bell", "BELL Canada", True),
@@ -25,6 +25,10 @@ CASES = [
     ("AT&T", "T at home", False),
     ('12" pipe', "pipe, 12 inches", True),
     ("NOT near( OR", "not near or far", True),
+    ("$2,400,000", "2400000.00", True),
+    ("2400000", "It cost $2,400,000.", True),
+    ("400", "2,400,000", False),
+    ("2024", "5,2024", True),
     ("москва", "МОСКВА", True),
 ]
 
@@ -39,10 +43,21 @@ def test_a_phrase_stays_within_one_text():
     assert not matches('"canada life"', "Canada", "Life")
 
 
+def test_of_json_only_the_values_are_text():
+    row, page = '{"indigenous":"","note":"one\\ntwo","n":[1,null]}', '{\n "who": "Bell"\n}'
+    assert (passages(row), passages(page)) == (["one\ntwo", "1"], ["Bell"])
+    assert passages(f'{row}\n[Draft]\n{{"cut}}') == ["one\ntwo", "1", "\n[Draft]\n", '{"cut}']
+
+
+def test_operators_of_other_search_engines_get_a_caution():
+    assert all(map(caution, ["bell OR rogers", "bell -canada", "a AND b"]))
+    assert not any(map(caution, ['"RESEARCH AND DEVELOPMENT"', "val d'or", "OR", "loss -5", "a - b"]))
+
+
 def test_spans_are_of_the_text_as_written():
-    text = "Straße Sœurs, Cafe\u0301 Campbell du Nord, du Sud"
-    spans = Query.parse('soeur* café bell "du nord"').spans(text)
-    assert [text[start:end] for start, end in spans] == ["Sœurs", "Cafe\u0301", "du", "Nord"]
+    text = "Straße Sœurs, Cafe\u0301 Campbell du Nord, du Sud, $1,500"
+    spans = Query.parse('soeur* café bell "du nord" 1500').spans(text)
+    assert [text[start:end] for start, end in spans] == ["Sœurs", "Cafe\u0301", "du", "Nord", "1,500"]
 
 
 @pytest.mark.parametrize("typed", ["", " ", "*", '""', "');", "\udc80\0", "a " * 101])

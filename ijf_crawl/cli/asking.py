@@ -32,23 +32,18 @@ file_option = click.option("-o", "--output", "file", type=click.Path(dir_okay=Fa
 
 @contextmanager
 def warehouse(for_search: bool = False) -> Iterator["Connection"]:
+    import duckdb
+
     from ijf_crawl.search import index
     from ijf_crawl.store.locate import open_root
     from ijf_crawl.warehouse.build import Warehouse
 
     connect = index.connect if for_search else Warehouse.connect
-    with connect(Warehouse(open_root())) as connection, query_errors_explained():
-        yield connection
-
-
-@contextmanager
-def query_errors_explained() -> Iterator[None]:
-    import duckdb
-
-    try:
-        yield
-    except duckdb.Error as error:
-        raise IjfError(f'{error}\n`pipe sql "SHOW TABLES"` lists the relations.') from error
+    with connect(Warehouse(open_root())) as connection:
+        try:
+            yield connection
+        except duckdb.Error as error:
+            raise IjfError(f'{error}\n`pipe sql "SHOW TABLES"` lists the relations.') from error
 
 
 @click.command()

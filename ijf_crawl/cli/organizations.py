@@ -1,13 +1,17 @@
 """`pipe org`: shows an organization, and takes people's decisions on which names are one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from ijf_crawl.cli import output
-from ijf_crawl.cli.asking import limit_option, query_errors_explained, warehouse
+from ijf_crawl.cli.asking import limit_option, warehouse
 from ijf_crawl.cli.output import format_option, say
 from ijf_crawl.display import counted, one_line
+from ijf_crawl.errors import IjfError
 
 if TYPE_CHECKING:
     from ijf_crawl.warehouse.entries import Entry
@@ -88,7 +92,7 @@ def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
 
     built = Warehouse(open_root())
     built.move_to_cache_if_read_only()
-    with built.connect() as connection, query_errors_explained():
+    with built.connect() as connection, _explained(built.folder):
         org_id, everything = organizations.resolve(connection, " ".join(words)).org_id, timelines.Wanted()
         timeline = timelines.Timeline(connection, timelines.update(connection, built.folder, org_id), org_id)
         if kind != "table":
@@ -116,6 +120,19 @@ def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
     columns = ["date", "kind", "as", "with", "about", "amount", "record"]
     output.table(columns, map(_timeline_row, entries))
     _say_if_cut(sum(each.entries for each in totals), limit)
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.Error as error:
+        raise IjfError(
+            f"The organization cannot be shown: {error}\n"
+            f"Check the free space. If a file under {folder} is damaged, delete that folder, which is derived."
+        ) from error
 
 
 def _total_row(each: "Total") -> list[object]:

@@ -40,7 +40,9 @@ def match(readings: dict[str, Reading], same: Sequence[Pair] = (), different: Se
     groups.keep_apart(different)
     for one, other in same:
         groups.join(one, other, DECIDED, is_decided=True)
-    groups.join_equal(((each.key, name) for name, each in everyone.items()), "the same name key")
+    groups.join_equal(
+        ((each.key, name) for name, each in everyone.items()), "the same, apart from The or an ending such as Inc."
+    )
     groups.join_equal(((unspaced(each.key), name) for name, each in everyone.items()), "the same, apart from spacing")
     by_core = _join_by_core(groups, everyone)
     with_core = _indexed((reading.core, name) for name, reading in everyone.items())

@@ -53,8 +53,9 @@ def headline(fields: Mapping[str, Any] | None, otherwise: str) -> str:
     values = flattened(fields)
     if values.get("donor") and values.get("recipient"):
         return f"{_shortened(values['donor'])} to {_shortened(values['recipient'])}"
-    parts = [next((values[name] for name in group if values.get(name)), "") for group in (_WHO, _WHAT)]
-    return ": ".join(_shortened(part.replace("\n", ", ")) for part in dict.fromkeys(parts) if part) or otherwise
+    who, what = (next((values[name] for name in group if values.get(name)), "") for group in (_WHO, _WHAT))
+    parts = [what] if f"{what} ".startswith(f"{who} ") else [who, what]
+    return ": ".join(_shortened(part.replace("\n", ", ")) for part in parts if part) or otherwise
 
 
 def _shortened(text: str, width: int = 110) -> str:

@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 from ijf_crawl.errors import UsageError
 from ijf_crawl.search import index
 from ijf_crawl.search.segment import FACTS, Content, Segment
-from ijf_crawl.search.snippets import Snippet, snippet
+from ijf_crawl.search.snippets import BETWEEN_VALUES, Snippet, snippet
 from ijf_crawl.warehouse import generations
 from ijf_crawl.warehouse.export import Relation, Stream
 from ijf_crawl.warehouse.session import Connection
-from ijf_crawl.words import Query
+from ijf_crawl.words import Query, passages
 
 #: With more hits than this the newest come first: scoring them all would be slow, and tell little.
 MOST_RANKED = 20_000
@@ -148,7 +148,9 @@ class Results:
         }
         for row in rows:
             segment, content = self._segments[row["segment"]], contents[row["segment"], row["number"]]
-            shown = snippet(self._query, content.readable_text(), " ".join([*content.values(), row["rid"]]))
+            text, fields = passages(content.text or ""), [*content.values(), row["rid"]]
+            # Fields read better than the raw cells of a row.
+            shown = snippet(self._query, *map(BETWEEN_VALUES.join, (fields, text) if text[1:] else (text, fields)))
             own = {"db": segment.db, "s": segment.s, "url": content.url, "fields": content.fields, "snippet": shown}
             yield own | {name: row[name] for name in FACTS.names}
 

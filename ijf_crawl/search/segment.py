@@ -19,10 +19,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ijf_crawl.errors import IjfError
-from ijf_crawl.words import Query, values_in, words
+from ijf_crawl.words import Query, passages, values_in, words
 
 #: Raise the number when the layout or the meaning of a word changes.
-_FOLDER = "search-1"
+_FOLDER = "search-2"
 _WORDS_FILE, _FACTS_FILE = "words.sqlite", "facts.arrow"
 _TIME = pa.timestamp("us")
 FACTS = pa.schema(
@@ -50,15 +50,7 @@ class Content(NamedTuple):
 
     def values(self) -> list[str]:
         """Of the fields, at any depth, without their names."""
-        return _values(self.fields or "null")
-
-    def readable_text(self) -> str:
-        """The text of a row of a file is JSON, of which a person wants only the values."""
-        try:
-            is_row = self.text and self.text.startswith("{")
-            return " · ".join(filter(None, _values(str(self.text)))) if is_row else self.text or ""
-        except orjson.JSONDecodeError:
-            return str(self.text)
+        return [value for _, value in values_in(orjson.loads(self.fields or "null")) if value]
 
 
 @dataclass(frozen=True)
@@ -132,7 +124,7 @@ class Segment:
 def _insert(database: sqlite3.Connection, batch: pa.RecordBatch, first_number: int) -> None:
     contents = list(map(Content, *(batch[name].to_pylist() for name in Content._fields)))
     indexed = (
-        (number, _BETWEEN_FIELDS.join(map(_spaced, [*content.values(), rid])), _spaced(content.text or ""))
+        (number, _spaced([*content.values(), rid]), _spaced(passages(content.text or "")))
         for number, (rid, content) in enumerate(zip(batch["rid"].to_pylist(), contents, strict=True), first_number)
     )
     database.executemany("INSERT INTO words(rowid, fields, text) VALUES (?, ?, ?)", indexed)
@@ -140,12 +132,8 @@ def _insert(database: sqlite3.Connection, batch: pa.RecordBatch, first_number: i
     database.executemany("INSERT INTO contents VALUES (?, ?)", enumerate(packed, first_number))
 
 
-def _spaced(text: str) -> str:
-    return " ".join(words(text))
-
-
-def _values(as_json: str) -> list[str]:
-    return [value for _, value in values_in(orjson.loads(as_json))]
+def _spaced(texts: list[str]) -> str:
+    return _BETWEEN_FIELDS.join([" ".join(words(text)) for text in texts])
 
 
 def _expression(query: Query) -> str:

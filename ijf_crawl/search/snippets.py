@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ijf_crawl.words import Query, Span, fold
 
+BETWEEN_VALUES = " · "
 _BEFORE, _LENGTH = 60, 190
 # A long document is read a piece at a time. Pieces overlap so that a phrase is whole in one of them.
 _PIECE, _OVERLAP = 3000, 1000
@@ -33,10 +34,11 @@ def _around_first_match(query: Query, text: str) -> Snippet:
             first = spans[0]
             start = piece.find(" ", first.start - _BEFORE, first.start) + 1 or first.start
             start = start if first.start > _BEFORE else 0
+            start += 2 * piece.startswith(BETWEEN_VALUES[1:], start)
             end = max(first.end, start + _LENGTH)
             end = end if end >= len(piece) else max(first.end, piece.rfind(" ", start, end + 1))
             shown = [Span(span.start - start, span.end - start) for span in spans if span.end <= end]
-            return Snippet(piece[start:end], shown)
+            return Snippet(piece[start:end].removesuffix(BETWEEN_VALUES[:2]), shown)
     return Snippet(text[:_LENGTH], [])
 
 

@@ -1,5 +1,6 @@
 """All organizations, to be listed or found by the words of a name."""
 
+from ijf_crawl.names.keys import key_of_plain
 from ijf_crawl.warehouse.export import Relation
 from ijf_crawl.warehouse.models import quoted
 from ijf_crawl.warehouse.session import Connection
@@ -30,8 +31,9 @@ def prepare(connection: Connection) -> None:
 
 
 def named(connection: Connection, typed: str) -> Relation:
-    """Those with a spelling in which each typed word begins a word. The most mentioned come first."""
-    tests = [f"contains(spelling, {quoted(f' {word}')})" for word in words(typed)[:MOST_WORDS]]
+    """Those with a spelling in which each typed word begins a word, but for a legal form. The most mentioned first."""
+    asked = key_of_plain(" ".join(words(typed)[:MOST_WORDS])).split()
+    tests = [f"contains(spelling, {quoted(f' {word}')})" for word in asked]
     where = f"list_bool_or([{' AND '.join(tests)} FOR spelling IN words])" if tests else "true"
     return connection.sql(f"""
         SELECT org_id, name, mentions, sources, spellings FROM memory.main.directory

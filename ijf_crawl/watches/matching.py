@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 from ijf_crawl.names.cores import is_distinctive, unspaced
@@ -14,7 +15,7 @@ from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse.organizations import org_ids
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.watches.model import Event, Version, Watch
-from ijf_crawl.words import Query, values_in, words
+from ijf_crawl.words import Query, passages, values_in, words
 
 _LONGEST_NAME = 300
 #: Acme stands for Acme Inc. only among this many other words. With fewer, it is likely part of another name.
@@ -39,7 +40,7 @@ class _Words:
 
     def reasons(self, event: Event) -> list[str]:
         for age, (fields, text) in enumerate(event.versions):
-            if self._query.matches(event.rid, text, *(value for _, value in values_in(fields))):
+            if self._query.matches(event.rid, *passages(text), *(value for _, value in values_in(fields))):
                 return [self._typed + _BEFORE * bool(age and event.differences)]
         return []
 
@@ -107,7 +108,7 @@ class _Names:
                 is_named = is_as_typed or read(value).shape is Shape.TRADE_NAME
                 if is_named and self._ids[name] not in ids and {self._ids[name], ids[0]} not in self._known.parted:
                     yield name, f"the words “{spelling}” in {field} “{value}”, which may be another organization"
-        for _, name, spelling, _ in self._phrases_in(version.text):
+        for _, name, spelling, _ in chain.from_iterable(map(self._phrases_in, passages(version.text))):
             if name not in judged:  # The text repeats the fields.
                 yield name, f"the words “{spelling}” in its text"
 

@@ -17,8 +17,10 @@ _ORGANIZATION = re.compile(
 )
 _NAME = re.compile(r"(company|org|organi[sz]ation)?(names?|noms?)|watchlist")
 _BESIDE = {"legal", "full", "of", "the", "de", "du", "d", "l", "la", "raison", "denomination", "s", "to", "watch"}
-_BULLET = re.compile(r"^([-*•–]|\d{1,3}[.)])\s+")
-_NO_NAME = re.compile(r"#\s.*|n/?a|null|none|(grand )?total:?|[\W_]*", re.IGNORECASE)
+#: A bullet or a number before a name, and a comment after it.
+_AROUND = re.compile(r"^(([-*–]|\d{1,3}\.|\w{1,3}\))\s+|[•◦▪□☐☑✓]\s*)|\s#\s*[^\W\d].*")
+#: A heading within the list, such as "Telecom:", would match that word in every record.
+_NO_NAME = re.compile(r"#\D.*|.*:|n/?a|null|none|(grand )?total|[\W_]*", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{2}")
 #: More rows than this above a lone heading are not a title, but an earlier part of the list.
 _LONGEST_TITLE = 3
@@ -52,10 +54,12 @@ def read_names(content: bytes, column: str | None = None) -> Names:
         if header and (_filled(grid[header]) > 1 or header <= _LONGEST_TITLE):
             title, grid = [cell for row in grid[:header] for cell in row], grid[header:]
             notes.append(f"Left out {counted(header, 'row')} above the heading: {_shown(title)}.")
-        cells = (_BULLET.sub("", " ".join(row[index].split())) for row in grid if row[index:])
+        cells = (_AROUND.sub("", " ".join(row[index].split())) for row in grid if row[index:])
         names += [cell for cell in cells if not (_NO_NAME.fullmatch(cell) or words(cell) == words(heading))]
     if not names:
         raise UsageError("The file holds no names. Put one on each line, or in a column with the heading Name.")
+    if len(names) == 1 and names[0].count(",") > 1:
+        notes.append("The line was read as one name. If it lists several, put each on a line of its own.")
     return Names(list(dict.fromkeys(names)), notes)
 
 

@@ -8,12 +8,16 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+import pytest
 from playwright.sync_api import sync_playwright
 
 from ijf_crawl import api
 from ijf_crawl.fetch.browser import find_chromium
+from ijf_crawl.room import editions
+from ijf_crawl.room.screens import watching
 from ijf_crawl.room.server import Room
 
+WAIT_SECONDS = 120
 _MODULE = '''"""{description}"""
 import json
 from datetime import date
@@ -54,6 +58,7 @@ class Listing:
     def crawl(self, *days, **options):
         outcome = self.project.crawl(*days, source=self.source, **options)
         assert outcome.is_complete, str(outcome)
+        return outcome
 
 
 class Answer(NamedTuple):
@@ -77,7 +82,7 @@ class Client:
         self.url = url
 
     def get(self, target, method="GET", body=None, **headers):
-        connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=120)
+        connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=WAIT_SECONDS)
         try:
             connection.request(method, target, body, {name.replace("_", "-"): each for name, each in headers.items()})
             answer = connection.getresponse()
@@ -91,13 +96,17 @@ class Client:
 
 @contextmanager
 def serving(**options):
+    """However slow the machine, its pages wait for their work."""
     room = Room(api.open_root(), **options)
     thread = threading.Thread(target=room.run)
     thread.start()
     client = Client(room.url)
     try:
-        client.get("/sources?format=json")  # A download waits until all is prepared.
-        yield client
+        with pytest.MonkeyPatch.context() as patch:
+            for module in (editions, watching):
+                patch.setattr(module, "PATIENCE_SECONDS", WAIT_SECONDS)
+            client.get("/sources?format=json")  # A download waits until all is prepared.
+            yield client
     finally:
         room.close()
         thread.join()
