@@ -87,3 +87,11 @@ def test_notices_move_from_the_new_file_to_the_complete_one_with_no_event(crawl,
 def test_the_new_file_is_downloaded_once(crawl, server):
     assert crawl({NEW: tenders(2)}).records == 6
     assert len(server.hits(NEW)) == 1
+
+
+def test_a_value_that_is_not_stated_is_null_and_keeps_its_text(crawl, project):
+    cells = ["N/A,,2024-01-04,0.00", "A,CAD,2024-01-04,0.00", "B,CAD,2024-01-04,TBD"]
+    rows = [f"a{number},000,2024-01-05,,Title,Buyer,Active,{rest}" for number, rest in enumerate(cells)]
+    assert crawl({AWARDS: table("awards.csv", rows)}).is_complete
+    found = project.sql("SELECT supplier, amount, amount_text FROM contracts WHERE kind = 'award' ORDER BY rid")
+    assert found == [(None, None, "0.00"), ("A", 0, None), ("B", None, "TBD")]

@@ -2,12 +2,13 @@
 
 import asyncio
 import random
+from email import message_from_bytes
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from ijf_crawl.fetch.browser import find_chromium
-from ijf_crawl.protocol import forms, html, xml
+from ijf_crawl.protocol import cents, forms, html, values, xml
 from ijf_crawl.protocol.site import _locations
 from ijf_crawl.text.content import visible
 from ijf_crawl.text.worker import extract
@@ -75,6 +76,59 @@ def test_spans_are_followed_and_a_section_looks_as_it_did():
 def test_numbers_stay_apart():
     for cell in ("1<br>2", "<del>1</del>2", "1<sup>2</sup>", "<h5>1</h5>2", "<i hidden>9</i>1 2"):
         assert html.text(f"<td>{cell}</td>") == "1 2"
+
+
+def test_a_break_between_numbers_is_no_thousands_separator():
+    assert cents.amount(html.text("<td><b>100</b> 250</td>")) == 100250
+    for cell in ("100<br>250", "<del>$100</del> 250", "<p>100</p> 250", "<b style='display: block'>100</b>250"):
+        assert cents.amount(html.text(cell)) is None
+        with pytest.raises(ValueError, match="more than one"):
+            values.amount(html.text(cell))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "<tr><th>N<th>V<tr><th>a<td><tr><th>b<td>2",
+        "<tr><td colspan=2>Title<tr><th>N<th>V<tr><th>Group<tr><td>a<td><tr><td>b<td>2",
+        "<tr><th>N<th>V<tr><td hidden>7<td>a<td><tr style='display:none'><td>x<td>9<tr><td>b<td>2",
+        "<thead><tr><th>N<th>V<tbody><tr><th>a<th><tr><th>b<th>2",
+    ],
+)
+def test_a_table_gives_the_rows_that_a_reader_sees(rows):
+    assert html.table(f"<table>{rows}</table>") == [{"N": "a", "V": ""}, {"N": "b", "V": "2"}]
+
+
+def test_sloppy_forms_send_the_fields_of_chromium(look):
+    pieces = """</div>|<table><tr><td>|<td>|</table>|</form>|<!-- </form> -->|<input name=a value='</form>\n'>
+        |<input type=radio name=r value=1 checked>|<input type=radio name=r value=2 checked>
+        |<select name=s size=3><option>a</select>|<select name=t><option> a&nbsp;b  c<option>d</select>
+        |<textarea name=x>\n\nq</textarea>|<template><input name=hidden></template>"""
+    choose = random.Random(1).choices
+    pages = ["<div><form method=post>" + "".join(choose(pieces.split("|"), k=6)) for _ in range(100)]
+    # Only in a window does Chromium tie a field to a form that a stray tag has closed.
+    seen = look(pages, "document.write(page), document.close(), [...new FormData(document.forms[0])]")
+    for page, fields in zip(pages, seen, strict=True):
+        assert [[name, value.replace("\r", "")] for name, value in forms.submit(page).data] == fields, page
+
+
+def test_a_multipart_form_is_sent_with_no_file():
+    page = "<form method=post enctype=multipart/form-data><input name=q value=é><input type=file name=f></form>"
+    sent = forms.submit(page)
+    parts = message_from_bytes(f"Content-Type: {sent.headers['Content-Type']}\n\n".encode() + sent.data).get_payload()
+    assert [(part["Content-Disposition"], part.get_payload(decode=True).decode()) for part in parts] == [
+        ('form-data; name="q"', "é"),
+        ('form-data; name="f"; filename=""', ""),
+    ]
+    assert forms.submit(page) == sent
+
+
+def test_xml_may_follow_a_blank_line_and_is_never_a_web_page():
+    body = b"\n<?xml version='1.0' encoding='ISO-8859-1'?><list xmlns:a='n'><a:item>\xe9</a:item></list>"
+    assert [item.text for item in xml.records(body, "a:item")] == ["é"]
+    with pytest.raises(html.UnexpectedMarkup, match="web page"):
+        list(xml.records("<html><body>Down for maintenance</body></html>", "item"))
+    assert html.text(b"<meta charset=iso-8859-1>\xe9") == "é"
 
 
 def test_xml_is_not_html():

@@ -64,6 +64,18 @@ def test_a_workbook_with_notes_a_title_and_a_total(project, pipe, new, server):
     ]
 
 
+def test_serial_days_and_a_total_above_a_note_and_the_file_saved_again(project, new):
+    file = project.folder / "saved.csv"
+    file.write_text("Ref,Award date,Amount\nA-1,45376,5\nA-2,45357,7\nTotal,,12\nSource: the City,,\n")
+    new(file)
+    file.write_text("Ref;Award date;Amount\nA-1;25/03/2024;5,00\nA-2;06/03/2024;7,00\nTotal;;12,00\n")
+    assert project.crawl(file=file).records == 2
+    assert project.sql("SELECT award_date, amount FROM own_reg ORDER BY ALL") == [
+        (date(2024, 3, 6), 7),
+        (date(2024, 3, 25), 5),
+    ]
+
+
 def test_odd_headings_stay_text_and_an_ambiguous_date_waits_for_a_decision(project, new):
     odd = '"""]); raise SystemExit # {x}\\'
     file = project.folder / "odd.csv"

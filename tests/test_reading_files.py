@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from ijf_crawl.errors import IjfError
-from ijf_crawl.protocol import Data, Download, tables, values
+from ijf_crawl.protocol import Data, Download, cents, tables, values
 from ijf_crawl.warehouse import export, xlsx
 
 
@@ -27,6 +27,8 @@ def read(body, columns=("A", "B"), **options):
         ('Title\n"A\n",B\n45356,2\n"45356,5",3\n', {"dates": ["A"]}, [["2024-03-05", "2"], ["2024-03-05", "3"]]),
         ("C (%),C ($)\n1,2\n", {"columns": ["C ($)"]}, [["2"]]),
         ("A,B\nTotal,Oil\nx,1\nTOTAL :,1\n", {"totals": tables.TOTALS}, [["Total", "Oil"], ["x", "1"]]),
+        ("A,B\n31/01/2024,01/02/2024\n", {"dates": ["A", "B"]}, [["2024-01-31", "2024-02-01"]]),
+        ("A,B,\n1,2,a note\n3,4,\n\x1a", {}, [["1", "2"], ["3", "4"]]),
     ],
 )
 def test_an_ordinary_table_is_read(body, options, expected):
@@ -42,12 +44,28 @@ def test_an_ordinary_table_is_read(body, options, expected):
         ("A ($),B\n1,2\nB,A ($)\n", "line 3 is a second header"),
         ("<!DOCTYPE html>", "web page"),
         (b"\xd0\xcf\x11\xe0 cut", "damaged"),
+        ("A ($),B,\n1,Acme, Inc,\n", "line 2 has 4 cells"),
+        *(("A ($),B\n1,Lévis\n".encode(encoding), "Macintosh or MS-DOS") for encoding in ("mac_roman", "cp850")),
     ],
-    ids=range(6),
+    ids=range(9),
 )
 def test_a_doubtful_table_is_refused(body, cause):
     with pytest.raises(tables.UnexpectedTable, match=cause):
         read(body, ["A ($)", "B"])
+
+
+@pytest.mark.parametrize(
+    ("body", "header"),
+    [
+        ("Name,Amount,\nA,1,late\nB,2,late\n", ["Name", "Amount"]),
+        ("Title\nName,,Day,\nA,x,2024-03-05,late\nB,y,2024-03-06,\n", ["Name", "column 2", "Day"]),
+        ("Unit,Dollars\nName,2023,2024-25\nA,1,2\nB,3,4\n", ["Name", "2023", "2024-25"]),
+        ("Votes\nName,1,2\nA,1,2\nB,3,4\n", ["Name", "1", "2"]),
+    ],
+)
+def test_a_row_is_not_taken_for_the_header(body, header):
+    (table,) = tables.read(Data("file", body))
+    assert (table.header, [row["Name"] for row in table.rows()]) == (header, ["A", "B"])
 
 
 def test_real_workbooks_give_their_values(shared):
@@ -78,6 +96,42 @@ def test_dates_and_amounts_are_read_whole_or_refused():
             values.amount(text)
     amounts = [values.amount(text) for text in ("(20 728 083) $", "8,3 milliards de dollars", "$.50", "12.00-")]
     assert amounts == [-20728083, 8_300_000_000, Decimal("0.5"), -12]
+
+
+def test_times_are_read_in_words_and_on_either_side_of_their_date():
+    for text in (
+        *("2:30 p.m. ET on March 5, 2024", "Tue Mar 05 14:30:00 EST 2024", "March 5, 2024 – 2.30 pm Eastern Time"),
+        *("5 mars 2024 à 14 heures 30, heure de l’Est", "ce 5e jour de mars 2024, 11 h 30 min (heure du Pacifique)"),
+        *("Tue Mar 05 2024 14:30:00 GMT-0500 (Eastern Standard Time)", "2024‑03‑05 14:30 UTC-5", "20240305T193000Z"),
+        "\u200e2024-03-05 14:30-05:00",
+    ):
+        assert (values.day(text), values.moment(text)) == (
+            date(2024, 3, 5),
+            datetime.fromisoformat("2024-03-05T19:30Z"),
+        )
+    assert values.moment("le premier mars 2024 à 24 h") == values.moment("March 2, 2024.") == datetime(2024, 3, 2)
+    for text in ("2024-03-05 10:00-11:00", "5 mars 2024 de 9 h à 17 h", "March 5, 2024 at midnight"):
+        assert values.day(text) == date(2024, 3, 5)
+        with pytest.raises(ValueError, match="no one time"):
+            values.moment(text)
+    for text in ("March 1², 2024", "2024-03-05 10:00 - 2024-03-06 11:00", "2024-03-05 25:99", "2024-03-05 12"):
+        for reader in (values.day, values.moment):
+            with pytest.raises(ValueError, match="is not a"):
+                reader(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "dollars"),
+    [
+        *((text, "1234000") for text in ("1,234 million de dollars", "$1.234 million", "1 234 k$", "1.234000E+06")),
+        *((text, "1234.5") for text in ("1,234.50 CAD $", "$1,234.50 (CAD)", "1234.500", "1234.5000000000002")),
+        ("1,2 M$", "1200000"),
+        ("‑5 dollars canadiens", "-5"),
+        *((text, None) for text in ("1,234 million", "2 billions de dollars", "1.23457E+11", "$5 -", "$5¹", "0.125")),
+    ],
+)
+def test_a_cell_gives_its_dollars_or_nothing(text, dollars):
+    assert cents.amount(text) == (dollars and Decimal(dollars))
 
 
 def test_a_workbook_keeps_text_as_text_and_is_never_cut(monkeypatch):

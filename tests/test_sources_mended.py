@@ -128,7 +128,9 @@ def test_canadabuys_does_not_cover_yesterday_with_files_that_may_lack_it(crawl, 
     serve_fixture(server, fixture_of("pro/fd"))
     crawler = describe(find("pro/fd"))
     today = local_now(crawler).date()
-    assert (today - crawl("pro/fd", hist=True).covered_through).days == 2
+    covered = crawl("pro/fd", hist=True).covered_through
+    # Midnight may pass during the crawl.
+    assert 2 in {(day - covered).days for day in (today, local_now(crawler).date())}
     assert (today - calendar.due(crawler.settings, crawler.earliest, today, [])[0][1]).days == 2
 
 
@@ -160,7 +162,7 @@ def test_ontario_names_all_four_kinds_of_target(crawl, project, server, shared):
 def zipped(project, **tables):
     with zipfile.ZipFile(file := project.folder / "download.zip", "w") as archive:
         for name, lines in tables.items():
-            archive.writestr(f"{name}Export.csv", "\r\n".join(lines).encode("cp1252"))
+            archive.writestr(zipfile.ZipInfo(f"{name}Export.csv"), "\r\n".join(lines).encode("cp1252"))
     return file
 
 

@@ -188,20 +188,21 @@ def _table(origin: Origin, path: Path) -> Dataset:
     if others:
         notes.append(f"Not read, as their columns differ: {', '.join(repr(table.sheet) for table in others)}.")
     sheet = glob.escape(largest.sheet) if largest.sheet and others and len(alike) == 1 else None
-    has_totals = any(_is_total(last) for table, _, last in ends if table in alike)
+    has_totals = any(_is_total(row) for table, _, last in ends if table in alike for row in last)
     if has_totals:
-        notes.append("The last row is a total, so rows that are labelled as totals are left out.")
+        notes.append("The table ends in a total, so rows that are labelled as totals are left out.")
     read = list(tables.read(data, named, sheet=sheet, totals=tables.TOTALS if has_totals else ()))
     header = list(dict.fromkeys(name for table in read for name in table.header))
     return Dataset(origin, header, (table.rows() for table in read), named, True, sheet, has_totals, notes)
 
 
-def _ends(data: Data) -> list[tuple[tables.Table, int, Row]]:
-    """Each table that has rows, with their count and the last of them."""
+def _ends(data: Data) -> list[tuple[tables.Table, int, list[Row]]]:
+    """Each table that has rows, with their count and the last few of them, as notes may follow a total."""
     # Warnings that still hold once the sheets and totals are named come again with the next reading.
     token = WARNINGS.set([])
     try:
-        return [(table, *last) for table in tables.read(data) for last in deque(enumerate(table.rows(), 1), maxlen=1)]
+        ends = ((table, deque(enumerate(table.rows(), 1), maxlen=5)) for table in tables.read(data))
+        return [(table, last[-1][0], [row for _, row in last]) for table, last in ends if last]
     finally:
         WARNINGS.reset(token)
 

@@ -90,7 +90,7 @@ def _start(dataset: Dataset, proposal: Proposal) -> tuple[str, dict[str, str], s
 def _file(dataset: Dataset, proposal: Proposal) -> tuple[list[str], list[str], list[str]]:
     """Declarations, the body of `sections`, and the start of `parse`."""
     arguments = ["data", "COLUMNS"]
-    if dates := [each.heading for each in proposal.columns if _is_made_iso(each, dataset, proposal)]:
+    if dates := [each.heading for each in proposal.columns if _is_made_iso(each, dataset)]:
         arguments.append(f"dates={_texts(dates)}")
     if dataset.sheet:
         arguments.append(f"sheet={_literal(dataset.sheet)}")
@@ -150,10 +150,10 @@ def _rid_name(dataset: Dataset) -> str:
     return name
 
 
-def _is_made_iso(column: Column, dataset: Dataset, proposal: Proposal) -> bool:
-    """`tables.rows` then respells the date, so that an id does not depend on how the file was saved."""
+def _is_made_iso(column: Column, dataset: Dataset) -> bool:
+    """`tables.rows` then respells the date, so that neither it nor an id depends on how the file was saved."""
     is_clean = column.type is date and not (column.text_name or column.reading)
-    return is_clean and column.heading in dataset.named and not proposal.key
+    return is_clean and column.heading in dataset.named
 
 
 def _cell(column: Column, dataset: Dataset) -> str:

@@ -8,10 +8,11 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from ijf_crawl.authoring.datasets import Dataset
+from ijf_crawl.authoring.datasets import CkanFile, Dataset, LocalFile, WebFile
 from ijf_crawl.protocol import values
 from ijf_crawl.protocol.fields import RESERVED
 from ijf_crawl.protocol.tables import UnexpectedTable
+from ijf_crawl.protocol.tables.table import SERIAL_DAY
 
 #: A column's type is judged on this many of its distinct values.
 MAX_DISTINCT = 10_000
@@ -107,7 +108,12 @@ def propose(dataset: Dataset) -> Proposal:
     for column in columns:
         column.name = _free(column.words if column.words[:1].isalpha() else f"column_{column.words}".strip("_"), taken)
     languages = {language for column in columns for language in _languages(column)}
+    is_file = isinstance(dataset.origin, LocalFile | WebFile | CkanFile)
     for column in columns:
+        if is_file and column.heading in dataset.named and _has_serial_days(column):
+            column.type = date
+            notes.append(f"{column.heading!r} is read as Excel's serial days, such as {min(column.cells)}.")
+            continue
         unread = _as_date(column)
         if column.type is str:
             unread = _as_number(column, languages)
@@ -153,7 +159,7 @@ def _runs_from_one(column: Column) -> bool:
 def _is_numbering(column: Column) -> bool:
     if _ROW_HEADING.fullmatch(column.words):
         return all(map(_INTEGER.fullmatch, column.cells))
-    return column.heading == "_id" or bool(_BARE_HEADING.fullmatch(column.words) and _runs_from_one(column))
+    return column.heading.lower() == "_id" or bool(_BARE_HEADING.fullmatch(column.words) and _runs_from_one(column))
 
 
 def _is_called_id(column: Column) -> bool:
@@ -181,6 +187,11 @@ def _read(read: Callable[..., Any], cell: str, how: str | None) -> Any:
 def _is_mostly(column: Column, readable: list[str]) -> bool:
     stated = sum(count for cell, count in column.cells.items() if cell.lower() not in _NO_VALUE)
     return sum(column.cells[cell] for cell in readable) > _MOSTLY * stated
+
+
+def _has_serial_days(column: Column) -> bool:
+    is_whole = bool(column.cells) and not column.is_sampled
+    return is_whole and "date" in column.words.split("_") and all(map(SERIAL_DAY.fullmatch, column.cells))
 
 
 def _as_date(column: Column) -> list[str]:

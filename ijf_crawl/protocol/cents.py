@@ -5,23 +5,34 @@ from functools import lru_cache
 
 from ijf_crawl.protocol import values
 
+# Programs save 1234.56 as 1234.5600000000002.
+_BINARY_NOISE = Decimal("0.000001")
+
 
 # A large file names the same amounts again and again.
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=20_000, typed=True)
 def amount(cell: str) -> Decimal | None:
     """Dollars to two places. None if the cell is blank, is no amount, or has a fraction of a cent."""
-    for language in ("en", "fr"):
-        try:
-            found = values.amount(cell, language)
-        except ValueError:
-            continue
-        # Read as English, 1.200 has three decimals, and it could be French thousands.
-        if found is not None and len(f"{found:f}".partition(".")[2]) != 3 and (two := Decimal(f"{found:.2f}")) == found:
-            return two
+    found = _read(cell, None)
+    if found is None and _may_be_thousands(_read(cell, "fr")):
+        found = _read(cell, "en")  # Dollars have no three decimals, so 1,200 is English.
+    if found is None or _may_be_thousands(found):
         return None
-    return None
+    two = Decimal(f"{found:.2f}")
+    return two if abs(two - found) < _BINARY_NOISE else None
 
 
 def text(cell: str) -> str:
     """As in `1234.50`, or as written if it is unclear."""
     return cell if (found := amount(cell)) is None else str(found)
+
+
+def _read(cell: str, language: values.Language | None) -> Decimal | None:
+    try:
+        return values.amount(cell, language)
+    except ValueError:
+        return None
+
+
+def _may_be_thousands(number: Decimal | None) -> bool:
+    return number is not None and number.as_tuple().exponent == -3 and 1 <= abs(number) < 1000

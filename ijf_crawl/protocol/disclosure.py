@@ -4,18 +4,25 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from ijf_crawl.protocol import tables, values
+from ijf_crawl.protocol.settings import Settings
 from ijf_crawl.protocol.tree import Data, Edge, Request
 
-HOST = "open.canada.ca"
-LICENCE = "Open Government Licence - Canada"
+_HOST = "open.canada.ca"
 #: The label of the whole table, whether it is downloaded or imported.
-TABLE = "table"
+_TABLE = "table"
 _LAST_PLACEHOLDER_YEAR = 1900
 
 
+def settings(evidence: str) -> Settings:
+    licence = "Open Government Licence - Canada"
+    return Settings(
+        time_zone="America/Toronto", host=_HOST, snapshot=True, import_label=_TABLE, licence=licence, evidence=evidence
+    )
+
+
 def download(dataset: str, resource: str, file: str) -> Edge:
-    url = f"https://{HOST}/data/dataset/{dataset}/resource/{resource}/download/{file}"
-    return Edge(TABLE, Request("GET", url), listing=True, stream=True, query=file)
+    url = f"https://{_HOST}/data/dataset/{dataset}/resource/{resource}/download/{file}"
+    return Edge(_TABLE, Request("GET", url), listing=True, stream=True, query=file)
 
 
 def rows(

@@ -13,8 +13,9 @@ from lxml import etree
 from lxml.cssselect import CSSSelector
 from lxml.html import HtmlElement
 from selectolax.lexbor import LexborHTMLParser
+from w3lib.encoding import html_to_unicode
 
-from ijf_crawl.protocol import spans
+from ijf_crawl.protocol import spans, values
 from ijf_crawl.protocol.tree import Data
 
 Markup: TypeAlias = Data | HtmlElement | str | bytes
@@ -24,14 +25,18 @@ figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main 
 summary table td th title tr ul"""
 _BREAKS = frozenset(_BLOCKS.split())
 # A reader sees where these begin and end, so digits on either side are two numbers.
-_SET_APART = frozenset({"del", "ins", "s", "strike", "sup", "sub", "img"})
+_SET_APART = frozenset({"del", "ins", "s", "strike", "sup", "sub", "img", "input", "svg"})
 _EDGE = "\0"
-_EDGE_IN_DIGITS = re.compile(r"(?<=\d)\0+(?=\d)")
+_BREAK = f" {_EDGE}"
+_EDGE_IN_DIGITS = re.compile(r"(?<=\d)\s*+\0[\s\0]*+(?=\d)")
 _NOT_SHOWN = frozenset({"script", "style", "template", "datalist", "noembed", "noframes", "iframe"})
-_DISPLAY_NONE = re.compile(r"(?:^|;)\s*display\s*:\s*none\b", re.IGNORECASE)
+_HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b", re.IGNORECASE)
+_BLOCK_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*(?:block|flex|grid|table|list)|float\s*:\s*[lr])", re.IGNORECASE)
 _TABLE_PART = re.compile(r"\s*<(?:t[rdh]|tbody|thead|tfoot|caption|colgroup)[\s>]", re.IGNORECASE)
 _FEED = re.compile(r"\s*(?:<\?[^>]*>\s*|<!--[^>]*>\s*)*<(?:rss|feed|urlset|sitemapindex|rdf:RDF|item|entry)[\s>]")
 _PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+# A browser drops this line break, and libxml2 does not.
+_FIRST_BREAK = re.compile(r"(<textarea\b[^>]*>)\r?\n", re.IGNORECASE)
 _CHILD_ROW = re.compile(r"""("[^"]*"|'[^']*'|t(?:body|head|foot)\s*>)|>\s*tr(?![\w-])""", re.IGNORECASE)
 # On a row cut from its table: the cells that reach down into it. An attribute leaves the row's visible text as it was.
 _FROM_ABOVE = "data-cells-from-above"
@@ -46,7 +51,7 @@ def document(markup: Markup) -> HtmlElement:
     source: Any = markup.data if isinstance(markup, Data) else markup
     if isinstance(source, HtmlElement):
         return source
-    page = (source if isinstance(source, str) else source.decode(errors="replace")).removeprefix("\ufeff")
+    page = (source if isinstance(source, str) else html_to_unicode(None, source)[1]).removeprefix("\ufeff")
     if _FEED.match(page) and (feed := _feed(page)) is not None:
         return feed
     # Browsers drop the tags of a row that has no table, as a section has none.
@@ -54,7 +59,7 @@ def document(markup: Markup) -> HtmlElement:
     tree = LexborHTMLParser(page.encode(errors="replace"), is_fragment=is_part, fragment_tag="template")
     if tree.css_first("table > form, tbody > form, tr > form"):
         # A browser empties such a form, and ties its fields to it in a way that no tree shows.
-        return _read(_PAGE_END.sub("", page))
+        return _read(_FIRST_BREAK.sub(r"\1", _PAGE_END.sub("", page)))
     if not is_part and not tree.css_first("template"):  # A template's content is not among its children.
         # lxml refuses some names and control characters that its own parser lets through.
         with suppress(ValueError, RecursionError):
@@ -140,18 +145,21 @@ def text(markup: Markup, css: str | None = None) -> str:
     for event, node in walk:
         is_shown = event != "comment" and node.tag not in _NOT_SHOWN and (node is element or not _is_hidden(node))
         if is_shown:
-            pieces.append(" " if node.tag in _BREAKS else _EDGE if node.tag in _SET_APART else "")
+            is_block = node.tag in _BREAKS or ((style := node.get("style")) and _BLOCK_STYLE.search(style))
+            pieces.append(_BREAK if is_block else _EDGE if node.tag in _SET_APART else "")
         if event != "start":
             pieces.append("" if node is element else node.tail or "")
         elif is_shown:
             pieces.append(node.text or "")
         else:
             walk.skip_subtree()
-    return " ".join(_EDGE_IN_DIGITS.sub(" ", "".join(pieces)).replace(_EDGE, "").split())
+    spaced, parted = _EDGE_IN_DIGITS.subn(" ", "".join(pieces))
+    found = " ".join(spaced.replace(_EDGE, "").split())
+    return values.SeparateNumbers(found) if parted else found
 
 
 def _is_hidden(element: HtmlElement) -> bool:
-    return "hidden" in element.attrib or bool(_DISPLAY_NONE.search(element.get("style", "")))
+    return element.get("hidden") is not None or bool((style := element.get("style")) and _HIDING_STYLE.search(style))
 
 
 def texts(markup: Markup, css: str) -> list[str]:
@@ -199,7 +207,7 @@ def outer(element: HtmlElement) -> str:
 def rows(markup: Markup, css: str, label: str, empty: str | None = None) -> list[Data]:
     """A section for each match but a row of headings. None is an error unless the page has the words `empty`."""
     page = document(markup)
-    found = [row for row in select(page, css, at_least=0) if {cell.tag for cell in row} != {"th"}]
+    found = [row for row in select(page, css, at_least=0) if {cell.tag for cell in row.iterchildren("*")} != {"th"}]
     if not found and not (empty and empty.casefold() in text(page).casefold()):
         alternative = f" or the words {empty!r}" if empty else ""
         raise UnexpectedMarkup(f"looked for {css!r}{alternative}, and found none")
@@ -217,16 +225,23 @@ def _cut_out(row: HtmlElement, laid_out: list[HtmlElement]) -> str:
 
 
 def table(markup: Markup, css: str = "table") -> list[dict[str, str]]:
-    """The text of each row by its headings. Stacked headings are joined with a space, and `tfoot` is left out."""
-    element = one(markup, css)
+    """The text of each row by its headings. Stacked headings are joined; `tfoot` and hidden parts are left out."""
+    element = deepcopy(one(markup, css))
+    # A hidden cell takes up no column.
+    for part in [part for part in element.iterdescendants("tbody", "tr", "th", "td") if _is_hidden(part)]:
+        part.drop_tree()
+    groups = (*element.iterchildren("thead"), *element.iterchildren("tbody"), element)
+    filled = [(group, row) for group in groups for _, row in spans.grid(group) if any(map(text, row))]
+    is_wide = any(len(row) > 1 for _, row in filled)
     headings: list[list[HtmlElement]] = []
     body: list[list[HtmlElement]] = []
-    for group in (*element.iterchildren("thead"), *element.iterchildren("tbody"), element):
-        for _, row in spans.grid(group):
-            is_heading = group.tag == "thead" or all(cell.tag == "th" for cell in row if text(cell))
-            is_title = len(row) > 1 and len(set(row)) == 1
-            if any(map(text, row)) and not (is_heading and is_title):
-                (headings if is_heading and not body else body).append(row)
+    for group, row in filled:
+        is_heading = group.tag == "thead" or all(cell.tag == "th" for cell in row if text(cell))
+        if is_wide and len(set(row)) == 1 and (is_heading or not headings):
+            continue  # A title, of the table or of a group of its rows.
+        # Under the headings, a row's own heading with empty cells after it is a row.
+        is_row = body or (headings and group.tag != "thead" and (filled[0][0] is not group or row[-1].tag != "th"))
+        (headings if is_heading and not is_row else body).append(row)
     if not headings:
         raise UnexpectedMarkup(f"looked for headings in {css!r}, and found no <thead> or row of <th>. Use `cells`")
     columns = [dict.fromkeys(row[at] for row in headings if at < len(row)) for at in range(max(map(len, headings)))]

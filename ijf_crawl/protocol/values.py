@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from functools import lru_cache
 from typing import Literal
@@ -18,47 +18,65 @@ _WEEKDAY = re.compile(
     r"^(le |on )?((mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|(lun|mer(cre)?|jeu|ven(dre)?|same?)(di)?"
     r"|mardi|dim(anche)?|mar(?=\.?,? \d+(er)? [a-z]))\.?,? "
 )
-#: Canada's zones: their English and French initials, their standard offset in hours, and a place that keeps them.
+#: Canada's zones: their English name, French initial and name, standard offset in hours, and a place that keeps them.
 _REGIONS = [
-    ("n", "t", -3.5, "St_Johns"),
-    ("a", "a", -4, "Halifax"),
-    ("e", "e", -5, "Toronto"),
-    ("c", "c", -6, "Winnipeg"),
-    ("m", "r", -7, "Edmonton"),
-    ("p", "p", -8, "Vancouver"),
+    ("newfoundland", "t", "de terre-neuve", -3.5, "St_Johns"),
+    ("atlantic", "a", "de l'atlantique", -4, "Halifax"),
+    ("eastern", "e", "de l'est", -5, "Toronto"),
+    ("central", "c", "du centre", -6, "Winnipeg"),
+    ("mountain", "r", "des rocheuses", -7, "Edmonton"),
+    ("pacific", "p", "du pacifique", -8, "Vancouver"),
 ]
-_HOURS_BY_ZONE = {"z": 0.0, "utc": 0.0, "gmt": 0.0} | {
-    name: hours + summer
-    for en, fr, hours, _ in _REGIONS
-    for name, summer in ((f"{en}st", 0), (f"hn{fr}", 0), (f"{en}dt", 1), (f"ha{fr}", 1))
+#: An offset in hours, or a place whose offset depends on the day.
+_ZONES: dict[str, float | str] = {"z": 0, "utc": 0, "gmt": 0} | {
+    name: zone
+    for en, initial, fr, hours, place in _REGIONS
+    for zone, names in (
+        (hours, (f"{en[0]}st", f"hn{initial}", f"{en} standard time", f"heure normale {fr}")),
+        (hours + 1, (f"{en[0]}dt", f"ha{initial}", f"{en} daylight time", f"heure avancee {fr}")),
+        (f"America/{place}", (f"{en[0]}t", f"h{initial}", f"{en} time", en, f"heure {fr}")),
+    )
+    for name in names
 }
-_PLACE_BY_ZONE = {name: f"America/{place}" for en, fr, _, place in _REGIONS for name in (f"{en}t", f"h{fr}")}
-_ZONE = "|".join([*_HOURS_BY_ZONE, *_PLACE_BY_ZONE])
-_CLOCK = re.compile(
-    rf"(?:(?<=\d)t|,? (a |at |@ |- )?)((\d\d? ?(:\d\d|h|(?=[ap]\.? ?m))[-+:.,\d ]*([ap]\.? ?m\.?)?|noon|midi)"
-    rf"( ?\(?({_ZONE})\)?)?( ?[-+]\d[\d:]*)?)$"
+_ZONE = "|".join(sorted(_ZONES, key=len, reverse=True))
+_HALF = r"[ap]\.? ?m\b\.?"
+_HOUR = (
+    rf"(?P<hour>\d\d?)(?=:\d| ?h|(\.\d\d)? ?{_HALF})([:.]| ?h(eures?)?)?( ?(?P<minute>\d\d|(?<=[hs] )\d)( ?min)?)?"
+    rf"((:|(?<=min) )(?P<second>\d\d([.,:]\d+)?)( s)?)?( ?(?P<half>{_HALF}))?"
 )
-_TIME = re.compile(
-    r"(?P<hour>\d\d?) ?([:h] ?(?P<minute>\d\d)?(?P<second>:\d\d([.,]\d+)?)?)? ?((?P<half>[ap])\.? ?m\.?)? ?"
-    rf"(\(?(?P<zone>{_ZONE})\)?|(utc|gmt)?(?P<offset>[-+]\d\d(:?\d\d)?))?"
+_NAMED_HOUR = "(12(:00)? )?(noon|midi|(?P<midnight>midnight|minuit))"
+_UNTIL = rf"(?! ?-\d\d:?\d\d$) ?(-|to|a) ?\d\d?(:\d\d| ?h( ?\d\d)?|(?= ?{_HALF}))( ?{_HALF})?"
+_OFFSET = r"(?P<utc>utc|gmt)?(?P<offset>[-+]\d\d?)(:?(?P<offset_minutes>\d\d))?"
+_CLOCK = re.compile(
+    rf"((?<=\d)(?P<t>t)|(^|,? )((a|at|de|from|[-@|]) )?)({_NAMED_HOUR}|{_HOUR})(?P<until>{_UNTIL})?"
+    rf"(,? ?({_OFFSET}|\(?(?P<zone>{_ZONE})\)?)( \(({_ZONE})\))?)?($|,?(?= ))"
 )
 # `fromisoformat` alone would take any character for the T, and so an offset for a time.
-_ISO = re.compile(r"\d{4}-?(\d\d-?\d\d|W\d\d-?\d)([T ]\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)?(Z|[-+]\d\d(:?\d\d)?)?)?")
+_ISO = re.compile(
+    r"\d{4}-?(\d\d-?\d\d|W\d\d-?\d)"
+    r"((T| (?=\d\d:\d\d:))([01]\d|2[0-3])(:?\d\d(:?\d\d([.,]\d+)?)?)?(Z|[-+]\d\d(:?\d\d)?)?)?"
+)
 _XML_DAY = re.compile(r"^(\d{4}-\d\d-\d\d)(z|[-+](0\d|1[0-4]):\d\d)$")
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)|(\d{4})(\d\d)(\d\d)")
-_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
-_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)( ?er|st|nd|rd|th)?", r"(?P<month>[a-z]{3,})\.?", r"(?P<year>\d{4})"
+_BRACKETED_TIME_OR_FULL_STOP = re.compile(r" \((\d[^()]*)\)$|(?<=\d)\.$")
+# Editors put in their own dashes and unseen marks. A footnote's raised digit must not join a number.
+_RETYPED = str.maketrans("‐‑‒–−’⁰¹²³⁴⁵⁶⁷⁸⁹", "-----'**********", "\xad\u200b\u200e\u200f\u2060\ufeff")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/. ](\d\d?)[-/. ](\d\d?)|(\d{4})(\d\d)(\d\d)")
+_YEAR_LAST = re.compile(r"(\d\d?) ?[-/.] ?(\d\d?) ?[-/.] ?(\d{4})")
+_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)( ?er|e|st|nd|rd|th)?", r"(?P<month>[a-z]{3,})\.?", r"(?P<year>\d{4})"
 _WORDED = [
-    re.compile(rf"(le |the )?{_DAY}( day of | of |[- /])?{_MONTH},?[- /]?{_YEAR}"),
-    re.compile(rf"(le )?{_MONTH}[- /]{_DAY}(,|,?[- /]){_YEAR}"),
-    re.compile(rf"{_YEAR}[- /]{_MONTH}[- /]{_DAY}"),
+    re.compile(rf"(ce |the |this )?{_DAY}( day of | of | jour d[e'] ?|[- /])?{_MONTH},?[- /]?{_YEAR}"),
+    re.compile(rf"{_MONTH}[- /](the )?{_DAY}( ?,| ?,?[- /]){_YEAR}"),
+    re.compile(rf"{_YEAR},?[- /]{_MONTH}[- /]{_DAY}"),
 ]
-_SCALES = {"thousand": 3, "mille": 3, "million": 6, "billion": 9, "milliard": 9}
+_SCALES = {"thousand": 3, "mille": 3, "million": 6, "billion": 9, "milliard": 9, "k": 3, "m": 6, "g": 9}
+_CANADIAN = "(cad?|can|cdn|canadian|canadiens?)"
 # A currency sign stands only at an end. Between digits, it begins another amount.
 _MONEY = re.compile(
-    r"(?P<before>[-+( ]*((cad?|can|cdn|c)? ?\$( ?cad?)?|cad)?[-+( ]*)(?P<digits>[\d.,]([\d., ]*\d)?)"
-    rf"( (?P<scale>{'|'.join(_SCALES)})s?( de)?)?(?P<after>[) ]*(\$|dollars?)? ?(cad?|can|cdn)?\)?-?)"
+    r"(?P<before>[-+( ]{0,4}((cad?|can|cdn|c)? ?\$( ?cad?)?|cad)?[-+( ]{0,4})(?P<digits>[\d.,]([\d., ]*\d)?)"
+    r"( ?(?P<scale>thousand|mille|million|billion(?!s| de)|milliard|[kmg](?= ?\$))s?(?P<de> de)?)?"
+    rf"(?P<after>[) ]*({_CANADIAN} ?)?(\$|dollars?)? ?{_CANADIAN}?\)?((?<! )-)?)( \(cad\))?"
 )
+_EXPONENT = re.compile(r"-?[0-9](\.[0-9]+)?[eE][-+][0-9]{2}")
 _GAP_BETWEEN_NUMBERS = re.compile(r"\d(\s{2,}|[\t\n\r\v\f\u2028\u2029])\d")
 # Three digits after the point could be French thousands.
 _PLAIN_AMOUNT = re.compile(r"[0-9]+(\.[0-9]{1,2})?")
@@ -66,6 +84,10 @@ _AMOUNTS = {
     "en": re.compile(r"(\d*|[1-9]\d{0,2}(?P<gap>[, ])\d{3}((?P=gap)\d{3})*)(\.(?P<cents>\d+))?"),
     "fr": re.compile(r"(\d+|[1-9]\d{0,2}(?P<gap>[. ])\d{3}((?P=gap)\d{3})*)(,(?P<cents>\d+))?"),
 }
+
+
+class SeparateNumbers(str):
+    """Text in which a space between digits stands for a break on the page, and so is no thousands separator."""
 
 
 def folded(text: str) -> str:
@@ -78,7 +100,11 @@ def folded(text: str) -> str:
 @lru_cache(maxsize=20_000)
 def day(text: str, order: Order | None = None) -> date:
     """The day that `text` names. A time after it is left out. `order` settles dates such as 01/02/2024."""
-    words = text if _YEAR_FIRST.fullmatch(text) else _plain_date(text)
+    if _ISO.fullmatch(text.strip()):
+        return moment(text).date()
+    words, clock = _split(text)
+    if clock:
+        _time(clock, text)
     if match := _YEAR_FIRST.fullmatch(words):
         year, month, number = (int(part) for part in match.groups() if part)
     elif match := _YEAR_LAST.fullmatch(words):
@@ -99,9 +125,10 @@ def day(text: str, order: Order | None = None) -> date:
         raise ValueError(f"{text!r} is not a date: {error}") from None
 
 
+@lru_cache(maxsize=20_000)
 def order_of(text: str) -> Order | None:
     """The order that a date such as 31/01/2024 proves, if it proves one."""
-    match = _YEAR_LAST.fullmatch(_plain_date(text))
+    match = _YEAR_LAST.fullmatch(_split(text)[0])
     return None if not match else "dmy" if int(match[1]) > 12 else "mdy" if int(match[2]) > 12 else None
 
 
@@ -116,21 +143,12 @@ def moment(text: str, order: Order | None = None) -> datetime:
             return datetime.fromisoformat(text.strip())
         except ValueError as error:
             raise ValueError(f"{text!r} is not a date or time: {error}") from None
-    if not (written := _CLOCK.search(folded(text))):
+    if not (clock := _split(text)[1]):
         return datetime.combine(day(text, order), time.min)
-    words = re.sub("noon|midi", "12:00", written[2])
-    # Hours such as 10:00-11:00 are a span, not a time with its offset.
-    if not (clock := _TIME.fullmatch(words)) or re.fullmatch(r"\d\d?:\d\d ?-\d\d:\d\d", words):
+    # Midnight may begin or end its day.
+    if clock["midnight"] or _is_span(clock):
         raise ValueError(f"{text!r} has no one time such as 14:30, 2:30 p.m. or 14 h 30")
-    hour = int(clock["hour"])
-    if clock["half"] and hour > (12 if clock["half"] == "a" else 23):
-        raise ValueError(f"{text!r} is not a time: there is no hour {hour} {clock['half']}.m.")
-    hour = hour % 12 + 12 * (clock["half"] == "p") if clock["half"] else hour
-    try:
-        at = time.fromisoformat(f"{hour:02}:{clock['minute'] or '00'}{clock['second'] or ''}{clock['offset'] or ''}")
-    except ValueError as error:
-        raise ValueError(f"{text!r} is not a time: {error}") from None
-    return datetime.combine(day(text, order), at, _zone(clock["zone"]) if clock["zone"] else at.tzinfo)
+    return datetime.combine(day(text, order), _time(clock, text)) + timedelta(clock["hour"] == "24")
 
 
 def amount(text: str | float | None, language: Language | None = None) -> Decimal | None:
@@ -142,15 +160,20 @@ def amount(text: str | float | None, language: Language | None = None) -> Decima
         return number
     if language != "fr" and _PLAIN_AMOUNT.fullmatch(text):
         return Decimal(text)
-    written = " ".join(text.replace("−", "-").replace("–", "-").lower().split())
+    written = " ".join(text.translate(_RETYPED).lower().split())
     if not written:
         return None
-    money = None if _GAP_BETWEEN_NUMBERS.search(text) else _MONEY.fullmatch(written)
+    # A spreadsheet's 1.23457E+11 has lost its last digits.
+    if _EXPONENT.fullmatch(written) and int(Decimal(written).as_tuple().exponent) <= 0:
+        return Decimal(written)
+    is_several = isinstance(text, SeparateNumbers) or _GAP_BETWEEN_NUMBERS.search(text)
+    money = None if is_several else _MONEY.fullmatch(written)
     around = money["before"] + money["after"] if money else ""
     signs = re.sub(r"[^-+()]", "", around)
     if not money or signs not in ("", "+", "-", "()") or around.count("$") > 1:
         raise _no_amount(text)
     digits = money["digits"]
+    language = "fr" if money["de"] else language
     readings = {
         name: Decimal(re.sub(r"\D", "", match[1]) + (f".{match['cents']}" if match["cents"] else ""))
         for name, pattern in _AMOUNTS.items()
@@ -162,7 +185,7 @@ def amount(text: str | float | None, language: Language | None = None) -> Decima
         raise ValueError(f"{text!r} is {readings['en']} in English and {readings['fr']} in French. State the language")
     value = next(iter(readings.values()))  # Only English puts the sign first.
     if money["scale"]:
-        value *= 10 ** _SCALES[money["scale"]]
+        value = Decimal(f"{value.scaleb(_SCALES[money['scale']]):f}")
     return -value if signs in ("-", "()") else value
 
 
@@ -170,9 +193,32 @@ def _no_amount(text: str) -> ValueError:
     return ValueError(f"{text!r} is not an amount such as $1,234.50 or 1 234,50 $, or is more than one")
 
 
-def _zone(name: str) -> tzinfo:
-    return ZoneInfo(_PLACE_BY_ZONE[name]) if name in _PLACE_BY_ZONE else timezone(timedelta(hours=_HOURS_BY_ZONE[name]))
+def _split(text: str) -> tuple[str, re.Match[str] | None]:
+    """The words of the date, and the time that stands before, within or after them."""
+    words = _BRACKETED_TIME_OR_FULL_STOP.sub(r" \1", folded(text.translate(_RETYPED))).strip()
+    if clock := _CLOCK.search(words := _XML_DAY.sub(r"\1", words)):
+        words = (words[: clock.start()] + words[clock.end() :]).strip()
+    return re.sub("^(le|on) ", "", _WEEKDAY.sub("", words)).replace("premier ", "1 "), clock
 
 
-def _plain_date(text: str) -> str:
-    return _XML_DAY.sub(r"\1", _CLOCK.sub("", _WEEKDAY.sub("", folded(text))))
+def _time(clock: re.Match[str], text: str) -> time:
+    hour, half = int(clock["hour"] or 12), (clock["half"] or " ")[0]
+    rest = f"{clock['minute'] or '':0>2}:{(clock['second'] or '00').replace(':', '.')}"
+    if hour > {"a": 12, "p": 23}.get(half, 24 if rest == "00:00" else 23):
+        raise ValueError(f"{text!r} is not a time: there is no hour {hour} {clock['half'] or 'in a day'}")
+    hour = hour % 12 + 12 * (half == "p") if clock["half"] else hour % 24
+    offset = f"{clock['offset'].zfill(3)}:{clock['offset_minutes'] or '00'}" if clock["offset"] else ""
+    try:
+        at = time.fromisoformat(f"{hour:02}:{rest}{offset}")
+    except ValueError as error:
+        raise ValueError(f"{text!r} is not a time: {error}") from None
+    if (zone := _ZONES.get(clock["zone"])) is None:
+        return at
+    return at.replace(tzinfo=ZoneInfo(zone) if isinstance(zone, str) else timezone(timedelta(hours=zone)))
+
+
+def _is_span(clock: re.Match[str]) -> bool:
+    """10:00-11:00 is a span of hours, and 14:30-05:00 a time with its offset."""
+    if clock["t"] or clock["second"] or clock["utc"] or not re.search(r"-\d\d?(:\d\d)?$", clock[0]):
+        return bool(clock["until"])
+    return bool(clock["until"]) or len(clock["offset"]) < 3 or int(clock["hour"] or 12) <= -int(clock["offset"])

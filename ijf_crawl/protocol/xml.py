@@ -16,11 +16,14 @@ def records(data: Data | Download | str | bytes, tag: str) -> Iterator[Any]:
     # Text is decoded already, so the encoding that it declares no longer holds.
     encoding = "utf-8" if isinstance(body, str) else None
     body = body.lstrip("\ufeff \t\r\n").encode(errors="replace") if isinstance(body, str) else body
-    name = f"{{*}}{tag}"
+    name = f"{{*}}{tag.rpartition(':')[2]}"
     with body.path.open("rb") if isinstance(body, Download) else io.BytesIO(body) as file:
         options: Any = {"tag": name, "encoding": encoding, "resolve_entities": "internal"}
+        # Some servers send a blank line before the declaration.
+        start = file.read(1000)
+        file.seek(0 if b"\0" in start[:4] else len(start) - len(start.lstrip()))
         try:
-            for _, element in etree.iterparse(file, **options):
+            for _, element in (elements := etree.iterparse(file, **options)):
                 if next(element.iterancestors(name), None) is None:
                     record = etree.fromstring(etree.tostring(element, with_tail=False))
                     element.clear(keep_tail=True)
@@ -29,6 +32,9 @@ def records(data: Data | Download | str | bytes, tag: str) -> Iterator[Any]:
                     yield _without_own_namespace(record)
         except etree.XMLSyntaxError as error:
             raise UnexpectedMarkup(f"looked for <{tag}> in XML that is cut off or malformed: {error.msg}") from None
+    # A maintenance page may be well formed, and must not pass for an empty list.
+    if etree.QName(elements.root).localname.lower() == "html":
+        raise UnexpectedMarkup(f"looked for <{tag}> in XML, and found a web page")
 
 
 def _without_own_namespace(record: Any) -> Any:

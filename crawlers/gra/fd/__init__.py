@@ -9,19 +9,12 @@ every row. `rdate` is the earliest start.
 from collections.abc import Iterator
 from typing import Any
 
-from ijf_crawl.protocol import Data, Edge, Field, Parsed, Scheduler, Settings, disclosure, ids, money
+from ijf_crawl.protocol import Data, Edge, Field, Parsed, Scheduler, disclosure, ids, money
 
 from . import amendments
 
 FILE = disclosure.download("432527ab-7aac-45b5-81d6-7597107a7013", "1d15a62f-5656-49ad-8c88-f40ce689d831", "grants.csv")
-SETTINGS = Settings(
-    time_zone="America/Toronto",
-    host=disclosure.HOST,
-    snapshot=True,
-    import_label=disclosure.TABLE,
-    licence=disclosure.LICENCE,
-    evidence="tested on seven real rows, transcribed; the download is a documented request",
-)
+SETTINGS = disclosure.settings(evidence="tested on seven real rows, transcribed; the download is a documented request")
 COLUMNS = {
     "recipient": "recipient_legal_name",
     "business_number": "recipient_business_number",

@@ -4,6 +4,7 @@ Each crawl reads every notice, in its latest amendment, whatever days were asked
 that leaves the files is missing, and then removed. The day's new tenders are in a file of their own until the complete
 one takes them in, and one that is in neither for a while is missing until then. An award's rid is `award/` and its
 reference number. A day reaches the complete files by 8:30 the next morning, so it is covered only from the day after.
+A value of 0.00 with no currency was not stated, so it is in `amount_text` and not in `amount`.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,20 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from ijf_crawl.protocol import SKIP, Data, Edge, Field, Parsed, Request, Scheduler, Settings, current, tables, values
+from ijf_crawl.protocol import (
+    SKIP,
+    Data,
+    Edge,
+    Field,
+    Parsed,
+    Request,
+    Scheduler,
+    Settings,
+    cents,
+    current,
+    tables,
+    values,
+)
 
 URL = "https://canadabuys.canada.ca/opendata/pub/"
 # The files of a fiscal year leave out open tenders, and hold an amendment under the year of first publication.
@@ -28,10 +42,12 @@ SETTINGS = Settings(
 FIELDS = {"kind": Field(str, required=True), "title": Field(str, required=True), "buyer": Field(str, required=True)}
 FIELDS |= {name: Field(str) for name in ("title_fr", "amendment", "solicitation", "status", "supplier", "currency")}
 FIELDS |= {"amended": Field(date), "closes": Field(datetime), "awarded": Field(date), "amount": Field(Decimal)}
+FIELDS |= {"amount_text": Field(str)}
 
 REFERENCE, AMENDMENT = "referenceNumber-numeroReference", "amendmentNumber-numeroModification"
 PUBLISHED, AMENDED = "publicationDate-datePublication", "amendmentDate-dateModification"
 AWARDED, AMOUNT = "contractAwardDate-dateAttributionContrat", "totalContractValue-valeurTotaleContrat"
+SUPPLIER, CURRENCY = "supplierLegalName-nomLegalFournisseur-eng", "contractCurrency-contratMonnaie"
 COMMON = {"title": "title-titre-eng", "buyer": "contractingEntityName-nomEntitContractante-eng", "amendment": AMENDMENT}
 COLUMNS = {
     "tenders": {
@@ -42,8 +58,8 @@ COLUMNS = {
     },
     "awards": {
         "status": "awardStatus-attributionStatut-eng",
-        "supplier": "supplierLegalName-nomLegalFournisseur-eng",
-        "currency": "contractCurrency-contratMonnaie",
+        "supplier": SUPPLIER,
+        "currency": CURRENCY,
         "awarded": AWARDED,
         "amount": AMOUNT,
     },
@@ -87,11 +103,15 @@ def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
 
 def fields(data: Data) -> dict[str, Any]:
     row = data.data
+    amount = cents.amount(row.get(AMOUNT, ""))
+    is_stated = amount is not None and bool(amount or row[CURRENCY])
     return {name: row[column] or None for name, column in (COMMON | COLUMNS[data.label]).items()} | {
         "kind": "award" if data.label == "awards" else "notice",
         "amended": values.maybe_day(row[AMENDED]),
         "awarded": values.maybe_day(row.get(AWARDED)),
-        "amount": values.amount(row.get(AMOUNT), "en"),
+        "supplier": None if row.get(SUPPLIER) in ("", "N/A") else row.get(SUPPLIER),
+        "amount": amount if is_stated else None,
+        "amount_text": None if is_stated else row.get(AMOUNT) or None,
     }
 
 

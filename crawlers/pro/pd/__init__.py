@@ -9,19 +9,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ijf_crawl.protocol import Data, Edge, Field, Parsed, Scheduler, Settings, disclosure, money
+from ijf_crawl.protocol import Data, Edge, Field, Parsed, Scheduler, disclosure, money
 
 FILE = disclosure.download(
     "d8f85d91-7dec-4fd1-8055-483b77225d8b", "fac950c0-00d5-4ec1-a4d3-9cbebf98a305", "contracts.csv"
 )
-SETTINGS = Settings(
-    time_zone="America/Toronto",
-    host=disclosure.HOST,
-    snapshot=True,
-    import_label=disclosure.TABLE,
-    licence=disclosure.LICENCE,
-    evidence="tested on 18 real rows, transcribed; the download is a documented request",
-)
+SETTINGS = disclosure.settings(evidence="tested on 18 real rows, transcribed; the download is a documented request")
 COLUMNS = {"title": "description_en", "supplier": "vendor_name", "period": "reporting_period"}
 INSTRUMENTS = {"C": "contract", "A": "amendment", "SOSA": "standing offer"}
 NO_ID = re.compile(r"\W*(n\W?a|s\W?o|nil|none|null|unknown|tbd|0*|x+)\W*", re.IGNORECASE)

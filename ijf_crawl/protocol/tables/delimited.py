@@ -25,8 +25,6 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
 
 
 class Delimited:
-    has_fixed_columns = False
-
     def __init__(self, file: File, columns: Sequence[str], encoding: str | None) -> None:
         self._text, self._member = Text(file, encoding), file.member
         top = list(islice(self._text.lines(), 2 * headers.HEADER_WITHIN_LINES if columns else _SAMPLE_LINES))
@@ -35,6 +33,7 @@ class Delimited:
         cells, length = _first_row(top[first:], self._separator)
         title = [_first_row([line], self._separator)[0] for line in top[:first]]
         self.header = Header(headers.without_padding(cells), title, first + length)
+        self.width: int | None = len(cells)
         self._is_quoted = self._separator not in _OFTEN_UNQUOTED or top[first][0] == '"' or self._has_sound_quotes()
 
     def place(self, number: int) -> str:

@@ -13,6 +13,8 @@ HEADER_WITHIN_LINES = 50
 
 # These change what a column means, as in `Change ($)` and `Change (%)`.
 _SIGNS = re.compile(r"[$%#€£¢+<>]")
+# An amount or a date. A year is as likely to be a heading.
+_FIGURE = re.compile(r"(?!(19|20)\d\d([-/]\d\d(\d\d)?)?$)[-$( ]*\d[-\d.,/ $)]*")
 
 
 class NoHeader(UnexpectedTable):
@@ -41,7 +43,15 @@ def likeliest(rows: Sequence[Cells]) -> int | None:
     counts = [sum(map(bool, cells)) for cells in rows]
     reach = {index: len(without_padding(rows[index])) for index, count in enumerate(counts) if count * 2 > max(counts)}
     usual = usual_width(list(reach.values()))
-    return next((index for index, width in reach.items() if width >= usual), None)
+    index = next((index for index, width in reach.items() if width >= usual), None)
+    return index - 1 if index and _is_heading_of(rows[index - 1], rows[index]) else index
+
+
+def _is_heading_of(above: Cells, cells: Cells) -> bool:
+    """A header whose last cell is blank is narrower than its rows, but has words where they have figures."""
+    is_filled = sum(map(bool, above)) * 2 >= max(sum(map(bool, cells)), 3)
+    figures = [heading for heading, cell in zip(above, cells, strict=False) if _FIGURE.fullmatch(cell)]
+    return is_filled and bool(above[0]) and any(figures) and not any(map(_FIGURE.fullmatch, above))
 
 
 def usual_width(widths: list[int]) -> int:

@@ -22,8 +22,8 @@ class Header(NamedTuple):
 
 class Grid(Protocol):
     header: Header
-    #: A sheet's cells cannot slip into another column, so its rows may be of any width.
-    has_fixed_columns: bool
+    #: The cells of a delimited header, with the blank ones at its end. None for a sheet, whose cells cannot slip.
+    width: int | None
 
     def body(self) -> Iterator[tuple[int, Cells]]:
         """The trimmed cells of each row under the header, with the row's number."""

@@ -4,6 +4,7 @@ import fnmatch
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from ijf_crawl.protocol import values
@@ -16,7 +17,7 @@ TOTALS = ("total", "totals", "totaux", "grand total", "total général", "subtot
 
 _YEAR = re.compile(r"\d{4}")
 # Five digits are the years from 1927 on. A shorter number is more likely a year or a slip.
-_SERIAL = re.compile(r"([1-6][0-9]{4})([.,][0-9]+)?")
+SERIAL_DAY = re.compile(r"([1-6][0-9]{4})([.,][0-9]+)?")
 _SERIAL_ZERO = date(1899, 12, 30)
 _TOTAL = re.compile(r"^(grand |sub-?|sous-)?tota(l|ls|ux)\b|\btota(l|ls|ux)\W*$")
 _WORD = re.compile(r"[^\W\d_]{2}")
@@ -69,11 +70,20 @@ class Table:
             self._warn_of(number, cells[0], "a note")
 
     def _order(self, name: str) -> values.Order | None:
-        """Day first or month first, if any date in the column proves which."""
-        proven = {order for _, row in self._numbered() if (order := values.order_of(row[name]))}
-        if len(proven) > 1:
+        """Day first or month first, as a date in the column proves, or else as the other columns of dates agree."""
+        if len(self._proven[name]) > 1:
             raise UnexpectedTable(f"column {name!r} mixes day-first and month-first dates. Write the year first")
-        return next(iter(proven), None)
+        proven = self._proven[name] or set().union(*self._proven.values())
+        return min(proven) if len(proven) == 1 else None
+
+    @cached_property
+    def _proven(self) -> dict[str, set[values.Order]]:
+        proven: dict[str, set[values.Order]] = {name: set() for name in self._wanted.dates}
+        for _, row in self._numbered():
+            for name, orders in proven.items():
+                if order := values.order_of(row[name]):
+                    orders.add(order)
+        return proven
 
     def _numbered(self) -> Iterator[tuple[int, Row]]:
         names, width, null = self.header, len(self.header), (self._wanted.null or "").lower()
@@ -129,12 +139,14 @@ class Table:
 
     def _uneven(self, number: int, cells: Cells) -> Row:
         width = len(self.header)
-        if not self._grid.has_fixed_columns and (len(cells) < width or any(cells[width:])):
+        if self._grid.width not in (None, len(cells)) and (len(cells) < width or any(cells[width:])):
             raise UnexpectedTable(
                 f"{self._grid.place(number)} has {len(cells)} cells under a header of {width}, and begins "
                 f"{cells[0]!r:.60}. Mend or remove that line, or download the file again"
             )
         beyond = {headers.unnamed(index): cell for index, cell in enumerate(cells[width:], width) if cell}
+        if beyond and self._grid.width:
+            warn(f"some rows have a cell under no heading, in {min(beyond)}. Check that their cells have not slipped")
         return dict(zip(self.header, cells + [""] * width, strict=False)) | beyond
 
     def _warn_of(self, number: int, first: str, what: str) -> None:
@@ -145,7 +157,7 @@ class Table:
 
 
 def _day(cell: str, order: values.Order | None) -> str:
-    if cell[5:6] in ".," and (serial := _SERIAL.fullmatch(cell)):
+    if cell[5:6] in ".," and (serial := SERIAL_DAY.fullmatch(cell)):
         return (_SERIAL_ZERO + timedelta(int(serial[1]))).isoformat()
     return values.day(cell, order).isoformat()
 

@@ -14,8 +14,12 @@ MAX_LINE_CHARACTERS = 10_000_000
 _ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _UNMARKED_UTF16 = ["utf_16_le", "utf_16_be"]
 _SAMPLE_BYTES = 1 << 14
+# Windows's `copy` leaves this at the end of the files that it joins.
+_END_MARK = "\x1a"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _UTF8_IN_CP1252 = re.compile("Ã[\xa0-\xbf€‚‡ˆ‰Š‹Ž”™›œ]|Â[\xa0-\xbf]|â€|Å[’“]|ï»¿")
+# Excel also offers "CSV (Macintosh)" and "CSV (MS-DOS)", whose é would silently become Ž or ‚.
+_MAC_OR_DOS = re.compile(rb"[a-z]\x8e|[A-Za-z][\x82\x8e][a-z]")
 
 
 class Text:
@@ -37,7 +41,8 @@ class Text:
                             raise self._mixed(number)
                         # Exports that were joined each keep their byte-order mark.
                         line = line.lstrip("\ufeff")
-                    yield line
+                    if line != _END_MARK:
+                        yield line
         except UnicodeError as error:
             raise self._mixed(None) from error
 
@@ -72,4 +77,10 @@ def _encoding(sample: bytes) -> str:
     candidates = _UNMARKED_UTF16 if b"\0" in sample[:2] else _ENCODINGS
     # Tables are full of signs and codes, which the library's usual threshold takes for noise.
     fitting = [match.encoding for match in from_bytes(sample, cp_isolation=candidates, threshold=10)]
-    return next((name for name in (*_ENCODINGS, *fitting) if name in fitting), "utf_8")
+    encoding = next((name for name in (*_ENCODINGS, *fitting) if name in fitting), "utf_8")
+    if encoding == "cp1252" and b"\xe9" not in sample and _MAC_OR_DOS.search(sample):
+        raise UnexpectedTable(
+            "the file seems to be in a Macintosh or MS-DOS encoding. "
+            "Save it as CSV UTF-8, or give tables.rows its encoding="
+        )
+    return encoding

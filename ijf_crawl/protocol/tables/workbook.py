@@ -21,7 +21,7 @@ warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
 
 
 class Sheet:
-    has_fixed_columns = True
+    width: int | None = None
     header: Header
 
     def __init__(self, name: str, is_visible: bool, file: File, rows: Callable[[], Iterable[Iterable[Any]]]) -> None:
