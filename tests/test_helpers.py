@@ -203,7 +203,7 @@ def test_a_table_that_cannot_be_trusted_names_the_cause(body, cause):
 
 
 def test_a_zip_is_bounded_by_what_it_unpacks_to(monkeypatch):
-    monkeypatch.setattr(tables.files, "MAX_UNZIPPED_BYTES", 10_000)
+    monkeypatch.setattr(tables, "MAX_UNZIPPED_BYTES", 10_000)
     with pytest.raises(tables.UnexpectedTable, match="over 10,000"):
         read(zipped(**{"table.csv": TABLE + "\n" * 10_000}))
 

@@ -73,7 +73,7 @@ def sheets(data: Data, *, member: str = "*.csv") -> list[str]:
 
 
 def _tables(data: Data, wanted: Wanted, member: str, sheet: str | None, encoding: str | None) -> Iterator[Table]:
-    for file in files.within(data, member):
+    for file in files.within(data, member, MAX_UNZIPPED_BYTES):
         if file.format is files.Format.DELIMITED:
             yield Table(Delimited(file, wanted.columns, encoding), wanted, file.member)
         else:

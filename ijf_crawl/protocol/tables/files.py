@@ -58,13 +58,13 @@ def _opener(data: Data) -> _Opener:
     return partial(io.BytesIO, body.encode() if isinstance(body, str) else body)
 
 
-def within(data: Data, pattern: str) -> Iterator[File]:
+def within(data: Data, pattern: str, most_bytes: int = MAX_UNZIPPED_BYTES) -> Iterator[File]:
     opener = _opener(data)
     if (kind := _format(opener)) is not Format.ZIP:
         yield File(opener, kind)
         return
     with _zip(opener) as archive:
-        entries = _members(archive, pattern)
+        entries = _members(archive, pattern, most_bytes)
     for entry in entries:
         inner = partial(_member, opener, entry)
         if (kind := _format(inner)) is Format.ZIP:
@@ -113,11 +113,11 @@ def _named(archive: zipfile.ZipFile, pattern: str) -> list[zipfile.ZipInfo]:
     return _matching(archive, [pattern.lower()]) or _matching(archive, [stem + suffix for suffix in _SAVED_AS])
 
 
-def _members(archive: zipfile.ZipFile, pattern: str) -> list[zipfile.ZipInfo]:
+def _members(archive: zipfile.ZipFile, pattern: str, most_bytes: int) -> list[zipfile.ZipInfo]:
     if not (found := _named(archive, pattern)):
         held = ", ".join(archive.namelist()[:10]) or "nothing"
         raise UnexpectedTable(f"looked for {pattern!r} in the zip, which holds {held}")
-    _check_readable(found, MAX_UNZIPPED_BYTES, "Unzip it yourself, and use the file inside")
+    _check_readable(found, most_bytes, "Unzip it yourself, and use the file inside")
     return found
 
 
