@@ -5,20 +5,21 @@ import hashlib
 import io
 import json
 import random
-from datetime import date
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from xml.etree import ElementTree
 
 import openpyxl
 import pytest
 from support.project import isolated
-from support.room import Listing, chromium, serving
+from support.room import WAIT_SECONDS, Listing, chromium, serving
 from support.server import Reply, Server
 
 from ijf_crawl import api, watches
 from ijf_crawl.custody.evidence import check_evidence
 from ijf_crawl.room.chart import chart
 from ijf_crawl.room.rendering import record_link
+from ijf_crawl.room.wording import headline
 from ijf_crawl.warehouse import directory, profiles, timelines
 from ijf_crawl.warehouse.build import Warehouse
 
@@ -106,7 +107,14 @@ def browser(room):
 @pytest.fixture
 def page(browser, room):
     with browser.new_context(base_url=room.url) as context:
+        context.set_default_timeout(WAIT_SECONDS * 1000)
         yield context.new_page()
+
+
+def follow(link):
+    """A click alone does not wait for the next page to load."""
+    with link.page.expect_navigation():
+        link.click()
 
 
 def texts(page, selector):
@@ -146,8 +154,8 @@ def test_search_is_usable_by_keyboard_and_counts_marks_narrows_and_pages(page):
     assert [hit["rid"] for hit in json.loads(downloaded(page, "JSON").read_text())] == ["M2"]
     page.goto("/search?q=first+wording")
     assert "in an earlier version" in page.inner_text("#hits")
-    page.goto("/search?q=zebra")
-    assert "No record holds" in page.inner_text(".empty")
+    page.goto("/search?q=loon+OR+zebra")
+    assert "No record holds" in page.inner_text(".empty") and "must hold every word" in page.inner_text(".warn")
 
 
 def test_a_record_compares_any_two_versions_and_shows_each_ones_page(page, room):
@@ -197,7 +205,7 @@ def test_any_rid_leads_to_its_record(page, room):
 
 
 def test_an_organization_has_sums_that_lead_to_their_records(page):
-    page.goto("/search?q=loon")
+    page.goto("/search?q=The+Loon+Ferries+Ltée")
     follow(page.locator("#organizations a").first)
     assert page.inner_text("h1") == LOON
     assert texts(page, "#totals .big") == ["$2,501,000.50", "$25.00", "$5,000.00", "2", "10"]
@@ -221,6 +229,11 @@ def test_a_suggestion_is_accepted_undone_and_refused(page):
         assert texts(page, "#totals .big")[0] == total
     assert "are different" in page.inner_text("#suggestions")
     assert page.get_by_role("button", name="Same as").count() == 0
+
+
+def test_a_heading_does_not_say_a_name_twice():
+    titles = [headline({"buyer": "Parks", "title": title}, "1") for title in ("Parks - Dock", "Parks", "Parkside")]
+    assert titles == ["Parks - Dock", "Parks", "Parks: Parkside"]
 
 
 def test_the_spellings_are_those_of_pipe_org_show(room):
@@ -269,7 +282,7 @@ def test_a_watch_is_added_shows_its_matches_and_is_removed(page, project, site):
     follow(page.get_by_role("button", name="Add the watch"))
     assert page.inner_text("h1") == "Tolls / péages?" and "Nothing so far" in page.inner_text("#matches")
 
-    today = str(date.today())
+    today = str(datetime.now(UTC).date())
     rows = {"T1": {"title": "Bridge tolls", "day": today}, "T2": {"title": "Parks", "day": today}}
     Listing(project, site, "own/new", rows, snapshot=False, time_zone="UTC").crawl(today)
     watches.run(api.open_root())
