@@ -112,6 +112,10 @@ def test_nearly_certain_names_are_joined_in_any_order(names):
         ("Loon Housing Corporation Barrie", "Loon Housing Corporation Sudbury"),
         ("Loon Fund LP I", "Loon Fund LP"),
         ("Universal Steel (US) Inc.", "Universal Steel Inc."),
+        ("Robert Paving", "Robertson Paving", "Robert Paving / Robertson Paving"),
+        ("Loon Energy Partners XXIII LP", "Loon Energy Partners XXVIII LP"),
+        ("Loon Employers Benefit Trust", "Loon Employees Benefit Trust"),
+        ("J.V. Loon Projects Inc.", "Loon Projects Joint Venture"),
         ("Loon Import Services", "Loon Export Services"),
     ],
 )

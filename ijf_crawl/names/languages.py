@@ -27,7 +27,10 @@ def is_translation(one: str, other: str) -> bool:
     left, right = _unmatched(in_french, in_english), _unmatched(in_english, in_french)
     matched = len(set(in_english) - _UNSAID) - len(right)
     if not (left and right):
-        return not (left or right) and matched >= 2
+        # Robert Paving and Robertson Paving are alike word for word, but nothing in them is French.
+        is_reordered = not all(map(_means, in_french, in_english))
+        has_french = differ_in_language(one, other) or not known.ENGLISH_FOR.keys().isdisjoint(in_french + in_english)
+        return not (left or right) and matched >= 2 and (has_french or is_reordered)
     # French writes what is not a proper name in lower case. A word that we can translate would have found its like.
     in_lower_case = core_of(" ".join(re.findall(r"\b[^\W\dA-ZÀ-Ý]{2,}\b", french))).split()
     is_unknown = _TRANSLATED.isdisjoint(word.removesuffix("s") for word in left + right)

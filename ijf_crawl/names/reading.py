@@ -23,7 +23,9 @@ _CARE_OF = re.compile(
     rf"(?:[\s,(/-](?:c/o|in care of|formerly|anciennement|f[./]?k[./]?a\.?)|(?:[,(/-]|\b(?:{_FORMS})\.?) ?care of)[\s:]"
 )
 _DIVISION_OF = re.compile(r" (?:a |an |une )?(?:div|division|dvision|divison) (?:of|de) ")
+#: J.V. before a single name is someone's initials.
 _JOINT = re.compile(
+    r"(?!^j\.?v\b[\w. ]*$)"
     r"\b(?:(?:in|en|a) )?(?:joint?[ -]?vent\w*|j\.?v\b\.?|co-?entreprise|consortium)(?: with| avec| of)?"
 )
 _TWO_COMPANIES = re.compile(rf"\b(?:{_FORMS})\b.* (?!(?:{_FORMS}) )\w\w\w+ (?:\w+ )*(?:{_FORMS})$")

@@ -17,6 +17,7 @@ _ESTABLISHED = 6
 _LARGEST_BLOCK = 60
 #: Surnames seldom end so.
 _COMMON_NOUN = re.compile(r"\w{3}(?:ing|tion|ment|ic|ive|ity|ance|ology|ware|ure)s?\b")
+_ROMAN_NUMERAL = re.compile("[ivx]+")
 _OF_A_BODY = known.NOT_COMPANIES | known.word_set("university college school")
 #: Surnames that have several spellings, as do McDonald, Thomson, Philips and Gautier.
 _SURNAME = re.compile(r"ma?c[b-df-hk-np-t]\w+|\w+(?:[st][oe]ne?|mann?|[ae]ll?|t+h?ier|[pw]s|berg|burg)")
@@ -62,13 +63,15 @@ def _is_slip(one: str, other: str, pattern: tuple[str, ...], counts: Counter[str
     rest = [*pattern[:place], *pattern[place + 1 :]]
     is_identified = is_distinctive(" ".join(word for word in rest if len(word) > 1))
     is_surname = place > 0 and pattern[place - 1] in GIVEN_NAMES and usual not in known.COMMON
-    if is_surname or rare in GIVEN_NAMES or rare.removesuffix("s") in known.NO_SLIPS:
+    if is_surname or rare in GIVEN_NAMES or _ROMAN_NUMERAL.fullmatch(rare):
         return False
     if one.removesuffix("s") == other.removesuffix("s"):
         # A name's first word is often a surname, and Robert is not Roberts.
         is_later_word = place > 0 and (len(rest) >= 2 or len(rare) >= 5)
         return (is_identified and (is_later_word or len(rest) >= 2)) or (len(rare) >= 8 and not is_identified)
     if counts[rare] >= max(_ESTABLISHED, counts[usual] / 20) or rare in known.COMMON:
+        return False
+    if rare.removesuffix("s") in known.NO_SLIPS:
         return False
     if usual not in known.COMMON:
         # Bodies are named for everyday things, and Trail Lawyers are no Trial Lawyers.

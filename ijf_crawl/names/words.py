@@ -45,7 +45,7 @@ NO_SLIPS = word_set("""
     designer designed canadien canadiens interior exterior import export internal external constructing
     clearing cleansing collage commuter compute electron erection hearth heath officer maternal rooming stuffing trainer
     trawler tourist constant coronation fisher intentional mariner marking meal moor operator relation sort spot word
-    tradition traction transition tuck parka
+    tradition traction transition tuck parka employee employer
 """)
 #: Kinds of body for which Canada tells the federal or national one from a province's.
 NOT_COMPANIES = word_set("""
