@@ -4,7 +4,12 @@
 -- unique as unique_db_s_rid_crawl_id_change: db, s, rid, crawl_id, change, changed_at
 -- check: change IN ('added', 'changed', 'missing', 'removed', 'restored')
 WITH listings AS (
-    FROM {{ ref('absence_evidence') }} WHERE is_listing
+    -- An absence leads to the listing on which the record last stood, or else to the crawl's first.
+    SELECT crawl_id, listing_url, arg_max(fetch_id, url = listing_url) AS fetch_id
+    FROM (SELECT DISTINCT crawl_id, listing_url FROM {{ ref('kept_absences') }})
+    JOIN {{ ref('absence_evidence') }} USING (crawl_id)
+    WHERE is_listing AND (is_first OR url = listing_url)
+    GROUP BY ALL
 ),
 
 -- A record that was known under a former id is not new.
@@ -24,11 +29,6 @@ events AS (
 )
 
 SELECT
-    event.db, event.s, rid, change, event.crawl_id, changed_at, source_url, previous_crawl_id, differences,
-    parser_changed, event_id,
-    -- An absence leads to the listing on which the record last stood, or else to the crawl's first.
-    coalesce(event.fetch_id, same_listing.fetch_id, first_listing.fetch_id) AS fetch_id,
-    previous_fetch_id
-FROM events AS event
-LEFT JOIN listings AS same_listing ON same_listing.crawl_id = event.crawl_id AND same_listing.url = listing_url
-LEFT JOIN (FROM listings WHERE is_first) AS first_listing ON first_listing.crawl_id = event.crawl_id
+    db, s, rid, change, crawl_id, changed_at, source_url, previous_crawl_id, differences, parser_changed, event_id,
+    coalesce(event.fetch_id, listings.fetch_id) AS fetch_id, previous_fetch_id
+FROM events AS event LEFT JOIN listings USING (crawl_id, listing_url)
