@@ -18,6 +18,7 @@ renamed AS (
 
 events AS (
     FROM {{ ref('kept_events') }} AS event
+    ANTI JOIN {{ ref('rereadings') }} USING (event_id)
     ANTI JOIN renamed
         ON (renamed.db, renamed.s, renamed.rid) = (event.db, event.s, event.rid)
         AND change = 'added' AND renamed.first_seen < changed_at

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import re
 import time
@@ -10,6 +11,8 @@ import pytest
 from support.ledger import Ledger, reparse, story
 from support.registry import DAY, FIELDS, Registry
 from support.server import Reply
+
+from ijf_crawl.store.root import Root
 
 NEXT_DAY = "2024-03-06"
 ODD_NAMES = ["$ Value", "/ unit", 'say "it"', "l'an", "a.b", "0", "*", "$", "[1]", "a\\b", ""]
@@ -67,6 +70,55 @@ def test_a_resumed_crawl_keeps_the_event_that_it_had_published(project, ledger):
     assert events[0] == published
     reparse()
     assert project.sql(query) == events
+
+
+def test_a_resumed_crawl_that_is_killed_between_its_files_leaves_the_history_as_it_was(project, ledger, monkeypatch):
+    project.crawl()
+    ledger.rows["R1"]["fields"]["status"] = "revoked"
+    failing(project, "R3", ledger)
+    ledger.rows["R1"]["fields"]["status"], ledger.rows["R2"]["fields"]["status"] = "open", "amended"
+    publish = Root.publish
+
+    def publish_until_crawls(root, file, path):
+        if path.startswith("crawls/"):
+            raise KeyboardInterrupt
+        publish(root, file, path)
+
+    monkeypatch.setattr(Root, "publish", publish_until_crawls)
+    with pytest.raises(KeyboardInterrupt):
+        failing(project, "R2", ledger)
+    assert story(project) == ["R1 status: open -> revoked"]
+    assert project.sql("SELECT count(*), count(DISTINCT rid) FROM pages") == [(8, 4)]
+
+
+def test_new_code_that_reads_a_page_differently_is_no_edit_and_hides_none(project, server):
+    registry, tokens = Registry(server, count=5), itertools.count()
+    reads = """
+FIELDS = {"name": str, "ended": str}
+cut_listing = sections
+
+def sections(data):
+    is_cut = data.label == "detail" and "<main>" in data.data
+    return [Data("main", re.findall("<p>.*?</p>", data.data)[WHICH])] if is_cut else cut_listing(data)
+
+def fields(data):
+    if data.label != "row":
+        page = lxml.html.fromstring(f"<div>{data.data}</div>")
+        words = page.xpath("//b/text()") or page.xpath("//p/text()")[WHICH:]
+        return {"name": GAP.join(words), "ended": page.findtext(".//i")}
+"""
+    for which, gap, ended, footer in [(0, "", "", "Old"), (-1, " ", "<i>in May</i>", "New")]:
+        server.routes |= {
+            "/record/R1": "<html><main><p><b>One</b></p><p><b>Two</b></p></main></html>",
+            "/record/R2": f"<html><input value={next(tokens)}><p>One</p><p>Two</p></html>",
+            "/record/R3": f"<html><b>One</b><b>Two</b>{footer}</html>",
+            "/record/R4": f"<html><b>One</b>{ended}</html>",
+            "/record/R5": "<html><main><p><b>Same</b> one</p><p><b>Same</b> two</p></main></html>",
+        }
+        project.write(registry.module(reads, f"WHICH, GAP = {which}, {gap!r}"))
+        assert project.crawl().is_complete
+    assert story(project) == ["R4 ended: None -> in May"]
+    assert page_changes(project) == [("R3", "edited", "detail")]
 
 
 def test_a_page_that_is_gone_for_one_crawl_changes_nothing(project, server, pipe):

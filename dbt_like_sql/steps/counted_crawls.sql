@@ -6,6 +6,7 @@ WITH placed AS (
     SELECT
         db, s, crawl_id, archive_id, from_date, to_date, as_of, listed_at, finished_at, parser, parser_code,
         proves_absence, last_pass, held_passes, referenced_pages, is_snapshot, stores_once, has_gone_pages,
+        field_types ->> '$[*][0]' AS declared_fields,
         to_microseconds(round(time_shift * 1e6)::BIGINT) AS shift,
         listed_at + shift AS moment,
         earlier_seen_at + shift AS earlier_moment,

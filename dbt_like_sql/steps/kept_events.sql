@@ -38,6 +38,6 @@ SELECT
     db, s, rid, change, crawl_id, changed_at, source_url, previous_crawl_id, differences, parser_changed,
     -- It names the archived crawl, so that a re-parse leaves it as it is.
     md5(concat_ws('/', uid, change, archive_id, pass_number)) AS event_id,
-    fetch_id, previous_fetch_id, listing_url
+    fetch_id, previous_fetch_id, listing_url, reread
 FROM events
 WHERE crawl_id IS NOT NULL

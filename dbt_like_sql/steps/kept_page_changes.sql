@@ -62,9 +62,7 @@ unread AS (
 ),
 
 words AS (
-    SELECT
-        rid, label, fetch_id,
-        min(regexp_replace(data, '(?is)<script.*?</script>|<style.*?</style>|<!--.*?-->|<[^>]*>|\s', '', 'g')) AS words
+    SELECT rid, label, fetch_id, min({{ words_of('data') }}) AS words
     FROM {{ ref('page_sightings') }} SEMI JOIN unread USING (rid, label, fetch_id)
     GROUP BY ALL
 ),

@@ -41,11 +41,15 @@ judged AS (
 -- Fields are read as maps, because a name such as `$ Value` would be taken for a JSON path.
 unequal AS (
     SELECT
-        *,
+        judged.*,
+        list_intersect(crawl.declared_fields, previous.declared_fields) AS declared_by_both,
         coalesce(old_fields, '{}')::MAP(VARCHAR, JSON) AS old_values,
         coalesce(fields, '{}')::MAP(VARCHAR, JSON) AS new_values
     FROM judged
-    WHERE previous_crawl_id IS NOT NULL AND CASE
+    JOIN (SELECT crawl_id, declared_fields FROM {{ ref('counted_crawls') }}) AS crawl USING (crawl_id)
+    JOIN (SELECT crawl_id AS previous_crawl_id, declared_fields FROM {{ ref('counted_crawls') }}) AS previous
+        USING (previous_crawl_id)
+    WHERE CASE
         WHEN fields IS NULL AND old_fields IS NULL THEN looks_different AND NOT has_regained_page
         ELSE fields::VARCHAR IS DISTINCT FROM old_fields::VARCHAR
     END
@@ -53,15 +57,17 @@ unequal AS (
 
 compared AS (
     SELECT
-        * EXCLUDE (old_values, new_values),
+        * EXCLUDE (old_values, new_values, declared_by_both),
         CASE
             WHEN fields IS NOT NULL OR old_fields IS NOT NULL THEN [
                 {'field': name, 'old': old_values[name] ->> '$', 'new': new_values[name] ->> '$'}
                 FOR name IN list_sort(
                     -- A field that only one of two parsers reads, or that was on a gone page, has not changed.
                     CASE
-                        WHEN parser_changed OR has_regained_page
-                            THEN list_intersect(map_keys(old_values), map_keys(new_values))
+                        WHEN has_regained_page THEN list_intersect(map_keys(old_values), map_keys(new_values))
+                        WHEN parser_changed THEN list_distinct(
+                            list_concat(list_intersect(map_keys(old_values), map_keys(new_values)), declared_by_both)
+                        )
                         ELSE list_distinct(list_concat(map_keys(old_values), map_keys(new_values)))
                     END
                 )
@@ -73,6 +79,12 @@ compared AS (
                             THEN json_contains(new_values[name], old_values[name])
                         ELSE false
                     END
+                    -- Another parser may also put its spaces elsewhere.
+                    AND NOT coalesce(
+                        parser_changed
+                        AND replace(old_values[name] ->> '$', ' ', '') = replace(new_values[name] ->> '$', ' ', ''),
+                        false
+                    )
                     -- An import's lists come from tables of their own, which a file may lack.
                     AND NOT (
                         is_aside AND (old_values[name] IS NULL OR new_values[name] IS NULL)
@@ -90,25 +102,35 @@ compared AS (
     FROM unequal
 ),
 
--- The parser changed and the page looks the same. A difference is then the site's only if its markup shows it.
+-- The parser changed. If the page looks the same, or a field is empty on one side, a difference is the site's only if
+-- its markup shows it.
 doubtful AS (
     SELECT rid, unnest([crawl_id, previous_crawl_id]) AS crawl_id, unnest([pass_number, previous_pass_number]) AS pass_number
     FROM compared
-    WHERE parser_changed AND NOT looks_different
+    WHERE parser_changed AND len(differences) > 0
 ),
 
+-- With --no-text a page's hash is of its markup, in which a token may differ, so its words are compared here.
 markup AS (
-    SELECT rid, crawl_id, pass_number, string_agg(data) AS data
+    SELECT
+        rid, crawl_id, pass_number, string_agg(data) AS data,
+        list_sort(list(coalesce(md5({{ words_of('data') }}), visible_hash))) AS words
     FROM {{ ref('page_sightings') }} SEMI JOIN doubtful USING (rid, crawl_id, pass_number)
     GROUP BY ALL
 ),
 
 confirmed AS (
     SELECT compared.* REPLACE (
-        CASE WHEN parser_changed AND NOT looks_different THEN [
+        CASE WHEN parser_changed THEN [
             difference FOR difference IN differences
-            IF len(split(new.data, difference.old)) < len(split(old.data, difference.old))
-                AND len(split(new.data, difference.new)) > len(split(old.data, difference.new))
+            {%- set has_gone %}len(split(new.data, difference.old)) < len(split(old.data, difference.old)){% endset %}
+            {%- set has_come %}len(split(new.data, difference.new)) > len(split(old.data, difference.new)){% endset %}
+            IF CASE
+                WHEN coalesce(fields, old_fields) IS NOT NULL AND (difference.old IS NULL OR difference.new IS NULL)
+                    THEN {{ has_gone }} OR {{ has_come }}
+                WHEN NOT looks_different OR new.words = old.words THEN {{ has_gone }} AND {{ has_come }}
+                ELSE true
+            END
         ] ELSE differences END AS differences
     )
     FROM compared
@@ -130,10 +152,18 @@ confirmed AS (
         {{ parts }}[-1]
     ).fetch_id
 {%- endmacro %}
+{#- The responses of the pages that the other version does not have, with the same text and fields. #}
+{%- macro unlike(parts, others) %}[
+    part.fetch_id FOR part IN {{ parts }}
+    IF (part.visible_hash, part.fields_hash) NOT IN [(other.visible_hash, other.fields_hash) FOR other IN {{ others }}]
+]{% endmacro %}
 SELECT
     db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen AS changed_at, source_url,
     previous_crawl_id, differences, parser_changed,
     {{- edited_page('parts', 'old_parts') }} AS fetch_id,
-    {{- edited_page('old_parts', 'parts') }} AS previous_fetch_id
+    {{- edited_page('old_parts', 'parts') }} AS previous_fetch_id,
+    CASE WHEN parser_changed THEN {
+        'new': {{ unlike('parts', 'old_parts') }}, 'old': {{ unlike('old_parts', 'parts') }}
+    } END AS reread
 FROM confirmed
 WHERE len(differences) > 0

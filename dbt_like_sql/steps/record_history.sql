@@ -1,5 +1,5 @@
 -- A row for each kept sighting that counts, with its place in the order in which the site showed them.
--- A wave and a superseded crawl do not count.
+-- A wave and a superseded crawl do not count, nor does a pass whose run was killed before it published its row of `crawls`.
 -- materialized: step
 WITH placed AS NOT MATERIALIZED (
     SELECT
@@ -21,7 +21,7 @@ WITH placed AS NOT MATERIALIZED (
         END AS day
     FROM {{ ref('record_sightings') }} AS sighting
     JOIN {{ ref('counted_crawls') }} USING (db, s, crawl_id)
-    WHERE NOT list_contains(held_passes, pass_number)
+    WHERE pass_number <= last_pass AND NOT list_contains(held_passes, pass_number)
 ),
 
 seen_again AS (

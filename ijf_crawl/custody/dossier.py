@@ -25,6 +25,7 @@ from ijf_crawl.warehouse import questions
 from ijf_crawl.warehouse.export import rows
 from ijf_crawl.warehouse.models import quoted
 from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.warehouse.versions import bodies_with_purged
 
 #: Unless everything is asked for, a larger body is given by its hash, and a longer listing in part.
 LARGEST_BODY = 100_000_000
@@ -111,7 +112,7 @@ class Dossier:
         self.crawls = {
             row["crawl_id"]: row for row in self._rows(f"SELECT {_OF_A_CRAWL} FROM crawls WHERE {of_source}")
         }
-        self._with_purged = self._bodies_that_hold_purged_records()
+        self._with_purged = bodies_with_purged(connection, self.db, self.s) if archive.purged.entries else set()
         self._exhibits: dict[str, Exhibit] = {}
         self.versions = self._versions()
         self.events, self.page_events = self._events("record_changes"), self._events("page_changes")
@@ -151,18 +152,6 @@ class Dossier:
         for record in self._rows(f"FROM records WHERE {self._of_record}") if _can_be_stored(self.rid) else ():
             return record
         raise UsageError(f"{self.db}/{self.s} has no record {one_line(self.rid)!r}. `pipe search` finds a record's id.")
-
-    def _bodies_that_hold_purged_records(self) -> set[str | None]:
-        """A purge keeps shared responses, and later crawls store new ones. Neither may leave the archive."""
-        archive = self._archive
-        if not archive.purged.entries:
-            return set()
-        holding = {each["fetch_id"] for entry in archive.purged.entries for each in entry["responses"] or ()}
-        holding |= {each["fetch_id"] for crawl in archive.crawls() for each in crawl.get("purged_sightings") or ()}
-        # A page of this record that only reads the same as one of the purged record's own is not that record's.
-        shared = [fetch_id for fetch_id in holding if not archive.purged.is_own(fetch_id)]
-        query = "SELECT sha256 FROM steps.fetch_index WHERE fetch_id IN (SELECT unnest(?::VARCHAR[]))"
-        return {sha256 for (sha256,) in self._connection.execute(query, [shared]).fetchall()}
 
     def _versions(self) -> list[Version]:
         sightings = self._rows(f"""

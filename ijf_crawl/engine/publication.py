@@ -90,7 +90,7 @@ class Publication:
         return Comparison(tuple(losses), self._corrections and self._corrections.losses)
 
     def publish(self, verdict: Verdict) -> Outcome:
-        """The `crawls` row comes last, as it is what makes the crawl visible."""
+        """The `crawls` row comes last, as it makes the new passes count. No file drops a page that no other has yet."""
         workspace, archive = self._workspace, self._workspace.archive
         problems = [*self._evidence.problems(), *verdict.warnings, *self._pages.warnings, *self._warnings]
         row = self._row(verdict, problems)
@@ -99,8 +99,8 @@ class Publication:
         files: dict[str, Path | None] = {
             "fetches": workspace.withheld.without_own_pages(workspace.fetches.finish()) if workspace.fetches else None,
             "earlier_pages": self._earlier_file,
-            "page_references": self._shared.references_file if self._shared else None,
             "pages": self._shared.pages_file if self._shared else self._pages_file,
+            "page_references": self._shared.references_file if self._shared else None,
             "crawls": crawls.finish(),
         }
         for table, file in files.items():

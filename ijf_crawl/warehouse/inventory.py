@@ -1,7 +1,7 @@
 """Which crawls a source has, which files each needs, and which of those are damaged or missing."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypedDict
 
@@ -94,9 +94,22 @@ class Inventory:
                 known[crawl_id] = self._described(path, stamp)
             are_sound = [self._is_sound(each) for each in known[crawl_id]["files_of_pages"]]
             if all(are_sound):
-                self.crawls[crawl_id] = known[crawl_id]
+                self.crawls[crawl_id] = self._with_moved_pages(crawl_id, known[crawl_id])
             if self._with_fetches:
                 self._is_sound(known[crawl_id]["fetches"])
+
+    def _with_moved_pages(self, crawl_id: str, crawl: StoredCrawl) -> StoredCrawl:
+        """A resumed crawl moves its pages to `earlier_pages` before its `crawls` file says so, and may die between."""
+        earlier = self._path("earlier_pages", crawl_id)
+        if earlier in crawl["files_of_pages"] or earlier not in self._stamps or not self._is_sound(earlier):
+            return crawl
+        if not set(self._sightings(earlier)).isdisjoint(self._sightings(self._path("pages", crawl_id))):
+            return crawl  # `pages` has yet to be replaced.
+        return {**crawl, "files_of_pages": [*crawl["files_of_pages"], earlier]}
+
+    def _sightings(self, path: str) -> Iterator[int]:
+        pages = read_rows(self._root.home / path, ["uid", "pass_number"])
+        return (hash((page["uid"], page.get("pass_number") or 0)) for page in pages)
 
     def _is_sound(self, path: str) -> bool:
         stamp, checked = self._stamps.get(path), self.remembered["checked"]

@@ -162,6 +162,7 @@ def quoted(text: object) -> str:
 
 _JINJA.globals.update(default_start=DEFAULT_START, stale_hours=STALE_HOURS)
 _TIME_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[-+]\d\d(:?\d\d)?)"
+_NOT_WORDS = r"(?is)<script.*?</script>|<style.*?</style>|<!--.*?-->|<[^>]*>|\s"
 #: What bundled models may use besides.
 _HELPERS = {
     "merged": merged,
@@ -169,6 +170,7 @@ _HELPERS = {
     "of_the_reference": OF_THE_REFERENCE,
     "is_in_run": is_in_run,
     "has_offset": lambda text: f"regexp_full_match({text}, {quoted(_TIME_WITH_OFFSET)})",
+    "words_of": lambda markup: f"regexp_replace({markup}, {quoted(_NOT_WORDS)}, '', 'g')",
     "file_of": lambda table: f"stored.file_of({quoted(table)}, db, s, crawl_id)",
     "page_columns": ", ".join(
         f"page.{name}::JSON AS {name}" if name in ("fields", "metadata") else f"page.{name}"

@@ -169,12 +169,17 @@ def source_of_fetch(connection: Connection, fetch_id: str) -> Row | None:
 
 
 def bodies_with_purged(connection: Connection, db: str, s: str) -> set[str]:
-    """The SHA-256 of each response that showed a purged record, before its purge or since."""
+    """The SHA-256 of each shared response that showed a purged record, before its purge or since."""
     query = """
-        SELECT unnest([each.sha256 FOR each IN responses]) FROM stored.purges WHERE db = $db AND s = $s
-        UNION SELECT sha256 FROM steps.fetch_index WHERE db = $db AND s = $s AND fetch_id IN (
-            SELECT unnest([each.fetch_id FOR each IN purged_sightings]) FROM stored.crawls WHERE db = $db AND s = $s
+        WITH named AS (SELECT unnest(responses, recursive := true) FROM stored.purges WHERE db = $db AND s = $s)
+        SELECT sha256 FROM (
+            SELECT fetch_id, sha256 FROM named
+            UNION SELECT fetch_id, sha256 FROM steps.fetch_index WHERE db = $db AND s = $s AND fetch_id IN (
+                SELECT unnest([each.fetch_id FOR each IN purged_sightings]) FROM stored.crawls WHERE db = $db AND s = $s
+            )
         )
+        -- Another record's page that only reads the same as one of the purged record's own is not that record's.
+        WHERE fetch_id NOT IN (SELECT fetch_id FROM named WHERE fate = 'erased')
     """
     return {sha256 for (sha256,) in connection.execute(query, {"db": db, "s": s}).fetchall() if sha256}
 
