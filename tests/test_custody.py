@@ -254,6 +254,7 @@ def test_a_purge_that_is_killed_at_each_step_is_finished_by_the_next(
             publish(self, file, path)
             if is_first or not path.startswith("purges/"):
                 raise Killed
+            assert place == "bucket" or traces(project.folder) == [], "it says that it has finished too soon"
 
         with monkeypatch.context() as patch:
             patch.setattr(type(root), "publish", die_after_one_file)

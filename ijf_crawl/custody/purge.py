@@ -54,7 +54,9 @@ class Purge:
             self._purged = archive.read_purged()
             judging.forget(root, self._found.fields(), self._draft)
             self._erase()
+            Warehouse(root).forget_purged(archive.db, archive.s)
             decisions.append([{"uid": self._found.uid, "reason": self._reason, "is_finished": True}])
+        # A build that ran during the erasure may have copied a message that quotes the record.
         Warehouse(root).forget_purged(archive.db, archive.s)
         return self._found
 
