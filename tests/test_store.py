@@ -5,6 +5,7 @@ import shutil
 import threading
 
 import duckdb
+import pyarrow.parquet as pq
 import pytest
 from support.registry import FIELDS
 
@@ -47,6 +48,14 @@ def test_damage_stays_within_its_source_and_is_named(project, registry, table, d
     (project.data / path).write_bytes(sound)
     assert project.sql(HEALTH) == []
     assert project.sql("SELECT count(body) FROM pages JOIN fetches USING (fetch_id)") == [(28,)]
+
+
+def test_a_pages_file_that_has_lost_rows_is_damage_and_no_takedown(project, registry):
+    project.crawl()
+    path = f"pages/db=own/s=reg/{project.crawl().crawl_id}.parquet"
+    pq.write_table(pq.ParquetFile(project.data / path).read().slice(0, 1), project.data / path)
+    assert project.sql(HEALTH) == [("reg", "damaged", [path])]
+    assert project.sql("SELECT DISTINCT change FROM record_changes") == [("added",)]
 
 
 def test_a_damaged_source_can_be_crawled_and_reported(project, registry, pipe):

@@ -25,6 +25,8 @@ class StoredCrawl(TypedDict):
     stamp: str
     size: int
     files_of_pages: list[str]
+    #: The rows that its own `pages` file must have. 0 while a resume may still replace that file.
+    own_pages: int
     #: Its own file or, for a re-parse, that of the crawl that it read.
     fetches: str
     stores_once: bool
@@ -127,6 +129,10 @@ class Inventory:
                     path in self._listed and not parquet.metadata.num_rows
                 ):
                     raise DamagedFile(file, "it holds no crawl")
+                # An older copy of the file can be read, but the records that it lacks would seem to be taken down.
+                crawl = self.remembered["crawls"].get(file.stem) if path.startswith("pages/") else None
+                if crawl and parquet.metadata.num_rows < crawl.get("own_pages", 0):
+                    raise DamagedFile(file, "it has fewer pages than its crawl had")
             for _ in row_groups(file) if wholly else ():
                 pass
         except DamagedFile as damage:
@@ -138,11 +144,13 @@ class Inventory:
         row = next(read_rows(self._root.home / path))
         require_known_format(row["format_version"], path)
         settings = orjson.loads(row["settings"])
-        own_share = 1 - (row.get("referenced_pages") or 0) / max(row["pages"], 1)
+        own_pages = row["pages"] - (row.get("referenced_pages") or 0)
+        own_share = own_pages / max(row["pages"], 1)
         return {
             "stamp": stamp,
             "size": _PAGES_A_CRAWL + int(own_share * (row["pages"] + row["text_bytes"] / TEXT_BYTES_A_PAGE)),
             "files_of_pages": files_of_pages(self._db, self._s, row),
+            "own_pages": own_pages if row["status"] == "complete" else 0,
             "fetches": self._path("fetches", row["archive_id"]),
             "stores_once": bool(settings.get("snapshot") or settings.get("conditional")),
         }
