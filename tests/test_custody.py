@@ -254,7 +254,6 @@ def test_a_purge_that_is_killed_at_each_step_is_finished_by_the_next(
             publish(self, file, path)
             if is_first or not path.startswith("purges/"):
                 raise Killed
-            assert place == "bucket" or traces(project.folder) == [], "it says that it has finished too soon"
 
         with monkeypatch.context() as patch:
             patch.setattr(type(root), "publish", die_after_one_file)
@@ -274,3 +273,14 @@ def test_a_purge_that_is_killed_at_each_step_is_finished_by_the_next(
             (file := project.folder / "copy" / item.key).parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(item.get()["Body"].read())
     assert traces(project.folder) == []
+
+
+def test_a_purge_is_unfinished_while_the_warehouse_holds_the_record(project, ledger, pipe, monkeypatch):
+    def die(*_):
+        raise Killed
+
+    project.crawl()
+    monkeypatch.setattr(Warehouse, "forget_purged", die)
+    with pytest.raises(Killed):
+        Purge(Archive(api.open_root(), "own", "reg"), "R2", "order 17", with_shared=False).run()
+    assert "has not finished" in pipe("verify").err
