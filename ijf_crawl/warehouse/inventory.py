@@ -1,7 +1,7 @@
 """Which crawls a source has, which files each needs, and which of those are damaged or missing."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypedDict
 
@@ -25,6 +25,8 @@ class StoredCrawl(TypedDict):
     stamp: str
     size: int
     files_of_pages: list[str]
+    #: The rows that its own `pages` file must have. 0 while a resume may still replace that file.
+    own_pages: int
     #: Its own file or, for a re-parse, that of the crawl that it read.
     fetches: str
     stores_once: bool
@@ -94,9 +96,22 @@ class Inventory:
                 known[crawl_id] = self._described(path, stamp)
             are_sound = [self._is_sound(each) for each in known[crawl_id]["files_of_pages"]]
             if all(are_sound):
-                self.crawls[crawl_id] = known[crawl_id]
+                self.crawls[crawl_id] = self._with_moved_pages(crawl_id, known[crawl_id])
             if self._with_fetches:
                 self._is_sound(known[crawl_id]["fetches"])
+
+    def _with_moved_pages(self, crawl_id: str, crawl: StoredCrawl) -> StoredCrawl:
+        """A resumed crawl moves its pages to `earlier_pages` before its `crawls` file says so, and may die between."""
+        earlier = self._path("earlier_pages", crawl_id)
+        if earlier in crawl["files_of_pages"] or earlier not in self._stamps or not self._is_sound(earlier):
+            return crawl
+        if not set(self._sightings(earlier)).isdisjoint(self._sightings(self._path("pages", crawl_id))):
+            return crawl  # `pages` has yet to be replaced.
+        return {**crawl, "files_of_pages": [*crawl["files_of_pages"], earlier]}
+
+    def _sightings(self, path: str) -> Iterator[int]:
+        pages = read_rows(self._root.home / path, ["uid", "pass_number"])
+        return (hash((page["uid"], page.get("pass_number") or 0)) for page in pages)
 
     def _is_sound(self, path: str) -> bool:
         stamp, checked = self._stamps.get(path), self.remembered["checked"]
@@ -114,6 +129,10 @@ class Inventory:
                     path in self._listed and not parquet.metadata.num_rows
                 ):
                     raise DamagedFile(file, "it holds no crawl")
+                # An older copy of the file can be read, but the records that it lacks would seem to be taken down.
+                crawl = self.remembered["crawls"].get(file.stem) if path.startswith("pages/") else None
+                if crawl and parquet.metadata.num_rows < crawl.get("own_pages", 0):
+                    raise DamagedFile(file, "it has fewer pages than its crawl had")
             for _ in row_groups(file) if wholly else ():
                 pass
         except DamagedFile as damage:
@@ -125,11 +144,13 @@ class Inventory:
         row = next(read_rows(self._root.home / path))
         require_known_format(row["format_version"], path)
         settings = orjson.loads(row["settings"])
-        own_share = 1 - (row.get("referenced_pages") or 0) / max(row["pages"], 1)
+        own_pages = row["pages"] - (row.get("referenced_pages") or 0)
+        own_share = own_pages / max(row["pages"], 1)
         return {
             "stamp": stamp,
             "size": _PAGES_A_CRAWL + int(own_share * (row["pages"] + row["text_bytes"] / TEXT_BYTES_A_PAGE)),
             "files_of_pages": files_of_pages(self._db, self._s, row),
+            "own_pages": own_pages if row["status"] == "complete" else 0,
             "fetches": self._path("fetches", row["archive_id"]),
             "stores_once": bool(settings.get("snapshot") or settings.get("conditional")),
         }
