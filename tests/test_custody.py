@@ -273,3 +273,14 @@ def test_a_purge_that_is_killed_at_each_step_is_finished_by_the_next(
             (file := project.folder / "copy" / item.key).parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(item.get()["Body"].read())
     assert traces(project.folder) == []
+
+
+def test_a_purge_is_unfinished_while_the_warehouse_holds_the_record(project, ledger, pipe, monkeypatch):
+    def die(*_):
+        raise Killed
+
+    project.crawl()
+    monkeypatch.setattr(Warehouse, "forget_purged", die)
+    with pytest.raises(Killed):
+        Purge(Archive(api.open_root(), "own", "reg"), "R2", "order 17", with_shared=False).run()
+    assert "has not finished" in pipe("verify").err
