@@ -82,6 +82,7 @@ def test_a_break_between_numbers_is_no_thousands_separator():
     assert cents.amount(html.text("<td><b>100</b> 250</td>")) == 100250
     for cell in ("100<br>250", "<del>$100</del> 250", "<p>100</p> 250", "<b style='display: block'>100</b>250"):
         assert cents.amount(html.text(cell)) is None
+        assert cents.amount(html.text(cell).strip()) is None
         with pytest.raises(ValueError, match="more than one"):
             values.amount(html.text(cell))
 

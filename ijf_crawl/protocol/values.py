@@ -89,6 +89,10 @@ _AMOUNTS = {
 class SeparateNumbers(str):
     """Text in which a space between digits stands for a break on the page, and so is no thousands separator."""
 
+    def strip(self, chars: str | None = None, /) -> str:
+        """Crawlers strip text out of habit, which must not make two numbers one."""
+        return SeparateNumbers(super().strip(chars))
+
 
 def folded(text: str) -> str:
     """In lower case, without accents, and with single spaces: for comparing."""
