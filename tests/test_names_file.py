@@ -33,10 +33,12 @@ def workbook(*sheets):
         "Companies\n\nNom;Raison sociale\nA B;Acme, Inc.\nC D;Érables du Nord\n;\nE F;Bell".encode(),
         "city\tNAME\nHull\tAcme, Inc.\nHull\tÉrables du Nord\nHull\tBell".encode(),
         "#mine\nTelecom:\na) Acme, Inc.  # a tip\n☐ Érables du Nord\nOthers:\n•Bell".encode(),
+        'Name,Notes\n"Acme, Inc."\nÉrables du Nord\nBell,a tip\nBell'.encode(),
+        "- [ ] Acme, Inc.\u2028[x] Érables du Nord\v(3) Bell".encode(),
         workbook([[None, name] for name in NAMES]),
         workbook([["Read me first"]], [["My list"], [], ["Organization", "Why"], *([name, "tip"] for name in NAMES)]),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_every_form_gives_the_same_names(content):
     assert read_names(content).names == NAMES
@@ -46,6 +48,7 @@ def test_commas_within_every_name_make_no_columns():
     assert read_names(b"Acme, Inc.\nSmith, Jones & Co.").names == ["Acme, Inc.", "Smith, Jones & Co."]
     assert read_names(b"Loon #12\n#1 Paving").names == ["Loon #12", "#1 Paving"]
     assert "read as one name" in read_names(b"Bell, Rogers, Telus").notes[0]
+    assert "Smith | Jones & Co. | Law" in read_names(b"Company,Sector\nSmith, Jones & Co.,Law\nBell,Phones").notes[0]
 
 
 def test_a_doubtful_column_is_asked_for():

@@ -155,6 +155,20 @@ def test_of_a_dataset_the_first_crawl_and_old_files_are_not_news(project, server
     assert sorted(heads(chat.news())) == ["R2: changed", "R3: removed", "R4: added"]
 
 
+def test_an_import_tells_what_a_file_has_gained_and_not_another_tables_past(project, chat):
+    def load(column, days):
+        rows = "".join(f"{number},{day},Bell\n" for number, day in enumerate(days))
+        file = project.folder / "download.csv"
+        file.write_text(f"{column},POSTED_DATE_PUBLICATION,EN_CLIENT_ORG_CORP_NM_AN\n{rows}")
+        assert project.crawl(source="lob/fd", file=file).is_complete
+
+    load("REG_ID_ENR", registered := ["2010-01-01", "2020-01-01"])
+    watch(chat, words="bell")
+    load("COMLOG_ID", ["2020-01-02", *["2015-01-01", ""] * 30])
+    load("REG_ID_ENR", [*registered, "2015-01-01", ""])
+    assert sorted(heads(chat.news())) == ["communication/0: added", "registration/2: added", "registration/3: added"]
+
+
 def test_late_damaged_and_partial_crawls_lose_nothing(project, site, chat):
     project.crawl()
     watch(chat)

@@ -18,7 +18,7 @@ _ORGANIZATION = re.compile(
 _NAME = re.compile(r"(company|org|organi[sz]ation)?(names?|noms?)|watchlist")
 _BESIDE = {"legal", "full", "of", "the", "de", "du", "d", "l", "la", "raison", "denomination", "s", "to", "watch"}
 #: A bullet or a number before a name, and a comment after it.
-_AROUND = re.compile(r"^(([-*–]|\d{1,3}\.|\w{1,3}\))\s+|[•◦▪□☐☑✓]\s*)|\s#\s*[^\W\d].*")
+_AROUND = re.compile(r"^((([-*] )?\[[ xX]?\]|[-*–]|\d{1,3}\.|\(\d{1,3}\)|\w{1,3}\))\s+|[•◦▪□☐☑✓]\s*)|\s#\s*[^\W\d].*")
 #: A heading within the list, such as "Telecom:", would match that word in every record.
 _NO_NAME = re.compile(r"#\D.*|.*:|n/?a|null|none|(grand )?total|[\W_]*", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{2}")
@@ -51,9 +51,12 @@ def read_names(content: bytes, column: str | None = None) -> Names:
             continue
         index = _column(grid, header, [] if header is None else of_grid[header], column)
         heading = "" if header is None else "".join(grid[header][index : index + 1])
+        width = 0 if header is None else len(grid[header])
         if header and (_filled(grid[header]) > 1 or header <= _LONGEST_TITLE):
             title, grid = [cell for row in grid[:header] for cell in row], grid[header:]
             notes.append(f"Left out {counted(header, 'row')} above the heading: {_shown(title)}.")
+        if header is not None and (wide := next((row for row in grid if any(row[width:])), None)):
+            notes.append(f"A row has more cells than the heading: {_shown(wide)}. Quote a name that holds a comma.")
         cells = (_AROUND.sub("", " ".join(row[index].split())) for row in grid if row[index:])
         names += [cell for cell in cells if not (_NO_NAME.fullmatch(cell) or words(cell) == words(heading))]
     if not names:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from ijf_crawl.watches.model import Change, Watch
 
 Days = tuple[date, date]
+#: An import with fewer new records than this is no flood, wherever they come from.
+_MANY = 50
 
 
 class Crawl(NamedTuple):
@@ -33,6 +35,23 @@ class Crawl(NamedTuple):
     partial_rids: list[str]
     #: For an import or a range of indexes, the days of the records that it was the first to see.
     record_days: list[date | None]
+    #: For the same crawls, how many records it was the first to see, and how many others it has.
+    added: int
+    known: int
+
+    @property
+    def is_partial_file(self) -> bool:
+        return self.mode == "import" and not self.is_snapshot
+
+    @property
+    def is_another_table(self) -> bool:
+        """As lobbyists' reports are, after their registrations: they have the same days, and no record in common."""
+        return self.is_partial_file and not self.known and self.added >= _MANY
+
+    @property
+    def is_later_edition(self) -> bool:
+        """A file that was imported before, and has since gained some records."""
+        return self.known > 0 and (self.added < _MANY or self.added <= self.known)
 
     @property
     def stamp(self) -> str:
@@ -103,6 +122,8 @@ class News:
         previous = self._by_id.get(event.previous_crawl_id or "")
         if previous and self._is_old_file(previous) and previous.finished_at > crawl.finished_at:
             return False
+        if is_added and crawl.is_partial_file and event.day is None and crawl.is_later_edition:
+            return True
         if is_added or (change is Change.CHANGED and crawl.has_dated_versions):
             # A site may file a record under another day than it shows. It is then of the days that were asked for.
             day = min(max(event.day or crawl.from_date, crawl.from_date), crawl.to_date)
@@ -118,7 +139,8 @@ class News:
             earlier = [each for each in self.crawls if each.is_complete and each.finished_at <= crawl.started_at]
             days = [each.covered for each in earlier if each.covered and each is not crawl]
             if days and crawl.mode == "import":
-                days.append((max(last for _, last in days), date.max))
+                since = (max(last for _, last in days), date.max)
+                days = [since] if crawl.is_another_table else [*days, since]
             # Records of a dataset or a whole site may bear the day on which they were fetched.
             if days or (crawl.mode == "date" and not crawl.is_snapshot):
                 days.append((self.watch.added_at.date() - timedelta(crawl.lag_days + 1), date.max))

@@ -50,7 +50,7 @@ def crawls(connection: Connection) -> dict[str, list[Crawl]]:
     found = defaultdict(list)
     for row in connection.sql("""
         WITH days AS (
-            SELECT event.crawl_id, [min(day), max(day)] AS record_days
+            SELECT event.crawl_id, [min(day), max(day)] AS record_days, count(*) AS added
             FROM steps.kept_events AS event JOIN steps.kept_versions USING (db, s, rid)
             WHERE change = 'added' AND event.crawl_id IN (
                 SELECT crawl_id FROM crawls
@@ -65,7 +65,8 @@ def crawls(connection: Connection) -> dict[str, list[Crawl]]:
             coalesce((asked.settings ->> 'snapshot')::BOOLEAN, false),
             coalesce((asked.settings ->> 'dated_versions')::BOOLEAN, false),
             coalesce((asked.settings ->> 'lag_days')::INT, 0), coalesce((asked.settings ->> 'catch_up_days')::INT, 0),
-            coalesce(standing.partial_rids, []), coalesce(record_days, [NULL, NULL])
+            coalesce(standing.partial_rids, []), coalesce(record_days, [NULL, NULL]),
+            coalesce(added, 0), standing.records - coalesce(added, 0)
         FROM standing_crawls AS standing
         JOIN crawls AS asked ON asked.crawl_id = standing.archive_id
         LEFT JOIN days ON days.crawl_id = standing.crawl_id

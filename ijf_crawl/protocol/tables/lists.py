@@ -14,8 +14,8 @@ from ijf_crawl.protocol.tables.workbook import chosen, sheets_of
 from ijf_crawl.protocol.tree import Data
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
-#: A spreadsheet quotes a cell that holds a line break.
-_LINE = re.compile(rf"{_QUOTED.pattern}(?=[\r\n]|$)|[^\r\n]+")
+#: A spreadsheet quotes a cell that holds a line break. Word processors have line breaks of their own.
+_LINE = re.compile(rf"{_QUOTED.pattern}(?=[\r\n]|$)|[^\r\n\v\f\u2028\u2029]+")
 _EXCELS_HINT = re.compile(r'"?sep=."?\s*', re.IGNORECASE)
 
 
@@ -48,7 +48,9 @@ def _separator(lines: list[str], is_heading: Callable[[str], bool]) -> str | Non
     for line in lines[:HEADER_WITHIN_LINES]:
         for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            is_used = sum(separator in each for each in lines) * 2 > len(lines)
+            # Under a first line of headings, a person may type the other cells for only a few of the names.
+            is_first = line is lines[0] and ", " not in line
+            is_used = is_first or sum(separator in each for each in lines) * 2 > len(lines)
             if len(cells) > 1 and is_used and any(is_heading(trimmed(cell)) for cell in cells):
                 return separator
     for separator in SEPARATORS[::-1]:
