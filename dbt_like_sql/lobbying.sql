@@ -1,6 +1,7 @@
 -- A row for each registration or communication report, from every `lob` source.
 -- `client` is the organization on whose behalf the lobbying is done, also when it lobbies for itself.
 -- `lobbied` has every person and body that the source names as a target, or else the institutions.
+-- `is_replaced` marks a report or version that a later record amends.
 -- materialized: view
 -- not_null: rid, kind, source_url
 SELECT
@@ -15,8 +16,14 @@ SELECT
     coalesce(TRY_CAST(fields ->> 'communicated' AS DATE), rdate::DATE) AS date,
     source_url,
     removed_at,
-    CASE WHEN len(fields ->> '$.lobbied[*]') > 0 THEN fields ->> '$.lobbied[*]' ELSE institutions END AS lobbied
+    CASE WHEN len(fields ->> '$.lobbied[*]') > 0 THEN fields ->> '$.lobbied[*]' ELSE institutions END AS lobbied,
+    coalesce(is_amended, false) AS is_replaced
 FROM {{ ref('records') }} AS record
+LEFT JOIN (
+    SELECT DISTINCT s, (fields ->> 'kind') || '/' || (fields ->> 'amends') AS rid, true AS is_amended
+    FROM {{ ref('records') }} AS later
+    WHERE db = 'lob' AND removed_at IS NULL AND later.rid <> (fields ->> 'kind') || '/' || (fields ->> 'amends')
+) USING (s, rid)
 -- A record that is stored under its former id too counts once.
 ANTI JOIN (SELECT s, fields ->> 'former_rid' AS rid FROM {{ ref('records') }} WHERE db = 'lob') USING (s, rid)
 WHERE db = 'lob'

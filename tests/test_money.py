@@ -180,6 +180,10 @@ def test_awkward_rows_are_counted_once_or_say_why_not(crawl, own, project):
             ("C-17", "P3", "Old", "", "90", {"reporting_period": "", "contract_date": "1899-12-30"}),
             ("C-18", "P3", "Old", "", "9", {"reporting_period": "", "contract_date": "1899-12-30"}),
             ("C-19", "P4", "Withdrawn", "C", "10", {}),
+            ("C-21", "", "Untyped", "", "12", {"reporting_period": ""}),
+            ("C-22", "", "Untyped", "A", "13", {}),
+            ("C-23", "P 5", "Spelt Ltd.", "C", "14", {}),
+            ("C-24", "P5", "Spelt Limited", "C", "15", {}),
             ("C-20", "P4", "Withdrawn", "A", "11", {}),
         ]
     ]
@@ -218,7 +222,8 @@ def test_awkward_rows_are_counted_once_or_say_why_not(crawl, own, project):
 
     assert counted("contracts WHERE s = 'pd'", "supplier") == [
         *["Elsewhere: 3.00", "Left: 7.00", "No id: 6.00", "No id: restated", "Old: 90.00", "Old: restated"],
-        *["Right: 8.00", "Tenth: restated", "Tenth Inc: 2.00", "Twice: 4.00", "Twice: 4.00"],
+        *["Right: 8.00", "Spelt Limited: 15.00", "Spelt Ltd.: restated"],
+        *["Tenth: restated", "Tenth Inc: 2.00", "Twice: 4.00", "Twice: 4.00", "Untyped: 13.00", "Untyped: restated"],
         *["Withdrawn: 10.00", "Withdrawn: missing"],
     ]
     assert project.sql("SELECT DISTINCT date FROM contracts WHERE supplier = 'Old'") == [(None,)]
@@ -239,6 +244,38 @@ def test_awkward_rows_are_counted_once_or_say_why_not(crawl, own, project):
     assert counted("donations", "coalesce(amount_text, rid)") == [
         *["0: in the annual return", "1: 20.00", "2: 20.00", "3: 20.00", "a lot: no amount"]
     ]
+
+
+def test_grants_that_share_a_reference_number_each_count_once(crawl, project):
+    columns = ("ref_number", "amendment_number", "recipient_legal_name", "agreement_number", "agreement_value")
+    rows = ["1,0,A,x,1", "1,1,A,x,2", "1,1,B,y,4"]  # The file lacks the first row of B's grant.
+    rows += ["2,0,A,x,1", "2,2,B,y,4"]
+    rows += ["3,0,A,x,1", "3,0,B,y,2", "3,1,Renamed,x,4"]
+    rows += ["4,0,A Inc.,x,5", "4,0,A Incorporated,x,5"]
+    rows += ["5,0,A,x,1", "5,1,Renamed,x,2", "5,2,Renamed,y,4"]
+    base = sample("gra/fd", "grants.csv")
+    crawl("gra/fd", file=table([base | dict(zip(columns, row.split(","), strict=True)) for row in rows]))
+    sums = project.sql("SELECT sum(amount_to_sum) FROM grants GROUP BY rid ORDER BY rid")
+    assert sums == [(6,), (5,), (6,), (5,), (4,)]
+
+
+def test_bc_awards_with_no_number_are_separate_and_outlast_a_new_spelling(crawl, project):
+    base = sample("pro/bc", "awards.csv") | {"Opportunity ID": "Direct award"}
+    files = package({"id": "a", "format": "CSV", "url": "https://catalogue.data.gov.bc.ca/a"})
+    for total, day in [("$25,000.00", "2024-03-25"), ("25000", "3/25/2024")]:
+        cells = {"Award Total": total, "Date Awarded": day, "Closing Date": day}
+        crawl("pro/bc", files, a=table([base | cells | {"Successful Vendor": name} for name in "XY"]))
+    assert project.sql(EVENTS) == []
+    assert project.sql("SELECT amount_to_sum FROM contracts") == [(25_000,)] * 2
+
+
+def test_ontario_reads_a_bilingual_file_under_its_fiscal_year(crawl, project):
+    names = {"a": "Payments - Paiements 2022-23", "b": "Uploaded 2025-09-24: 2024-25", "c": "Paiements 2021-22"}
+    files = [{"name": name, "format": "CSV", "url": f"https://data.ontario.ca/{key}"} for key, name in names.items()]
+    files[0]["language"] = "english_and_french"
+    body = table([sample("pro/on", "payments.csv")])
+    crawl("pro/on", package(*files), a=body, b=body)
+    assert project.sql("SELECT fiscal_year FROM payments ORDER BY 1") == [("2022-23",), ("2024-25",)]
 
 
 def test_the_worked_queries_give_the_right_rows(own, project, server, monkeypatch):

@@ -96,6 +96,13 @@ def test_a_members_reports_add_up_to_the_summary(crawl, records, house):
     assert [row["rdate"] for row in found if row["category"] == "salaries"] == [datetime(2025, 9, 30)]
 
 
+def test_an_email_address_is_no_supplier(crawl, records, server, house):
+    reply = next(reply for path, reply in server.routes.items() if "/contract/" in path)
+    reply.body = reply.body.replace(b"EPCOR", b"pat@example.org").replace(b"4Imprint", b"Loon <a@example.org>")
+    found = records(crawl("exp/mp")).values()
+    assert "@" not in str(found) and "Loon" in {row.get("supplier") for row in found}
+
+
 def test_a_report_or_a_page_that_is_cut_short_is_red(crawl, server, house):
     path = next(path for path in server.routes if "/hospitality/" in path)
     server.routes[path].body = re.sub(rb".*,43\.99\r\n", b"", server.routes[path].body)
@@ -146,6 +153,21 @@ def test_torontos_export_is_short_of_its_count_and_keeps_addresses_out(project, 
     )
     assert {row["donor_type"] for row in found if row["donor"] == "Progress Toronto"} == {"organization"}
     assert not POSTAL_CODE.search(str(found)) and "Example St" not in str(found)
+
+
+def test_a_gift_that_is_returned_later_is_still_one_gift(project, records):
+    head = "2022 Municipal Election\nContributor,Amount,Amount Returned,Candidate,Office\n"
+    file, found = project.folder / "gifts.csv", []
+    for returned in [("", ""), ("", "50"), ("50", "")]:
+        file.write_text(head + "".join(f"Pat,200,{amount},Sam,Mayor\n" for amount in returned))
+        found.append(records(project.crawl(source="don/to", file=file)))
+    assert found[0].keys() == found[1].keys() and found[1] == found[2]
+    assert Counter(row.get("returned") for row in found[1].values()) == {"50.00": 1, None: 1}
+
+
+def test_a_zip_of_which_only_the_readme_is_read_is_red(project):
+    file = zipped(project.folder / "all.zip", {"Readme.csv": "Field,Meaning\na,b", "Mayor.xls": ""})
+    assert (outcome := project.crawl(source="don/to", file=file)).is_failure and "only a readme" in said(outcome)
 
 
 def test_federal_contributions_keep_their_ids_when_reordered_and_saved_again(project, records):

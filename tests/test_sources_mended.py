@@ -220,3 +220,16 @@ def test_a_federal_communication_says_who_was_lobbied_and_about_what(project):
         (["Bees", "Energy"], ["Board", "Finance"], ["Al Roe, Board", "Zoé Côté, Minister, Finance"]),
         ([], [], []),
     ]
+
+
+def test_a_report_that_another_amends_is_marked_as_replaced(project):
+    header = "COMLOG_ID,PREV_COMLOG_ID_PRECEDNT,EN_CLIENT_ORG_CORP_NM_AN,POSTED_DATE_PUBLICATION"
+    file = zipped(project, Communication_Primary=[header, "7,null,A,", "8,7,A,", "9,9,A,"])
+    assert project.crawl(source="lob/fd", file=file).is_complete
+    assert project.sql("SELECT is_replaced FROM lobbying ORDER BY rid") == [(True,), (False,), (False,)]
+
+
+@pytest.mark.parametrize("source", ["lob/sk", "pro/qc"])
+def test_a_page_in_place_of_json_is_quoted(project, server, source):
+    server.routes["/*"] = "<p>Back soon</p>"
+    assert "is not JSON. It begins '<p>Back soon" in str(project.crawl(source=source, stand_in=server.url))

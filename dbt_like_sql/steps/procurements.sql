@@ -7,13 +7,13 @@ WITH entries AS (
         fields ->> 'title' AS title,
         coalesce(entry ->> 'buyer', fields ->> 'buyer') AS buyer,
         entry ->> 'supplier' AS supplier,
-        regexp_replace(strip_accents(lower(supplier)), '[^\pL\pN]+', '', 'g') AS supplier_key,
+        replace(name_key(supplier), ' ', '') AS supplier_key,
         coalesce(TRY_CAST(entry ->> 'awarded' AS DATE), rdate::DATE) AS date,
         coalesce(entry ->> 'status', fields ->> 'status') AS status,
         coalesce(fields ->> 'url', source_url) AS source_url,
         -- Awards with ids of their own are known to be separate.
         [coalesce(nullif(fields ->> 'competition', ''), rid), entry ->> 'id'] AS competition,
-        nullif(upper(entry ->> 'procurement_id'), '') AS procurement_id,
+        nullif(replace(upper(entry ->> 'procurement_id'), ' ', ''), '') AS procurement_id,
         entry ->> 'instrument' AS instrument,
         entry ->> 'period' AS period,
         -- The part of a rid before a slash is the office that gives out the ids.
@@ -30,7 +30,6 @@ named AS (
     SELECT
         *,
         CASE
-            WHEN procurement_id IS NULL AND instrument IS NULL THEN [rid, item::VARCHAR]
             WHEN procurement_id IS NULL THEN [office, NULL, coalesce(supplier_key, rid), date::VARCHAR]
             WHEN min(supplier_key) FILTER (instrument <> 'amendment') OVER same_id
                 <> max(supplier_key) FILTER (instrument <> 'amendment') OVER same_id
@@ -46,7 +45,8 @@ SELECT * REPLACE (
         WHEN kind = 'notice' THEN 'notice'
         WHEN not_summed IS NOT NULL THEN not_summed
         WHEN status ILIKE 'cancel%' OR lower(status) IN ('unsuccessful', 'withdrawn') THEN 'cancelled'
-        WHEN bool_or(instrument = 'standing offer') OVER same_contract
+        WHEN (procurement_id IS NOT NULL OR instrument IS NOT NULL)
+            AND bool_or(instrument = 'standing offer') OVER same_contract
             AND NOT bool_or(instrument = 'contract') OVER same_contract OR instrument = 'standing offer'
             THEN 'standing offer'
         WHEN (procurement_id IS NOT NULL OR bool_or(instrument = 'amendment') OVER same_contract) AND row_number() OVER (

@@ -1,6 +1,7 @@
 """The City's lists and summaries, whose headers differ by year and office."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ijf_crawl.protocol import Data, cents, ids, tables, values
@@ -36,9 +37,10 @@ class File(NamedTuple):
 
 def read(data: Data) -> File:
     file, columns = File([], [], []), [column for each in SPELLINGS.values() for column in each]
-    for table in tables.read(data, optional=columns, dates=[RECEIVED], totals=NOTES):
-        if "readme" in f"{table.member} {table.sheet}".lower():
-            continue
+    every = tables.read(data, optional=columns, dates=[RECEIVED], totals=NOTES)
+    if not (wanted := [table for table in every if "readme" not in f"{table.member} {table.sheet}".lower()]):
+        raise tables.UnexpectedTable("found only a readme. Workbooks are not read from a zip that has a CSV file too")
+    for table in wanted:
         found = {name: column for name, each in SPELLINGS.items() for column in each if column in table.header}
         is_summary = "stated_count" in found
         for name in SUMMARY if is_summary else LIST:
@@ -57,9 +59,16 @@ def read(data: Data) -> File:
         if is_summary:
             file.summary.extend(map(_stated, rows))
         else:
-            file.gifts.extend(gift | {"rid": rid} for rid, gift in ids.for_rows(map(_gift, rows)))
+            file.gifts.extend(_with_ids(map(_gift, rows)))
             file.exported.extend(int(n.replace(",", "")) for n in re.findall(r"(?im)^([\d,]+) records?\b", title))
     return file
+
+
+def _with_ids(gifts: Iterable[tables.Row]) -> Iterator[tables.Row]:
+    """A gift may be returned after it is published, and is still one gift, so `returned` is no part of its id."""
+    ordered = sorted(gifts, key=lambda gift: gift["returned"], reverse=True)
+    numbered = ids.for_rows(gift | {"returned": ""} for gift in ordered)
+    return (gift | {"rid": rid} for gift, (rid, _) in zip(ordered, numbered, strict=True))
 
 
 def _stated(row: tables.Row) -> tables.Row:

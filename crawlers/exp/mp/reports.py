@@ -1,5 +1,6 @@
 """One member's report of travel, hospitality or contracts for a quarter."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ START, END = "Travel start date", "Travel end date"
 TEXTS = {"supplier": "Supplier", "claim": "Claim", "location": "Location", "ends": END}
 PURPOSES = ("Description", "Purpose of Hospitality", "Purpose of Travel")
 LEG = {"date": "Dates", "traveller": "Traveller Type", "from": "Departure", "to": "Destination", "purpose": PURPOSES[2]}
+EMAIL = re.compile(r"[<(]?[\w.+-]+@[\w-]+(\.[\w-]+)+[>)]?")
 
 #: By URL: whose report it is, and the sum that the summary states.
 expected: dict[str, tuple[dict[str, str], str]] = {}
@@ -41,6 +43,7 @@ def lines(data: Data) -> Iterator[Data]:
         line = {name: row[column] for name, column in TEXTS.items()} | {
             "rid": f"{member['quarter']}/{member['category']}/{url.split('/')[-2]}/{key}",
             "date": row[day],
+            "supplier": EMAIL.sub("", row["Supplier"]).strip(),
             "amount_text": row["Total"],
             "purpose": "; ".join(sorted({each[column] for each in (row, *own) for column in PURPOSES} - {""})),
             "legs": [{name: leg[column] for name, column in LEG.items()} for leg in own],

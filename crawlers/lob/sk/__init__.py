@@ -10,7 +10,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from ijf_crawl.protocol import Data, Edge, Field, Parsed, Request, Scheduler, Settings, html, paging, values
+from ijf_crawl.protocol import Data, Edge, Field, Parsed, Request, Scheduler, Settings, html, paging, portal, values
 
 URL = "https://forms.sasklobbyistregistry.ca/api/registrationversion/"
 SEARCH = Path(__file__).with_name("search.json").read_text(encoding="utf-8")
@@ -35,11 +35,11 @@ def seed(scheduler: Scheduler) -> Edge | None:
 
 
 def total(data: Data) -> int:
-    return int(json.loads(data.data)["recordsTotal"])
+    return int(portal.reply(data)["recordsTotal"])
 
 
 def sections(data: Data) -> list[Data]:
-    reply = json.loads(data.data)
+    reply = portal.reply(data)
     return [Data("result", row) for row in reply["data"]] if data.label == "search" else [Data(data.label, reply)]
 
 

@@ -6,12 +6,11 @@ first crawl of a year reads that whole year. `buyer` is the part of the title be
 No list says which postings exist, so removals are not reported.
 """
 
-import json
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from ijf_crawl.protocol import Data, Edge, Field, Parsed, Request, Runtime, Scheduler, Settings, paging, values
+from ijf_crawl.protocol import Data, Edge, Field, Parsed, Request, Runtime, Scheduler, Settings, paging, portal, values
 
 URL = "https://purchasing.alberta.ca/api/opportunity/public"
 EARLIEST_DATE = date(2025, 1, 1)
@@ -65,14 +64,14 @@ def sections(data: Data) -> list[Data]:
 
 
 def parse(data: Data, p_rid: str, p_rdate: None) -> Parsed:
-    posting = json.loads(data.data)["opportunity"]
+    posting = portal.reply(data)["opportunity"]
     _, year, number = posting["referenceNumber"].split("-")[:3]
     highest_found[int(year)] = max(highest_found.get(int(year), 0), int(number))
     return posting["referenceNumber"], values.moment(posting["postDateTime"]), []
 
 
 def fields(data: Data) -> dict[str, Any]:
-    reply = json.loads(data.data)
+    reply = portal.reply(data)
     posting = reply["opportunity"]
     awards = [
         {

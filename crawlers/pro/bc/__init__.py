@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ijf_crawl.protocol import SKIP, Data, Edge, Parsed, Scheduler, Settings, ckan, ids, money, tables, values
+from ijf_crawl.protocol import SKIP, Data, Edge, Parsed, Scheduler, Settings, cents, ckan, ids, money, tables, values
 from ijf_crawl.protocol.context import warn
 
 URL = "https://catalogue.data.gov.bc.ca"
@@ -25,6 +25,7 @@ FIELDS |= money.FIELDS | {"not_summed": str}
 VENDOR, TOTAL, AWARDED = "Successful Vendor", "Award Total", "Date Awarded"
 COLUMNS = ["Title", "Issued by Organization", VENDOR, TOTAL, AWARDED]
 OPTIONAL = ["Opportunity ID", "Tender No", "Issued for Organization", "Procurement Method"]
+OTHER_DATE = re.compile("(issued|closing) date", re.IGNORECASE)
 LIKE_A_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d{2,4}(?!\d)|\d+ [a-z]+,? \d{4}|[a-z]+\.? \d+,? \d{4}", re.IGNORECASE)
 
 
@@ -40,11 +41,12 @@ def sections(data: Data) -> Iterator[Data]:
     rows = list(tables.rows(data, COLUMNS, optional=OPTIONAL, null="N/A", totals=tables.TOTALS))
     orders = {order for row in rows if (order := values.order_of(row[AWARDED]))}
     for row in rows:
+        row[TOTAL] = cents.text(row[TOTAL])
         with suppress(ValueError):  # `fields` keeps the text of a date that is unclear.
             row[AWARDED] = values.day(row[AWARDED], min(orders) if len(orders) == 1 else None).isoformat()
     if slipped := sum(map(_has_slipped, rows)):
         warn(f"{slipped:,} rows have cells in the wrong columns, so their suppliers and amounts were not read")
-    yield from (Data(data.label, row | {"rid": rid}) for rid, row in ids.for_rows(rows))
+    yield from (Data(data.label, row | {"rid": rid}) for rid, row in _with_ids(rows))
 
 
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
@@ -61,10 +63,17 @@ def fields(data: Data) -> dict[str, Any]:
         return {"kind": "award", "amount_text": row[TOTAL] or None, "date_text": row[AWARDED] or None}
     found = {"kind": "award", "title": row["Title"], "supplier": row[VENDOR], "method": row["Procurement Method"]}
     found["buyer"] = row["Issued for Organization"] or row["Issued by Organization"]
-    found["competition"] = row["Opportunity ID"] or row["Tender No"]
+    number = row["Opportunity ID"] or row["Tender No"]
+    found["competition"] = number if re.search("[1-9]", number) else ""  # Words such as "Direct award" tie no rows.
     found["not_summed"] = "" if row["rid"].endswith("-1") else "copy"
     found["date_text"] = "" if parse(data, None, None)[1] else row[AWARDED]
     return {name: cell or None for name, cell in found.items()} | money.fields(row[TOTAL])
+
+
+def _with_ids(rows: list[tables.Row]) -> Iterator[tuple[str, tables.Row]]:
+    """The other dates are left out, as a file that is saved again spells them another way."""
+    hashed = ({name: cell for name, cell in row.items() if not OTHER_DATE.fullmatch(name)} for row in rows)
+    return ((rid, row) for row, (rid, _) in zip(rows, ids.for_rows(hashed), strict=True))
 
 
 def _has_slipped(row: tables.Row) -> bool:

@@ -26,6 +26,7 @@ FIELDS = {"kind": str, "fiscal_year": Field(str, required=True), "year_ends": da
 FIELDS |= dict.fromkeys(["supplier", "person", *COLUMNS], str) | money.FIELDS
 YEAR = re.compile(r"(?<![\da-f])(20\d\d) ?[-–_/] ?(?:20)?(\d\d)(?![\da-f])")
 FRENCH = re.compile(r"(?<![a-z])(fr|fre|french|fran[cç]ais|paiements)(?![a-z])", re.IGNORECASE)
+ENGLISH = re.compile(r"(?<![a-z])(en|eng|english|anglais)(?![a-z])", re.IGNORECASE)
 NO_ONE = re.compile(r"accounts under|less:", re.IGNORECASE)
 
 
@@ -64,9 +65,11 @@ def _files(package: Data) -> list[Edge]:
     edges = []
     for file in ckan.resources(package, formats=["csv"]):
         names = f"{file.get('name')} {file['url'].rpartition('/')[2]}"
-        if FRENCH.search(file.get("language") or names):
+        language = str(file.get("language") or names)
+        if FRENCH.search(language) and not ENGLISH.search(language):
             continue
-        if year := YEAR.search(names):
+        # The day of an upload, as in 2025-09-24, is no fiscal year.
+        if year := next((each for each in YEAR.finditer(names) if int(each[2]) == int(each[1]) % 100 + 1), None):
             edges.append(ckan.download(file, f"{year[1]}-{year[2]}"))
         else:
             warn(f"the file {names!r} was not read, as it names no fiscal year such as 2024-25")

@@ -13,7 +13,7 @@ import re
 from datetime import date, timedelta
 from typing import Any
 
-from ijf_crawl.protocol import SKIP, Data, Edge, Field, Parsed, Request, Runtime, Scheduler, Settings, current
+from ijf_crawl.protocol import SKIP, Data, Edge, Field, Parsed, Request, Runtime, Scheduler, Settings, current, portal
 from ijf_crawl.protocol.paging import window
 from ijf_crawl.protocol.values import amount, day, maybe_day, moment
 
@@ -54,7 +54,7 @@ def sections(data: Data) -> list[Data]:
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
     if data.label == "release":
         return data.data["ocid"], moment(data.data["date"]), []
-    files = [file for file in json.loads(data.data)["result"]["resources"] if _days(file["name"])]
+    files = [file for file in portal.reply(data)["result"]["resources"] if _days(file["name"])]
     if not files:
         raise LookupError(f"looked for files named {FILE_NAME.pattern} in the catalogue, and found none")
     days_without_file = current().scheduler.unpublished_days
