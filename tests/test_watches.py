@@ -313,6 +313,14 @@ def test_a_renewed_url_goes_on_from_the_one_it_replaces(project, site, chat, mon
     assert not chat.news() and not chat.taken
 
 
+def test_a_list_of_awards_is_told_in_words(project, site, chat):
+    project.crawl()
+    watch(chat, words="bell")
+    put(site, "R9", awards=[{"amount": 5, "id": None, "supplier": "Bell"}, {"amount": 0, "supplier": "Loon"}])
+    project.crawl()
+    assert "awards: amount 5, supplier Bell; amount 0, supplier Loon\n" in chat.news()
+
+
 def test_an_event_too_long_for_a_message_is_shortened_and_not_split(project, site, chat):
     put(site, "R1", status="open", **{f"f{number}": "old " * 500 for number in range(15)})
     project.crawl()

@@ -24,6 +24,7 @@ _SHORTER = (_Detail(20, 8, 5, 250), _Detail(8, 5, 3, 200), _Detail(3, 3, 1, 160)
 #: As long as any digest's, to leave room for it.
 _TITLE = "x" * 100
 _URL_WIDTH = 2000
+_EMPTY: tuple[object, ...] = (None, "", [], {})
 _MEANING = {
     Change.ADDED: "added",
     Change.CHANGED: "changed",
@@ -127,10 +128,16 @@ def _differences(event: Event, detail: _Detail) -> Iterator[str]:
 
 def _fields(event: Event, most: int) -> Iterator[str]:
     for fields, text in event.versions[:1]:
-        filled = [(name, value) for name, value in fields.items() if value not in (None, "", [], {})]
+        filled = [(name, value) for name, value in fields.items() if value not in _EMPTY]
         for name, value in filled[:most]:
-            yield f"{one_line(name)}: {one_line('; '.join(map(str, value)) if isinstance(value, list) else value, 160)}"
+            yield f"{one_line(name)}: {one_line(_in_words(value), 160)}"
         if len(filled) > most:
             yield f"… and {counted(len(filled) - most, 'more field')}."
         if text and not filled:
             yield f"Text: {one_line(text, 300)}"
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_in_words(each)}" for name, each in value.items() if each not in _EMPTY)
+    return "; ".join(map(_in_words, value)) if isinstance(value, list) else str(value)
