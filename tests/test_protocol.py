@@ -425,6 +425,12 @@ def test_fields_that_cannot_be_stored_are_a_named_error(project, server, module)
     assert "TypeError in fields" in str(project.crawl())
 
 
+def test_a_page_in_place_of_json_is_quoted(project, server, module):
+    server.routes["/list"] = "\n<p>Back soon</p>"
+    module("import json\ndef sections(data): return json.loads(data.data)")
+    assert "not JSON: it begins '<p>Back soon</p>'" in str(project.crawl())
+
+
 def test_half_a_surrogate_pair_loses_no_record(project, server, module):
     server.routes["/list"] = ["a\ud800", "b"]
     module("def fields(data): return {'raw': data.data, 'huge': 10**30}")

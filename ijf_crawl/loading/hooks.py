@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import dataclasses
 import functools
+import json
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -149,7 +150,7 @@ class Hooks:
                 raise
             source = self._crawler.source
             kind = CrawlerFault(type(error).__name__, function, label, isinstance(error, UnexpectedTable))
-            raise CrawlerError(kind, redacted(f"{source}: {error}{raised_at(error, source)}")) from error
+            raise CrawlerError(kind, redacted(f"{source}: {_cause(error)}{raised_at(error, source)}")) from error
         finally:
             if token:
                 _offline.reset(token)
@@ -224,6 +225,13 @@ class Hooks:
         if naive <= DMIN or naive >= DMAX or (is_epoch and isinstance(value, datetime)):
             return None
         return moment.astimezone(self._zone).replace(tzinfo=None) if moment.tzinfo else naive
+
+
+def _cause(error: BaseException) -> str:
+    """Of a maintenance page, `json.loads` says only that it expected a value."""
+    if isinstance(error, json.JSONDecodeError) and not error.doc[: error.pos].strip():
+        return f"{error}. The text is not JSON: it begins {error.doc.strip()[:100]!r}"
+    return str(error)
 
 
 def _is_epoch(moment: datetime) -> bool:
