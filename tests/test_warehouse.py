@@ -99,6 +99,24 @@ def test_coverage_and_health(project, registry):
     assert project.sql("SELECT count(*) - 3 FROM coverage WHERE s = 'reg'") == [(gaps,)]
 
 
+@pytest.mark.parametrize("stores_once", [False, True])
+def test_every_relation_answers_when_the_file_is_attached_beside_tables_of_the_same_names(
+    project, registry, stores_once
+):
+    project.write(registry.module(conditional=stores_once))
+    project.crawl(build=True)
+    with duckdb.connect() as connection:
+        connection.execute(f"ATTACH '{project.data / 'warehouse.duckdb'}' AS theirs (READ_ONLY)")
+        names = connection.sql(
+            "SELECT table_name FROM information_schema.tables WHERE table_schema = 'main'"
+        ).fetchall()
+        for (name,) in names:
+            connection.execute(f"CREATE TABLE {name} AS SELECT 'mine' AS owner")
+        columns = {name: connection.sql(f"FROM theirs.{name}").columns for (name,) in names}
+        assert "amount_to_sum" in columns["contracts"] and ["owner"] not in columns.values()
+        assert connection.sql("SELECT count(*) FROM theirs.pages JOIN theirs.records USING (uid)").fetchall() == [(14,)]
+
+
 def test_builds_go_on_while_an_analyst_has_the_file_open_and_has_written(project, registry):
     project.crawl("2024-03-01", build=True)
     file = project.data / "warehouse.duckdb"

@@ -7,7 +7,7 @@ WITH entries AS (
         fields ->> 'title' AS title,
         coalesce(entry ->> 'buyer', fields ->> 'buyer') AS buyer,
         entry ->> 'supplier' AS supplier,
-        replace(name_key(supplier), ' ', '') AS supplier_key,
+        replace(main.name_key(supplier), ' ', '') AS supplier_key,
         coalesce(TRY_CAST(entry ->> 'awarded' AS DATE), rdate::DATE) AS date,
         coalesce(entry ->> 'status', fields ->> 'status') AS status,
         coalesce(fields ->> 'url', source_url) AS source_url,

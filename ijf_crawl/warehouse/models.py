@@ -200,8 +200,9 @@ def _read(name: str, file: Path, variables: dict[str, Any], steps: dict[str, str
     model = Model(name, file)
 
     def ref(other: str) -> str:
-        model.refs.add(steps.get(other, other))
-        return relation_of(steps.get(other, other))
+        model.refs.add(other := steps.get(other, other))
+        # Where the file is attached to another database, a view finds a bare name only in its own schema.
+        return relation_of(f"main.{other}" if model.is_step and "." not in other else other)
 
     def source(table: str) -> str:
         if table not in SOURCES:
