@@ -305,6 +305,23 @@ def test_days_that_link_to_one_another_are_verified(server, verifies):
     verifies(ids(2) + ids(3, "S"), seeds("get('/list?day=2024-03-05')"))
 
 
+@pytest.mark.parametrize("path", ["/list?year=202", "/list?ministry=m", "/list/2024-03-0"])
+def test_a_link_from_the_last_page_to_another_search_is_not_a_next_page(server, crawl, verifies, path):
+    replies = [page(ids(2), 2, link(f"{path}2")), page([], 0, link(f"{path}3")), page(ids(3, "S"), 3)]
+    server.routes["/list*"] = lambda hit: replies[int(hit.target[-1]) - 1]
+    verifies(ids(2) + ids(3, "S"), seeds(f"get('{path}1')"))
+
+
+def test_a_linked_search_that_gets_a_maintenance_answer_is_not_verified(server, crawl):
+    server.routes["/list"] = lambda hit: MAINTENANCE if hit.query else page(ids(2), 2, link("/list?year=2023"))
+    assert verdict(crawl()) == ASSUMED
+
+
+def test_a_short_query_that_links_to_others_says_how_to_join_them(server, crawl):
+    server.routes.update({"/list": page(ids(2), 3, link("/more", label="form")), "/more": page(["S1"], 3)})
+    assert "name each query" in crawl(max_relists=0).reason
+
+
 def test_a_form_that_leads_nowhere_is_not_verified(server, crawl):
     server.routes["/form"] = by("ministry", {"1": page([], None, link("/list")), "2": MAINTENANCE})
     server.routes["/list"] = page(ids(2), 2)
@@ -384,6 +401,48 @@ def test_pages_of_unexpected_length_are_all_read(project, server, crawl, lengths
     server.routes["/list"] = numbered([[next(rows) for _ in range(length)] for length in lengths], total)
     outcome = crawl(BY_NUMBER, f"PAGE_SIZE = {page_size}" if page_size else "")
     assert (verdict(outcome), project.rids(outcome)) == (VERIFIED if total else ASSUMED, ids(12))
+
+
+BY_OWN_ARITHMETIC = "def seed(s): return get(f'/list?page={s.indexer.max_idx // PAGE_SIZE + 1}')"
+BESIDE_A_FORM = "def seed(s): return [get('/form', 'form', listing=False), get(f'/list?page={s.page_number}')]"
+FROM_A_FORM = """
+def seed(s): return get("/form", "form", listing=False)
+listed = sections
+def sections(data):
+    search = {"path": f"/list?page={current().scheduler.page_number}", "listing": True}
+    return [Data("link", search)] if data.label == "form" else listed(data)
+"""
+
+
+@pytest.mark.parametrize("page_size", [10, 2])
+@pytest.mark.parametrize("code", [BY_OWN_ARITHMETIC, BESIDE_A_FORM, FROM_A_FORM], ids=["own", "beside", "from"])
+def test_every_page_is_read_however_the_crawler_comes_by_its_number(project, server, crawl, code, page_size):
+    server.routes.update({"/form": {}, "/list": numbered(in_pages(ids(12), 5))})
+    outcome = crawl(code, f"PAGE_SIZE = {page_size}")
+    assert (verdict(outcome), project.rids(outcome), outcome.problems) == (ASSUMED, ids(12), [])
+
+
+def test_queries_that_share_the_page_number_are_read_to_their_ends(server, verifies):
+    routes = {name: numbered(in_pages(ids(count, name), 3), count) for name, count in (("A", 10), ("B", 4))}
+    server.routes["/list"] = lambda hit: routes[hit.query["of"]](hit)
+    code = "def seed(s): return [get(f'/list?of={name}&page={s.page_number}', query=name) for name in 'AB']"
+    verifies(ids(10, "A") + ids(4, "B"), code, "PAGE_SIZE = 3")
+
+
+@pytest.mark.parametrize("count", [0, 3])
+def test_a_directory_of_searches_is_paged_through_whatever_they_hold(project, server, crawl, count):
+    found = {"A": ids(count, "A"), "B": ids(count, "B"), "C": ["C1"]}
+    entries = [link(f"/search?of={name}", query=name) for name in found]
+    server.routes["/list"] = numbered([page([], None, *each) for each in in_pages(entries, 2)])
+    server.routes["/search"] = by("of", {name: page(rows, len(rows)) for name, rows in found.items()})
+    assert project.rids(crawl(BY_NUMBER, "PAGE_SIZE = 2")) == [*found["A"], *found["B"], "C1"]
+
+
+@pytest.mark.parametrize(("offset", "heading"), [("(s.page_number - 1) * 10", []), ("paging.offset(s)", [HEADINGS])])
+def test_an_offset_that_passes_over_rows_is_red(server, crawl, offset, heading):
+    server.routes["/list"] = lambda hit: page([*heading, *ids(12)[int(hit.query["offset"]) :][:5]])
+    outcome = crawl(f"def seed(s): return get(f'/list?offset={{{offset}}}')", "PAGE_SIZE = 10")
+    assert outcome.status == "incomplete" and "rows were passed over" in outcome.reason
 
 
 @pytest.mark.parametrize("count", [10, 4], ids=["full", "short"])
@@ -484,6 +543,22 @@ def test_endless_pages_that_each_say_no_results_differently_end(server, crawl, t
     endless_pages = [[f"left out: no results on page {number}"] for number in range(2, 200)]
     server.routes["/list"] = numbered([ids(2), *endless_pages], total)
     assert crawl(BY_NUMBER, max_barren=5).records == 2
+
+
+@pytest.mark.parametrize(("total", "status"), [(7, "complete"), (None, "incomplete")])
+def test_a_pager_whose_links_carry_a_new_token_each_time_ends(server, crawl, total, status):
+    def listing(hit):
+        pager = [link(f"/list?start={start}&sid={hit.at}") for start in (0, 3, 6)]
+        return page(ids(7)[int(hit.query.get("start", 0)) :][:3], total, *pager)
+
+    server.routes["/list"] = listing
+    outcome = crawl(max_barren=6, concurrency=1)
+    assert (outcome.status, outcome.records) == (status, 7)
+
+
+def test_a_seed_that_ends_with_an_empty_list_is_told_to_return_none(server, crawl):
+    server.routes["/list"] = page(ids(2), 2)
+    assert "return None" in crawl("def seed(s): return [] if s.seeds else [get('/list')]").reason
 
 
 def test_many_unmarked_pages_that_only_lead_to_records_are_all_read(project, server, crawl):

@@ -4,7 +4,7 @@ A crawl is **complete** when
   - its listings ended by themselves, and every request was answered,
   - no listing failed, and failed and gone pages are within their tolerated shares,
   - each total that the site stated held still and was reached,
-  - each listing without a total held still, and
+  - each listing without a total held still and was read with no gap, and
   - it is no **wave**: it would not make many known records missing at once, unless their removal is accepted.
 
 A complete crawl is **verified** when every query that it asked stated a total, and distinct records, with the rows
@@ -155,6 +155,9 @@ def _unreliable_listing(
     for count in unproven:
         if (page := count.duplicate_page) and page.is_repeat and not _reaches_total(count, policy):
             return Verdict(Status.INCOMPLETE, f"the crawler is not paging: {page.url} gave a full page twice")
+        if (page := count.page_after_gap) and not _reaches_total(count, policy):
+            gap = f"rows were passed over: the offset of {page.url} lies beyond the end of the page before it"
+            return Verdict(Status.INCOMPLETE, f"{gap} (check PAGE_SIZE, and give one section for each row, no more)")
         if count.has_gone_page_before_full:
             return Verdict(Status.INCOMPLETE, f"a page in the middle of {one_line(count.name)} is gone")
     if shortfall:
@@ -286,8 +289,19 @@ def _shortfalls(counts: list[Count], plan: Plan, policy: Policy) -> Iterator[str
             yield f"{moved} (if these are separate queries, {_NAME_THEM})"
             continue
         seen = len(count.records) + count.dropped + count.unclear
-        advice = f" in {total:,} rows (if the total counts rows, and ids repeat, set Settings(total_counts_rows=True))"
-        yield f"the site lists {counted(total, 'result')}{where}, {seen:,} were seen{advice * (count.rows == total)}"
+        yield f"the site lists {counted(total, 'result')}{where}, {seen:,} were seen{_advice(count)}"
+
+
+def _advice(count: Count) -> str:
+    if count.totals == [count.rows]:
+        return (
+            f" in {count.rows:,} rows (if the total counts rows, and ids repeat, set Settings(total_counts_rows=True))"
+        )
+    if count.leads_to_other_queries:
+        return (
+            f" (if the listings that it links to are its pages, {_NAME_THEM}; if they hold its results, give no total)"
+        )
+    return ""
 
 
 def _warnings(counts: list[Count]) -> Iterator[Problem]:
@@ -327,7 +341,7 @@ def _counts_of_pass(evidence: Evidence, policy: Policy) -> Iterator[Count]:
     ids_repeat = policy.settings.total_counts_rows
     groups: defaultdict[str, list[ListingRead]] = defaultdict(list)
     for listing in evidence.listings:
-        groups[listing.query.guess or listing.query.name].append(listing)
+        groups[listing.query.family].append(listing)
     for guess, listings in groups.items():
         queries: defaultdict[str, list[ListingRead]] = defaultdict(list)
         for listing in listings:

@@ -33,9 +33,12 @@ class Count:
     pages: int = 0
     #: The query has nothing of its own and leads to narrower ones, as a range over the site's cap does.
     was_split: bool = False
+    leads_to_other_queries: bool = False
     pages_overlap: bool = False
     has_empty_page_before_full: bool = False
     has_gone_page_before_full: bool = False
+    #: A page with new records whose offset lay beyond the end of the page before it.
+    page_after_gap: ListingRead | None = None
     #: The last listing that was full, and the same as an earlier page.
     duplicate_page: ListingRead | None = None
     is_from_several_passes: bool = False
@@ -122,6 +125,7 @@ class Evidence:
                 count.pages_overlap |= not count.records.isdisjoint(records)
                 count.has_empty_page_before_full |= had_empty_page and len(rows) > 1
                 count.has_gone_page_before_full |= had_gone_page and len(rows) > 1
+                count.page_after_gap = count.page_after_gap or (listing if listing.leaves_gap else None)
             count.records.add_all(records)
             count.rows += len(rows)
             saved.add_all(results.saved if led_to else records)
@@ -132,6 +136,7 @@ class Evidence:
         count.saved, count.unclear, count.pages = len(count.records if ids_repeat else saved), len(unclear), len(pages)
         is_empty = not (count.totals or count.records or count.dropped or count.unclear)
         count.was_split = is_empty and all(listing.leads_to_other_queries for listing in listings)
+        count.leads_to_other_queries = any(listing.leads_to_other_queries for listing in listings)
         return count
 
     def _records_of_skipped_rows(self, listings: list[ListingRead]) -> dict[int, int]:

@@ -35,6 +35,11 @@ class QueryId(NamedTuple):
     #: Queries that share this might be one. None for a query that the crawler declared.
     guess: str | None = None
 
+    @property
+    def family(self) -> str:
+        """Names the queries that might be one."""
+        return self.guess or self.name
+
 
 class Task(NamedTuple):
     """An edge that the engine has accepted, with its place in the tree."""
@@ -61,6 +66,8 @@ class Task(NamedTuple):
     is_unmarked_listing: bool = False
     #: The engine asks for this page only to learn whether the short page before it was the last.
     is_tentative: bool = False
+    #: Its offset lies beyond the end of the page before it.
+    leaves_gap: bool = False
 
     @property
     def gives_results(self) -> bool:
@@ -136,6 +143,8 @@ class ListingRead(NamedTuple):
     #: It has as many results as the crawler's PAGE_SIZE, or more.
     is_full: bool = False
     leads_to_other_queries: bool = False
+    #: It was asked for from an offset beyond the end of the page before it.
+    leaves_gap: bool = False
     #: It answered 404 or 410, which was taken for the end of the pages.
     is_gone: bool = False
 

@@ -1,22 +1,36 @@
 """Which listing comes next, which query it belongs to, and when the listings have ended.
 
-This is the only writer of the crawler's `Scheduler`.
+With `page_numbers.py`, this is the only writer of the crawler's `Scheduler`.
 """
 
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from ijf_crawl.engine.evidence import Evidence
 from ijf_crawl.engine.hashes import Hashes
 from ijf_crawl.engine.model import NO_RECORD, Halt, Halted, ListingRead, QueryId, ResultKind, Results, Task
+from ijf_crawl.engine.page_numbers import PageNumbers
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.queries import Search, path_of
 from ijf_crawl.engine.reader import Reading
+from ijf_crawl.fetch.call import Call
 from ijf_crawl.loading.hooks import Hooks
 from ijf_crawl.protocol import Edge, Settings
 from ijf_crawl.store.fetch import Role
 
 _KEPT = (ResultKind.SAVED, ResultKind.SKIPPED)
 _ROWS = (*_KEPT, ResultKind.DROPPED)
+
+
+class _Position(NamedTuple):
+    max_idx: int
+    page: int
+    page_size: int
+
+    def spellings(self) -> list[int]:
+        """The numbers by which a request may say it."""
+        offset = (self.page - 1) * self.page_size
+        return [self.max_idx, self.max_idx + 1, self.page, self.page - 1, offset, offset + 1]
 
 
 class Pagination:
@@ -30,13 +44,19 @@ class Pagination:
         self._others: defaultdict[QueryId, dict[int, ResultKind]] = defaultdict(dict)
         self._results_by_scope: defaultdict[object, Hashes] = defaultdict(Hashes)
         self._rows: Counter[QueryId] = Counter()
-        self._guesses: set[str | None] = set()
+        self._totals_of_family: defaultdict[str, set[int]] = defaultdict(set)
+        self._first_pages: dict[QueryId, Call] = {}
+        #: How often each page has come again, with links, since the last new result.
+        self._repeats: Counter[int] = Counter()
         self._totals: dict[QueryId, int] = {}
         self._seeds: list[Task] = []
-        self._positions: list[int] = []
+        self._last_position = _Position(0, 1, 0)
         self._barren_steps: set[object] = set()
-        self._barren_unmarked_listings = 0
-        self._is_by_page = self._has_new_results = self._may_have_more_pages = self._has_short_pages = False
+        self._barren_unmarked_listings = self._rows_of_last_seed = 0
+        self._numbers = PageNumbers(self._indexer)
+        #: The index and the page correction as they were before the engine moved them past a short page.
+        self._before_move = (0, 0)
+        self._is_by_index = self._has_new_results = self._has_tentative_failed = False
 
     async def next_seeds(self) -> list[Task] | None:
         """Calls `seed`. None once the listings have ended."""
@@ -45,13 +65,7 @@ class Pagination:
             scheduler.barren = 0 if self._has_new_results else scheduler.barren + 1
         if self.has_stalled(scheduler.barren) or self._is_past_last_index():
             return None
-        seeds = await self._call_seed()
-        if seeds and _requests(seeds) == previous and self._is_by_page and self._may_have_more_pages:
-            # A short page leaves the page number as it is, and short of a total only the next shows it was the last.
-            self._indexer.page_correction += 1
-            seeds = await self._call_seed()
-            if seeds and _requests(seeds) != previous:
-                seeds = [seed._replace(is_tentative=not self._has_short_pages) for seed in seeds]
+        seeds = await self._seeds_of_next_page()
         if seeds is None:
             return None
         # The same requests again, or round the same cycle. One form may prime two different phases.
@@ -59,13 +73,16 @@ class Pagination:
         if seeds and scheduler.barren and (step[0] == step[1] or step in self._barren_steps):
             return None
         self._barren_steps = self._barren_steps | {step} if scheduler.barren else {step}
-        self._has_new_results = self._may_have_more_pages = False
+        self._has_new_results = self._has_tentative_failed = False
         self._seeds = self._with_queries(seeds)
+        self._numbers.begin_iteration(self._seeds)
         return self._seeds
 
     def has_stalled(self, iterations: int) -> bool:
         if has_stalled := iterations >= self._settings.max_barren:
             reason = f"{iterations} iterations in a row brought nothing new; see max_barren"
+            if not self._seeds:
+                reason += ", and return None from `seed` to end, as an empty list does not"
             self._evidence.record(Halted(Halt.NOTHING_NEW, reason))
         return has_stalled
 
@@ -91,43 +108,44 @@ class Pagination:
 
     def is_past_the_end(self, task: Task) -> bool:
         """Whether a 404 to this listing may only mean that the page before it was the last."""
-        is_known = task.query in self._saved or (task.query.guess and task.query.guess in self._guesses)
+        is_known = task.query in self._saved or task.query.guess in self._totals_of_family
         is_later_page = is_known and not Search.of(task.call).asks_for_the_start
-        return task.lineage is None and task.role is Role.LISTING and bool(self._settings.expect_404 or is_later_page)
+        is_unpromised = task.lineage is None or task.is_tentative
+        return is_unpromised and task.role is Role.LISTING and (self._settings.expect_404 or is_later_page)
 
     def pass_over(self, task: Task) -> None:
         """Moves the index for a seed that gave nothing."""
         if task.role is Role.PROBE:
             self._indexer.advance(1)
         elif task.is_tentative:
-            self._indexer.page_correction -= 1
+            self._has_tentative_failed = True
 
     def after_reading(self, task: Task, url: str, reading: Reading) -> list[Task]:
         """Counts the results of a response, and gives those of the listings that it links to that are to be fetched."""
-        links = self._with_queries_of_links(task, reading.listings) if reading.listings else []
         if not (task.gives_results or task.is_unmarked_listing):
+            links = [link._replace(query=_own_query(link), is_tentative=task.is_tentative) for link in reading.listings]
+            self._numbers.expect(links if task.role is Role.PRIME else [])
             return links
         results = reading.results
         new = self._add_results(task.query, results)
         had_reached_total = self._has_reached_total(task.query)
+        is_repeat = False
         if task.is_unmarked_listing:
             self._watch_unmarked_listing(new, reading.has_edges)
+            links = [link._replace(query=_own_query(link)) for link in reading.listings]
         else:
             self._rows[task.query] += sum(new[kind] for kind in _KEPT)
-            self._advance(task, results, reading.total)
-            is_page = task.role is Role.LISTING and not task.call.stream
-            # A repeated request is a sign of trouble only by a size that the crawler declares.
-            size = self._declared_size if task.occurrence else self._indexer.page_size
-            kinds = results.kinds()
-            is_full = is_page and sum(kinds[kind] for kind in _ROWS) >= (size or float("inf"))
-            leads_on = any(link.gives_results and link.query != task.query for link in links)
-            facts = (url, is_page, task.occurrence > 0, is_full, leads_on)
-            self._evidence.record(ListingRead(task.query, reading.total, results, *facts))
+            self._note_total(task.query, reading.total)
+            links = self._with_queries_of_links(task, reading.listings) if reading.listings else []
+            is_repeat = not self._advance(task, results, links)
+            self._record_listing(task, url, reading, links)
         # Past its total, links that carry a token would make old rows look new for ever.
         is_barren = ResultKind.SAVED not in new and (had_reached_total or not any(kind in _ROWS for kind in new))
         if is_barren:
             links = [link for link in links if link.call.key != task.call.key]
             links = [link for link in links if not (had_reached_total and link.query == task.query)]
+        if is_repeat and links:
+            links = self._links_of_repeated_page(task, reading, links)
         barren = task.barren_listings + 1 if is_barren else 0
         if self._evidence.is_going_round or (links and self.has_stalled(barren)) or self._is_past_last_index():
             links = [link for link in links if link.role is Role.PRIME]
@@ -135,8 +153,33 @@ class Pagination:
 
     @property
     def expected_records(self) -> int | None:
-        totals = {query.guess or query.name: total for query, total in self._totals.items()}
+        totals = {query.family: total for query, total in self._totals.items()}
         return sum(totals.values()) if totals and self._plan.is_whole_window else None
+
+    def _record_listing(self, task: Task, url: str, reading: Reading, links: list[Task]) -> None:
+        is_page = task.role is Role.LISTING and not task.call.stream
+        # A repeated request is a sign of trouble only by a size that the crawler declares.
+        size = self._declared_size if task.occurrence else self._indexer.page_size
+        kinds = reading.results.kinds()
+        is_full = is_page and sum(kinds[kind] for kind in _ROWS) >= (size or float("inf"))
+        leads_on = any(link.gives_results and link.query != task.query for link in links)
+        facts = (url, is_page, task.occurrence > 0, is_full, leads_on, task.leaves_gap)
+        self._evidence.record(ListingRead(task.query, reading.total, reading.results, *facts))
+        if task.lineage is None:
+            self._rows_of_last_seed = len(reading.results) - kinds[ResultKind.NOT_A_RESULT]
+
+    def _links_of_repeated_page(self, task: Task, reading: Reading, links: list[Task]) -> list[Task]:
+        """Ends a pager that has several links on each page, and no last page or a new token each time."""
+        family, total = task.query.family, reading.total
+        is_all_seen = total and self._totals_of_family[family] == {total} and len(self._scope(task)) >= total
+        has_rows = any(kind in _KEPT for kind in reading.results.kinds())
+        if is_all_seen and not self._has_reached_total(task.query):
+            # Its own query goes on while it has rows, as it may be a second search that overlaps the first.
+            return [link for link in links if link.query.family != family or (has_rows and link.query == task.query)]
+        if has_rows or total or self._rows[task.query]:
+            self._repeats[page := reading.results.content()] += 1
+            self.has_stalled(self._repeats[page])
+        return links
 
     def _add_results(self, query: QueryId, results: Results) -> Counter[ResultKind]:
         """Counts the results that are new to the query, and gives each result the kind that it first had there."""
@@ -161,26 +204,31 @@ class Pagination:
     def _has_reached_total(self, query: QueryId) -> bool:
         return query in self._totals and self._rows[query] >= self._totals[query]
 
-    def _advance(self, task: Task, results: Results, total: int | None) -> None:
-        indexer, scope = self._indexer, self._scope(task)
-        self._guesses.add(task.query.guess)
+    def _note_total(self, query: QueryId, total: int | None) -> None:
+        totals = self._totals_of_family[query.family]
         if total is not None:
-            self.scheduler.total = self._totals[task.query] = total
+            self.scheduler.total = self._totals[query] = total
+            totals.add(total)
+
+    def _advance(self, task: Task, results: Results, links: list[Task]) -> bool:
+        """Moves the index if the response has a new result, and says whether it has."""
+        indexer, scope = self._indexer, self._scope(task)
         new = [kind for key, kind in results.others if key not in scope]
         if scope.add_all(results.saved):
             new.append(ResultKind.SAVED)
         if new:
             scope.add_all([key for key, _ in results.others])
             self._has_new_results = True
+            self._repeats.clear()
             indexer.page_size = indexer.page_size or len(results)
-            next_page = indexer.page_number + 1
             indexer.advance(len(results))
-            if self._is_by_page and len(self._seeds) == 1 and task.lineage is None and task.role is Role.LISTING:
-                # A page that is longer than PAGE_SIZE must not carry the number past the next page.
-                indexer.page_correction -= max(indexer.page_number - next_page, 0)
-                has_new_rows = any(kind in _ROWS for kind in new)
-                self._may_have_more_pages = has_new_rows and not self._has_reached_total(task.query)
-                self._has_short_pages |= task.is_tentative and self._may_have_more_pages
+        has_new_rows = any(kind in _ROWS for kind in new) and not self._has_reached_total(task.query)
+        # The rows of a directory are links to other queries.
+        entries = [link for link in links if link.query != task.query and link.call.key not in self._occurrences]
+        if entries and indexer.asked_by_page:
+            indexer.page_size = indexer.page_size or len(entries)
+        self._numbers.note_page(task, may_have_more=has_new_rows or bool(entries))
+        return bool(new)
 
     def _scope(self, task: Task) -> Hashes:
         """An award may repeat a tender's rid, so a result is new for each label, path and declared query."""
@@ -190,6 +238,48 @@ class Pagination:
     def _is_past_last_index(self) -> bool:
         return 0 < (self._plan.last or 0) <= self._indexer.max_idx
 
+    async def _seeds_of_next_page(self) -> list[Task] | None:
+        """Calls `seed`, and again if it asked for a short page once more, or passed over a page."""
+        indexer, numbers, previous = self._indexer, self._numbers, _requests(self._seeds)
+        if self._has_tentative_failed and not self._has_new_results:
+            indexer.max_idx, indexer.page_correction = self._before_move
+        if was_by_page := indexer.asked_by_page:
+            numbers.hold_back()
+        if not (seeds := await self._call_seed()):
+            return seeds
+        # Short of a total, only the next page shows that a short one was the last.
+        is_stuck = numbers.is_stuck and _requests(seeds) == previous
+        self._before_move = indexer.max_idx, indexer.page_correction
+        if indexer.asked_by_page or was_by_page:
+            if not is_stuck:
+                return seeds
+            indexer.page_correction += 1
+            moved = await self._call_seed()
+        elif self._may_derive_page_from_index and (is_stuck or self._skips(seeds)):
+            numbers.move_index_to_next_page()
+            if not (moved := await self._call_seed()) or _requests(moved) == _requests(seeds):
+                indexer.max_idx, indexer.page_correction = self._before_move
+                return seeds
+        else:
+            return seeds
+        if not (moved and is_stuck) or numbers.has_short_pages:
+            return moved
+        # A form is the same for each page, and hands the mark on to the listing that it leads to.
+        are_forms = all(seed.role is Role.PRIME for seed in moved)
+        return [seed._replace(is_tentative=are_forms or seed.call.key not in previous) for seed in moved]
+
+    @property
+    def _may_derive_page_from_index(self) -> bool:
+        """In a range of indexes, the index must stay true to the results."""
+        return self._is_by_index and (self._declared_size or 0) > 1 and not self._plan.first
+
+    def _skips(self, seeds: list[Task]) -> bool:
+        """Whether the one seed carries a page number that has run ahead."""
+        if not (self._numbers.pages_passed_over and len(seeds) == len(self._seeds) == 1):
+            return False
+        step = self._step(seeds[0], self._position())
+        return step == self._numbers.current - self._last_position.page
+
     async def _call_seed(self) -> list[Task] | None:
         indexer, scheduler = self._indexer, self.scheduler
         indexer.asked_by_page = indexer.asked_by_index = False
@@ -197,8 +287,8 @@ class Pagination:
             edges = None if scheduler.seeds else [self._hooks.import_edge(self._plan.file_name)]
         else:
             edges = await self._hooks.seed(scheduler)
-        self._is_by_page, self._is_by_index = indexer.asked_by_page, indexer.asked_by_index
-        if self._is_by_page and not (any(self._saved.values()) or any(self._others.values())):
+        self._is_by_index = indexer.asked_by_index
+        if indexer.asked_by_page and not (any(self._saved.values()) or any(self._others.values())):
             # Round down to the start of the page, or to 0 while its size is unknown.
             indexer.max_idx -= indexer.max_idx % indexer.page_size if indexer.page_size else indexer.max_idx
         scheduler.seeds += 1
@@ -206,30 +296,42 @@ class Pagination:
 
     def _with_queries(self, seeds: list[Task]) -> list[Task]:
         """A seed belongs to the query of the last one if all that changed in it is the index that `seed` read."""
-        index, page, size = self._indexer.max_idx, self._indexer.page_number, self._indexer.page_size or 0
-        positions = [index, index + 1, page, page - 1, (page - 1) * size]
-        steps, self._positions = set(zip(self._positions, positions, strict=False)), positions
-        if (self._is_by_page or self._is_by_index) and len(seeds) == len(self._seeds) == 1:
+        position, queried = self._position(), [seed._replace(query=_own_query(seed)) for seed in seeds]
+        if (self._indexer.asked_by_page or self._is_by_index) and len(seeds) == len(self._seeds) == 1:
             seed, last = seeds[0], self._seeds[0]
-            is_next = seed.call.key == last.call.key or Search.of(seed.call).follows(Search.of(last.call), steps)
-            if is_next and seed.role is last.role is Role.LISTING and seed.edge.query == last.edge.query:
-                return [seed._replace(query=last.query)]
-        return [seed._replace(query=_own_query(seed)) for seed in seeds]
+            step = 0 if seed.call.key == last.call.key else self._step(seed, position)
+            if step is not None and seed.role is last.role is Role.LISTING and seed.edge.query == last.edge.query:
+                is_offset = step > position.page - self._last_position.page
+                leaves_gap = is_offset and self._numbers.has_read_one_page and step > self._rows_of_last_seed > 0
+                queried = [seed._replace(query=last.query, leaves_gap=leaves_gap)]
+        self._last_position = position
+        return queried
+
+    def _position(self) -> _Position:
+        return _Position(self._indexer.max_idx, self._numbers.current, self._indexer.page_size or 0)
+
+    def _step(self, seed: Task, position: _Position) -> int | None:
+        steps = set(zip(self._last_position.spellings(), position.spellings(), strict=True))
+        return Search.of(seed.call).step_from(Search.of(self._seeds[0].call), steps)
 
     def _with_queries_of_links(self, task: Task, links: list[Task]) -> list[Task]:
-        """An unnamed link of the listing's own label is its next page, unless such links branch or change a date."""
+        """An unnamed link of the listing's own label is its next page, unless such links branch or search anew."""
         links = [link._replace(query=_own_query(link)) for link in links]
         unnamed = {link.call.key: link for link in links if link.edge.label == task.edge.label and not link.edge.query}
-        if not task.gives_results:
-            return links
         unread = [link for key, link in unnamed.items() if key not in self._occurrences]
-        leads_to_other_days = any(Search.of(link.call).changes_a_date_of(Search.of(task.call)) for link in unread)
-        if len({link.query for link in unread}) <= 1 and not leads_to_other_days:
+        if len({link.query for link in unread}) <= 1 and not any(self._searches_anew(task, link) for link in unread):
             return [link._replace(query=task.query) if link.call.key in unnamed else link for link in links]
-        guess = task.query.guess or task.query.name
+        guess = task.query.family
         return [
             link._replace(query=QueryId(link.query.name, guess)) if link.call.key in unnamed else link for link in links
         ]
+
+    def _searches_anew(self, task: Task, link: Task) -> bool:
+        """A link to another date does, and so does one from the last page to another year, ministry or the like."""
+        page, linked = Search.of(task.call), Search.of(link.call)
+        first = Search.of(self._first_pages.setdefault(task.query, task.call))
+        is_last_page = self._has_reached_total(task.query)
+        return linked.changes_a_date_of(page) or (is_last_page and linked.changes_a_criterion_of(page, first))
 
 
 def _own_query(task: Task) -> QueryId:

@@ -19,6 +19,7 @@ _PAGING_WORD = re.compile(
 _PAGING_TEXT = re.compile(r"^__|cursor|token|after|next|scroll|marker|csrf|viewstate|nonce|page", re.I)
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+")
 _DATE = re.compile(r"(19|20)\d\d([01]\d[0-3]\d$|[-/]\d\d?[-/]\d\d?$)")
+_YEAR = re.compile(r"(19|20)\d\d($|[-/])")
 _DATE_IN_PATH = re.compile(r"(?:19|20)\d\d(?:[-/_]?[01]\d(?:[-/_]?[0-3]\d)?)?(?!\d)")
 _NUMBER_IN_PATH = re.compile(r"(?:[-_/]?(page|pg|offset))?[-_/]?(\d+)|/(?:index\.\w+)?$", re.IGNORECASE)
 
@@ -49,17 +50,26 @@ class Search(NamedTuple):
     def asks_for_the_start(self) -> bool:
         return any(value == "0" and _is_position(name, value) for name, value in self.parameters)
 
-    def follows(self, previous: "Search", steps: set[tuple[int, int]]) -> bool:
-        """Whether the two differ in one number alone, which took one of `steps`, or was left out before."""
+    def step_from(self, previous: "Search", steps: set[tuple[int, int]]) -> int | None:
+        """If the two differ in one number alone, which took one of `steps` or was left out before: by how much."""
         added, removed = self.parameters - previous.parameters, previous.parameters - self.parameters
         if self.path != previous.path or len(added) != 1:
-            return False
+            return None
         ((name, value),) = added
-        return any(value == str(new) and removed <= {(name, str(old))} for old, new in steps if old != new)
+        taken = (new - old for old, new in steps if value == str(new) and removed <= {(name, str(old))})
+        return min(filter(None, taken), default=None)
 
     def changes_a_date_of(self, previous: "Search") -> bool:
         dates = {name for name, value in previous.parameters if _is_date(name, value)}
         return any(name in dates for name, _ in self.parameters - previous.parameters)
+
+    def changes_a_criterion_of(self, previous: "Search", first: "Search") -> bool:
+        """Whether it differs from `previous` in a year, or in something that had held still since the `first` page."""
+        held = {name for name, _ in first.parameters & previous.parameters}
+        changed = (pair for pair in self.parameters - previous.parameters if not _may_be_paging(*pair))
+        has_left_path = previous.path == first.path and not self.path.startswith(first.path)
+        has_other_date = self.dates_in_path != previous.dates_in_path
+        return has_left_path or has_other_date or any(name in held or _YEAR.match(value) for name, value in changed)
 
     def _text(self, criteria: list[tuple[str, str]]) -> str:
         return redacted(self.path + "?" * bool(criteria) + "&".join(sorted(map("=".join, criteria))))
