@@ -136,6 +136,14 @@ def test_whatever_lies_past_the_last_page_the_site_is_verified(server, verifies,
     verifies(ids(6), BY_NUMBER, "PAGE_SIZE = 3")
 
 
+@pytest.mark.parametrize("reply", [Reply("Out of range", 400), "<p>No such page</p>"], ids=["400", "not a listing"])
+@pytest.mark.parametrize(("total", "expected"), [(6, VERIFIED), (7, ("failed", None))])
+def test_a_failure_past_the_total_is_only_a_warning(server, crawl, reply, total, expected):
+    server.routes["/list"] = numbered(in_pages(ids(6), 3), total, reply)
+    outcome = crawl(BY_NUMBER)
+    assert (verdict(outcome), outcome.records, outcome.warnings) == (expected, 6, total == 6)
+
+
 @pytest.mark.parametrize("path", ["/list?offset=", "/list?start=", "/list?x=", "/list/"])
 def test_offsets_are_verified_whatever_their_name(server, verifies, path):
     server.routes["/list*"] = lambda hit: page(ids(7)[int(hit.target.removeprefix(path)) :][:3], 7)
@@ -247,6 +255,18 @@ def test_a_404_that_is_only_guessed_to_be_past_the_end_is_not_verified(server, c
     server.routes["/list"] = by(parameter, {"1": page(ids(2), 2), "0": Reply("", 404)})
     outcome = crawl(seeds(f"get('/list?{parameter}=1')", f"get('/list?{parameter}=0')"))
     assert (outcome.completeness == "verified", outcome.proves_absence) == (False, False)
+
+
+def test_a_snapshot_whose_second_file_is_gone_proves_no_absence(project, server):
+    server.routes["/part1.json"] = page(ids(2))
+    project.write(CRAWLER.format(url=server.url) + seeds("get('/part1.json')", "get('/part2.json')"))
+    outcome = project.crawl(snapshot=True)
+    assert not outcome.proves_absence and "/part2.json" in str(outcome)
+
+
+def test_unnamed_pages_that_state_one_total_are_told_to_name_their_query(server, crawl):
+    server.routes["/list"] = by("key", {"a": page(ids(2), 3), "b": page(["S1"], 3)})
+    assert "name each query" in crawl(seeds("get('/list?key=a')", "get('/list?key=b')"), max_relists=0).reason
 
 
 @pytest.mark.parametrize("marks", ["query='{}'", ""], ids=["named", "unnamed"])
@@ -363,6 +383,12 @@ def test_a_no_results_row_does_not_verify_a_listing_that_is_one_short(server, cr
 def test_headings_do_not_stand_in_for_a_missing_row(server, crawl, heading):
     server.routes["/list"] = numbered([[heading, *rows] for rows in in_pages(ids(4), 2)], 5, [heading])
     assert crawl(BY_NUMBER).status == "incomplete"
+
+
+def test_a_row_that_leads_to_two_records_of_which_one_is_gone_is_not_verified(server, crawl):
+    server.routes["/list"] = page(["/r?id=R1 /r?id=S1", "/r?id=R2 /gone"], 2)
+    outcome = crawl(max_gone_share=0.5)
+    assert (*verdict(outcome), outcome.proves_absence) == (*ASSUMED, False)
 
 
 def test_more_records_than_the_total_is_red(server, crawl):

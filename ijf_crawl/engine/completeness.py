@@ -9,7 +9,8 @@ A crawl is **complete** when
 
 A complete crawl is **verified** when every query that it asked stated a total, and distinct records, with the rows
 that the crawler left out on purpose, add up to exactly that. Otherwise it is **assumed**. Pages that only a guess
-makes into one query may complete a crawl, but never verify it.
+makes into one query may complete a crawl, but never verify it. Nor is it verified if a page is gone that lies
+beneath no record, as that page may have held one.
 
 A complete crawl **covers** the finished days of its window, but for those that the crawler found unpublished.
 
@@ -107,7 +108,7 @@ def decide(passes: Sequence[Evidence], plan: Plan, policy: Policy, comparison: C
     return verdict._replace(
         is_blocked=any(failure.problem.kind is Fault.BLOCKED for failure in evidence.failures),
         expected_records=sum(totals) if totals else None,
-        warnings=(*verdict.warnings, *_warnings(counts)),
+        warnings=(*verdict.warnings, *_warnings(evidence, counts)),
     )
 
 
@@ -217,6 +218,8 @@ def _gaps(evidence: Evidence, counts: list[Count], doubt: str | None, settings: 
         yield "some pages or rows failed"
     if any(len(outcomes) > 1 for outcomes in evidence.forms_led_on.values()):
         yield "a form led to no results"
+    if evidence.guessed_ends():
+        yield "a listing is gone, and only a guess takes it for the end of the pages"
     for count in counts:
         if count.is_from_several_passes:
             yield "no one pass saw every record"
@@ -277,6 +280,8 @@ def _doubts(passes: Sequence[Evidence], counts: list[Count], plan: Plan) -> Iter
     for label, outcomes in passes[-1].forms_led_on.items():
         if len(outcomes) > 1:
             yield f"one response labelled {label!r} led to further requests, and another to none"
+    if any(not failure.record for failure in passes[-1].lost(Loss.GONE_PAGE)):
+        yield "a page that lies beneath no record is gone, and may have held one"
 
 
 def _shortfalls(counts: list[Count], plan: Plan, policy: Policy) -> Iterator[str]:
@@ -289,22 +294,25 @@ def _shortfalls(counts: list[Count], plan: Plan, policy: Policy) -> Iterator[str
             yield f"{moved} (if these are separate queries, {_NAME_THEM})"
             continue
         seen = len(count.records) + count.dropped + count.unclear
-        yield f"the site lists {counted(total, 'result')}{where}, {seen:,} were seen{_advice(count)}"
+        yield f"the site lists {counted(total, 'result')}{where}, {seen:,} were seen{_advice(count, counts)}"
 
 
-def _advice(count: Count) -> str:
+def _advice(count: Count, counts: list[Count]) -> str:
+    """How a crawler may have caused a shortfall on a site that withholds nothing."""
     if count.totals == [count.rows]:
-        return (
-            f" in {count.rows:,} rows (if the total counts rows, and ids repeat, set Settings(total_counts_rows=True))"
-        )
+        setting = "Settings(total_counts_rows=True)"
+        return f" in {count.rows:,} rows (if the total counts rows, and ids repeat, set {setting})"
     if count.leads_to_other_queries:
-        return (
-            f" (if the listings that it links to are its pages, {_NAME_THEM}; if they hold its results, give no total)"
-        )
+        return f" (if it links to its own pages, {_NAME_THEM}; if to the searches that it counts, give no total)"
+    if not count.is_declared and sum(other.totals == count.totals for other in counts) > 1:
+        return f" (if the listings that state this total are pages of one query, {_NAME_THEM})"
     return ""
 
 
-def _warnings(counts: list[Count]) -> Iterator[Problem]:
+def _warnings(evidence: Evidence, counts: list[Count]) -> Iterator[Problem]:
+    for listing in evidence.guessed_ends():
+        message = f"If it is another search or file, its records are missing. To settle that, {_NAME_THEM}."
+        yield Problem(Notice.GUESSED_END, message, listing.url, is_error=False)
     for count in counts:
         if count.duplicate_page and not count.totals:
             message = "The site may ignore which page is asked for, and then later results are missing."

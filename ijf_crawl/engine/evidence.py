@@ -19,6 +19,8 @@ class Count:
     name: str
     #: The pages were taken for one query by a guess.
     is_guessed: bool = False
+    #: The crawler gave the query its name.
+    is_declared: bool = False
     #: Each total that the site stated, in turn.
     totals: list[int] = field(default_factory=list)
     #: Distinct records, whether a row was saved as one or led to one.
@@ -89,6 +91,11 @@ class Evidence:
     def lost(self, loss: Loss) -> list[Failed]:
         return [failure for failure in self.failures if failure.loss is loss]
 
+    def guessed_ends(self) -> list[ListingRead]:
+        """Listings that are gone, and that only a guess makes later pages of a query that answered."""
+        answered = {listing.query for listing in self.listings if not listing.is_gone}
+        return [listing for listing in self.listings if listing.query not in answered]
+
     def problems(self) -> list[Problem]:
         return [*(failure.problem for failure in self.failures), *self.notices]
 
@@ -136,6 +143,7 @@ class Evidence:
         count.saved, count.unclear, count.pages = len(count.records if ids_repeat else saved), len(unclear), len(pages)
         is_empty = not (count.totals or count.records or count.dropped or count.unclear)
         count.was_split = is_empty and all(listing.leads_to_other_queries for listing in listings)
+        count.is_declared = listings[0].query.guess is None
         count.leads_to_other_queries = any(listing.leads_to_other_queries for listing in listings)
         return count
 

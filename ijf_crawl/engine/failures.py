@@ -7,6 +7,7 @@ from ijf_crawl.protocol import Settings
 from ijf_crawl.store.fetch import Fetch, Role
 
 _WHOLE_HOST = (Fault.DISALLOWED, Fault.NO_ROBOTS, Fault.HOST_DOWN)
+_WHY_TENTATIVE = "It lies past the site's total, or was asked for to learn whether a short page was the last."
 
 
 def bad_response(task: Task, fetch: Fetch, settings: Settings) -> Failed:
@@ -26,7 +27,7 @@ def bad_response(task: Task, fetch: Fetch, settings: Settings) -> Failed:
 
 def failure(task: Task, fetch: Fetch, kind: ProblemKind, message: str, loss: Loss | None = None) -> Failed:
     if loss is None and task.is_tentative and kind is not Fault.BLOCKED:
-        loss, message = Loss.NOTHING, f"It was asked for to learn whether a short page was the last. {message}"
+        loss, message = Loss.NOTHING, f"{_WHY_TENTATIVE} {message}"
     elif loss is None and (
         task.role in (Role.LISTING, Role.PRIME) or (task.role is Role.PROBE and kind in _WHOLE_HOST)
     ):

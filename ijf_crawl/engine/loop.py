@@ -133,7 +133,7 @@ class Pass:
             return self._pagination.pass_over(task)  # Ids have gaps.
         if response.is_gone and self._pagination.is_past_the_end(task):
             return self._evidence.record(
-                ListingRead(task.query, None, Results(), is_gone=not self._settings.expect_404)
+                ListingRead(task.query, None, Results(), fetch.url, is_gone=not self._settings.expect_404)
             )
         if not (response.ok or (self._settings.parse_errors and task.role is Role.PAGE and not response.fault)):
             return self._fail(task, failures.bad_response(task, fetch, self._settings))

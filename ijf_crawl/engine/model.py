@@ -64,7 +64,7 @@ class Task(NamedTuple):
     barren_listings: int = 0
     #: It has a listing's label and lies beneath no record, so it may be a next page that was not marked as one.
     is_unmarked_listing: bool = False
-    #: The engine asks for this page only to learn whether the short page before it was the last.
+    #: The page may not exist: it follows a short page, or its query has reached its total.
     is_tentative: bool = False
     #: Its offset lies beyond the end of the page before it.
     leaves_gap: bool = False

@@ -102,6 +102,6 @@ class Outcome:
             lines.append(f"  {problem['count']:,} x {one_line(problem['kind'])}{example}")
             if problem["message"]:
                 lines.append(f"      {one_line(problem['message'], 600)}")
-            if problem["fetch_id"] and problem["is_error"]:
+            if problem["fetch_id"] and (problem["is_error"] or self.is_failure):
                 lines.append(f"      What the site sent: pipe show {problem['fetch_id']}")
         return "\n".join(lines)

@@ -74,7 +74,7 @@ class Pagination:
             return None
         self._barren_steps = self._barren_steps | {step} if scheduler.barren else {step}
         self._has_new_results = self._has_tentative_failed = False
-        self._seeds = self._with_queries(seeds)
+        self._seeds = [self._marked_if_past_total(seed) for seed in self._with_queries(seeds)]
         self._numbers.begin_iteration(self._seeds)
         return self._seeds
 
@@ -306,6 +306,12 @@ class Pagination:
                 queried = [seed._replace(query=last.query, leaves_gap=leaves_gap)]
         self._last_position = position
         return queried
+
+    def _marked_if_past_total(self, seed: Task) -> Task:
+        """Many sites answer the page after the last with an error."""
+        is_by_position = self._indexer.asked_by_page or self._is_by_index
+        is_further_page = is_by_position and seed.role is Role.LISTING and seed.call.key not in self._occurrences
+        return seed._replace(is_tentative=True) if is_further_page and self._has_reached_total(seed.query) else seed
 
     def _position(self) -> _Position:
         return _Position(self._indexer.max_idx, self._numbers.current, self._indexer.page_size or 0)

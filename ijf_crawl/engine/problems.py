@@ -25,6 +25,7 @@ class Notice(StrEnum):
     NO_TEXT = "no text extracted"
     UNREAD = "document not read"
     SAME_PAGES = "two pages were the same"
+    GUESSED_END = "a 404 was taken for the end"
     ROWS_DIFFER = "rows with one id differ"
     SUDDEN_LOSS = "many known records are not listed"
     DOUBTFUL_FILE = "a file needs a look"
