@@ -94,5 +94,15 @@ def test_gaps_are_named_and_each_source_has_its_own_changes(project, registry, s
     assert "Alpha word0" in first and "-> Beta word0" in first and "word199 one ->" in last and last.endswith("two")
 
 
+def test_a_loss_that_was_only_warned_of_is_no_all_clear(project, registry, pipe):
+    project.write(registry.module(total=False, daily=False))
+    project.crawl()
+    registry.records.clear()
+    assert project.crawl().is_complete
+    pipe("report", "-o", "health.html")
+    report = (project.folder / "health.html").read_text()
+    assert "in order" not in report and "7 of the 7 known records" in report
+
+
 def test_an_empty_root_has_a_report(open_report):
     assert "Nothing has been crawled yet" in open_report(800).inner_text("body")

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from datetime import date, datetime
 from itertools import groupby
+from pathlib import Path
 
 import dagster as dg
 
@@ -16,8 +17,8 @@ from ijf_crawl.orchestration.crawls import BROKEN_GROUP
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.orchestration.standing import Standing, complete_days
 from ijf_crawl.store.archive import Archive
-from ijf_crawl.store.parquet import Row
-from ijf_crawl.store.schemas import folder
+from ijf_crawl.store.parquet import DamagedFile, Row, opened
+from ijf_crawl.store.schemas import files_of_pages, folder
 
 # Dagster ends a tick after 60 seconds, and takes about 25 ms for each event.
 DAYS_A_TICK = 300
@@ -105,9 +106,29 @@ def _follow(asset: dg.AssetsDefinition, archive: Archive, agreed: dict[str, str]
     green = (day for day in days if shown[day] is dg.AssetPartitionStatus.MATERIALIZED)
     crawled_again = {day: days[day].crawl for day in green if days[day].crawl["finished_at"] > since}
     due |= _showing_another_crawl(batch.instance, asset.key, crawled_again)
-    if not batch.report(asset.key, archive, due):
+    intact = _without_damaged(archive, due)
+    # Days that are held back are looked at again each tick, until their files are restored.
+    if not batch.report(asset.key, archive, intact) or len(intact) < len(due):
         return agreed
     return {"version": version, "through": str(crawls[-1]["finished_at"] if crawls else since)}
+
+
+def _without_damaged(archive: Archive, due: dict[date, Row]) -> dict[date, Row]:
+    """Leaves out the days of a crawl whose pages are missing or, on disk, cannot be opened, as `coverage` does."""
+    root, crawls = archive.root, {crawl["crawl_id"]: crawl for crawl in due.values()}
+    needed = {name: files_of_pages(archive.db, archive.s, crawl) for name, crawl in crawls.items()}
+    paths = {path for files in needed.values() for path in files}
+    listed = {path for each in {path.rpartition("/")[0] for path in paths} for path in root.stamps(each)}
+    sound = {path for path in paths & listed if not root.is_local or _opens(root.home / path)}
+    return {day: crawl for day, crawl in due.items() if sound.issuperset(needed[crawl["crawl_id"]])}
+
+
+def _opens(file: Path) -> bool:
+    try:
+        with opened(file):
+            return True
+    except DamagedFile:
+        return False
 
 
 def _lags(status: dg.AssetPartitionStatus | None, standing: Standing, is_daily: bool) -> bool:

@@ -48,6 +48,8 @@ def _from_pages(archive: Archive, crawl: Row, days: Sequence[date]) -> dict[date
         if len(preview) < metadata.PREVIEW_ROWS:
             preview.append(page)
     counts = Counter(day_of.values())
+    if counts.keys() == {None}:
+        return _noted(days, "Not known: the records have no dates.")
     if not (only_day or _dates_are_listing_days(crawl, counts)):
         note = "Not known: this site does not list records under their own dates. Crawl the day alone for its count."
         return _noted(days, note)

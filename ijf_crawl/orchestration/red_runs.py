@@ -33,9 +33,7 @@ _ADVICE = {
 def failure(
     archive: Archive, bad: Sequence[Outcome], red: Sequence[date], green: int, split_account: str | None
 ) -> dg.Failure:
-    days = ", ".join(
-        str(first) if first == last else f"{first} to {last}" for first, last in calendar.ranges(red)[::-1]
-    )
+    days = _listed(red)
     lines = [f"{archive.db}/{archive.s}: {days} did not end complete; {counted(green, 'other day')} did."] * bool(green)
     lines += [split_account] if split_account else []
     examples = [_example(archive, outcome) for outcome in bad[:_MOST_TOLD]]
@@ -46,13 +44,26 @@ def failure(
             lines.append(f"      What the site sent: pipe show {example['fetch_id']}")
     if len(bad) > _MOST_TOLD:
         lines.append(f"{counted(len(bad) - _MOST_TOLD, 'more crawl')} did not end complete: see `pipe report`.")
-    remedies = dict.fromkeys(outcome.remedy for outcome in bad)
-    lines += [_ADVICE[each].format(days=days) if each in _ADVICE else each.value for each in remedies]
+    for remedy in dict.fromkeys(outcome.remedy for outcome in bad):
+        # Removals are to be accepted for the days of the wave alone.
+        its_days = _listed([day for day in red if _remedy_for(day, bad) is remedy]) or days
+        lines.append(_ADVICE[remedy].format(days=its_days) if remedy in _ADVICE else remedy.value)
     facts: dict[str, Any] = {"failed_days": days}
     if example := examples[0]:
         # As text, since the UI would make a link of a URL that a crawled page chose.
         facts |= {name: dg.MetadataValue.text(one_line(example[name], 600)) for name in ("url", "fetch_id")}
     return dg.Failure(terminal("\n".join(lines)), facts | day_facts.of_crawl(archive, bad[0].row))
+
+
+def _listed(days: Sequence[date]) -> str:
+    runs = calendar.ranges(days)[::-1]
+    return ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in runs)
+
+
+def _remedy_for(day: date, bad: Sequence[Outcome]) -> Remedy:
+    """That of the narrowest crawl of the day."""
+    crawls = [outcome for outcome in bad if outcome.from_date <= day <= outcome.to_date] or bad
+    return min(crawls, key=lambda outcome: outcome.to_date - outcome.from_date).remedy
 
 
 def _example(archive: Archive, outcome: Outcome) -> Row | None:

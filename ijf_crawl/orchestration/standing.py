@@ -34,7 +34,7 @@ class Standing(NamedTuple):
 
 def complete_days(crawls: Iterable[Row], earliest: date) -> dict[date, Standing]:
     days: dict[date, Standing] = {}
-    for crawl in sorted(crawls, key=lambda crawl: (_asked_at(crawl), crawl["finished_at"])):
+    for crawl in sorted(_without_superseded(crawls), key=lambda crawl: (_asked_at(crawl), crawl["finished_at"])):
         first = max(earliest, crawl["from_date"])
         if crawl["covered_through"]:
             covered = (day for day in each_day(first, crawl["covered_through"]) if covers(crawl, day))
@@ -54,6 +54,13 @@ def covers(crawl: Row, day: date) -> bool:
 
 def each_day(first: date, last: date) -> Iterator[date]:
     return (first + timedelta(number) for number in range((last - first).days + 1))
+
+
+def _without_superseded(crawls: Iterable[Row]) -> list[Row]:
+    """Of the complete readings of one crawl's responses, only the latest stands."""
+    in_order = sorted(crawls, key=lambda crawl: crawl["finished_at"])
+    latest = {crawl["archive_id"]: crawl for crawl in in_order if crawl["status"] == Status.COMPLETE}
+    return [*latest.values(), *(crawl for crawl in in_order if crawl["status"] != Status.COMPLETE)]
 
 
 def _is_live(crawl: Row) -> bool:

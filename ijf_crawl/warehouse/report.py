@@ -35,7 +35,9 @@ def render(connection: Connection, days: int) -> str:
 
     now = datetime.now(UTC)
     health, missing = rows("FROM source_health ORDER BY db, s"), gaps.by_source(connection)
+    warned = {row["crawl_id"] for row in rows("SELECT crawl_id FROM standing_crawls WHERE warnings > 0")}
     for row in health:
+        row["has_warnings"] = row["last_crawl_id"] in warned
         row["missing"] = missing.get((row["db"], row["s"]), [])
         if row["health"] == "ok" and row["missing"]:
             row["health"] = "gaps"

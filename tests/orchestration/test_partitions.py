@@ -9,7 +9,9 @@ from support.orchestration import KEY, NOON, STEP, ago, values, why, window
 from support.registry import DAY, FIELDS, Record
 from support.server import Reply
 
-from ijf_crawl.orchestration import calendar, coverage
+from ijf_crawl import api
+from ijf_crawl.orchestration import calendar, coverage, day_facts, red_runs
+from ijf_crawl.store.archive import Archive
 
 FOLLOW = "partitions_follow_coverage"
 WEEK = [f"2024-03-0{number}" for number in range(2, 9)]
@@ -52,6 +54,24 @@ def test_days_crawled_with_pipe_turn_green_in_batches_and_once(dagster, project,
     registry.records.append(Record("late"))
     crawl(project, DAY, DAY)
     assert dagster.tick(FOLLOW) == "Reported 1 day as complete." and facts(dagster, DAY)["records"] == 8
+
+
+def test_a_day_waits_for_its_damaged_pages_and_then_follows_a_reparse(dagster, project, registry):
+    project.write(registry.module("parse = lambda data, *_: (STOP, None, [])"))
+    crawl(project, DAY, DAY)
+    [file] = project.data.glob("pages/*/*/*.parquet")
+    whole = file.read_bytes()
+    for damage in (lambda: file.write_bytes(whole[:100]), file.unlink):
+        damage()
+        dagster.tick(FOLLOW)
+        assert not dagster.green()
+    file.write_bytes(whole)
+    dagster.tick(FOLLOW)
+    assert facts(dagster, DAY)["records"] == 0
+    project.write(registry.module("parse = lambda data, *_: (str(data.data), None, [])"))
+    [again] = api.reparse("own/reg", no_text=True, build=False)
+    dagster.tick(FOLLOW)
+    assert (facts(dagster, DAY)["records"], facts(dagster, DAY)["crawl_id"]) == (7, again.crawl_id)
 
 
 def test_a_failed_day_that_pipe_mends_turns_green_and_its_checks_were_shown(dagster, project, registry):
@@ -163,6 +183,24 @@ def test_records_dated_outside_the_days_searched_count_where_they_were_listed(da
     crawl(project, DAY, DAY)
     dagster.tick(FOLLOW)
     assert facts(dagster, DAY)["dagster/partition_row_count"] == 7
+
+
+def test_records_with_no_date_are_not_counted_as_none(project, registry):
+    project.write(registry.module("def parse(data, *_): return str(data.data), None, []"))
+    day, whole = date.fromisoformat(DAY), project.crawl(hist=True)
+    shown = day_facts.of_days(Archive(api.open_root(), "own", "reg"), whole.row, [day])[day]
+    assert (shown["range_records"], "records" in shown) == (7, False)
+
+
+def test_each_remedy_names_its_own_days_and_a_gone_page_its_response(project, registry):
+    registry.records.append(Record("gone", WEEK[0]))
+    crawl(project, DAY, DAY)
+    del registry.records[1:-1]
+    registry.server.routes["/record/gone"] = Reply("", 404)
+    bad, red = [crawl(project, WEEK[0]), crawl(project, DAY)], [date.fromisoformat(day) for day in (WEEK[0], DAY)]
+    told = red_runs.failure(Archive(api.open_root(), "own", "reg"), bad, red, 0, None).description
+    assert f"select {WEEK[0]} and click" in told and f"Materialize for {DAY} and set accept_removals" in told
+    assert f"pipe show {bad[0].problems[0]['fetch_id']}" in told
 
 
 def test_days_to_try_again_come_after_those_due_in_bounded_ranges():
