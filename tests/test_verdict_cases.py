@@ -443,7 +443,7 @@ def sections(data):
 @pytest.mark.parametrize("page_size", [10, 2])
 @pytest.mark.parametrize("code", [BY_OWN_ARITHMETIC, BESIDE_A_FORM, FROM_A_FORM], ids=["own", "beside", "from"])
 def test_every_page_is_read_however_the_crawler_comes_by_its_number(project, server, crawl, code, page_size):
-    server.routes.update({"/form": {}, "/list": numbered(in_pages(ids(12), 5))})
+    server.routes.update({"/form": {}, "/list": numbered(in_pages(ids(12), 5), None, Reply("", 404))})
     outcome = crawl(code, f"PAGE_SIZE = {page_size}")
     assert (verdict(outcome), project.rids(outcome), outcome.problems) == (ASSUMED, ids(12), [])
 
@@ -459,9 +459,15 @@ def test_queries_that_share_the_page_number_are_read_to_their_ends(server, verif
 def test_a_directory_of_searches_is_paged_through_whatever_they_hold(project, server, crawl, count):
     found = {"A": ids(count, "A"), "B": ids(count, "B"), "C": ["C1"]}
     entries = [link(f"/search?of={name}", query=name) for name in found]
-    server.routes["/list"] = numbered([page([], None, *each) for each in in_pages(entries, 2)])
+    server.routes["/list"] = numbered([page([], None, *each) for each in in_pages(entries, 1)])
     server.routes["/search"] = by("of", {name: page(rows, len(rows)) for name, rows in found.items()})
-    assert project.rids(crawl(BY_NUMBER, "PAGE_SIZE = 2")) == [*found["A"], *found["B"], "C1"]
+    assert project.rids(crawl(BY_NUMBER, "PAGE_SIZE = 1")) == [*found["A"], *found["B"], "C1"]
+
+
+def test_a_directory_whose_next_page_fails_is_not_verified(server, crawl):
+    server.routes["/list"] = numbered([page([], None, link("/search", query="A")), Reply("", 400)])
+    server.routes["/search"] = page(ids(1), 1)
+    assert crawl(BY_NUMBER, "PAGE_SIZE = 10").completeness != "verified"
 
 
 @pytest.mark.parametrize(("offset", "heading"), [("(s.page_number - 1) * 10", []), ("paging.offset(s)", [HEADINGS])])

@@ -40,10 +40,13 @@ class PageNumbers:
                 self._numbered.add(task.call.key)
                 self._pages_read[task.query.family] += 0
 
+    def may_be_in(self, task: Task) -> bool:
+        return task.call.key in self._numbered
+
     def note_page(self, task: Task, may_have_more: bool) -> None:
         if task.query.family in self._pages_read:
             self._pages_read[task.query.family] += 1
-        if may_have_more and task.call.key in self._numbered:
+        if may_have_more and self.may_be_in(task):
             self._may_have_more = True
             self.has_short_pages |= task.is_tentative
 

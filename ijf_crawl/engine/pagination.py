@@ -110,15 +110,18 @@ class Pagination:
         """Whether a 404 to this listing may only mean that the page before it was the last."""
         is_known = task.query in self._saved or task.query.guess in self._totals_of_family
         is_later_page = is_known and not Search.of(task.call).asks_for_the_start
-        is_unpromised = task.lineage is None or task.is_tentative
+        # A link promises its page, unless a form's `parse` made it from the page number.
+        is_unpromised = task.lineage is None or (self._indexer.asked_by_page and self._numbers.may_be_in(task))
         return is_unpromised and task.role is Role.LISTING and (self._settings.expect_404 or is_later_page)
 
     def pass_over(self, task: Task) -> None:
-        """Moves the index for a seed that gave nothing."""
+        """Notes a seed that gave nothing."""
         if task.role is Role.PROBE:
             self._indexer.advance(1)
         elif task.is_tentative:
             self._has_tentative_failed = True
+            # As an empty page, it keeps its query from being verified unless that has met a total.
+            self._evidence.record(ListingRead(task.query, None, Results()))
 
     def after_reading(self, task: Task, url: str, reading: Reading) -> list[Task]:
         """Counts the results of a response, and gives those of the listings that it links to that are to be fetched."""
@@ -288,7 +291,7 @@ class Pagination:
         else:
             edges = await self._hooks.seed(scheduler)
         self._is_by_index = indexer.asked_by_index
-        if indexer.asked_by_page and not (any(self._saved.values()) or any(self._others.values())):
+        if indexer.asked_by_page and indexer.max_idx and not (any(self._saved.values()) or any(self._others.values())):
             # Round down to the start of the page, or to 0 while its size is unknown.
             indexer.max_idx -= indexer.max_idx % indexer.page_size if indexer.page_size else indexer.max_idx
         scheduler.seeds += 1
