@@ -14,7 +14,7 @@ from ijf_crawl import api
 from ijf_crawl.errors import IjfError
 from ijf_crawl.warehouse import batches, slices
 from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.checks import data_test
+from ijf_crawl.warehouse.checks import data_test, error_rate
 
 
 def plain_query(file, sql):
@@ -42,6 +42,12 @@ def test_every_model_builds_and_passes_its_data_tests(project, registry, crawls)
             connection.sql(f"FROM {model.relation} LIMIT 50").fetchall()
             assert all(data_test(connection, *test).passed for test in model.tests.values()), model.name
     assert project.sql("SELECT count(*) FROM pages") == [(14 if crawls else 0,)]
+
+
+def test_the_error_rate_is_never_over_all_requests(project, registry):
+    project.write(registry.module("def seed(scheduler): raise KeyError('day')"))
+    finding = error_rate(None, project.crawl(), {})
+    assert not finding.passed and finding.explanation.startswith("1 problem, in 0 requests. 1 x KeyError in seed")
 
 
 def test_crawl_stats(project, registry):

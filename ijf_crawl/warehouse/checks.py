@@ -22,11 +22,16 @@ class Finding(NamedTuple):
 def error_rate(_: Connection, outcome: Outcome, __: dict[str, Any]) -> Finding:
     """No request failed or found its page gone, not even within the crawler's tolerance."""
     failed = outcome.errors + outcome.warnings
-    share = f"{failed:,} of {counted(outcome.requests, 'request')} ({failed / max(outcome.requests, 1):.1%})"
+    requests = counted(outcome.requests, "request")
+    # Each row of one response may fail, and `seed` may before any request.
+    if failed > outcome.requests:
+        told = f"{counted(failed, 'problem')}, in {requests}."
+    else:
+        told = f"{failed:,} of {requests} ({failed / max(outcome.requests, 1):.1%}) failed or were warned of."
     kinds = "".join(
         f" {p['count']:,} x {p['kind']}" + (f", for example {p['url']}." if p["url"] else ".") for p in outcome.problems
     )
-    return Finding(not failed, f"{share} failed or were warned of.{kinds}")
+    return Finding(not failed, told + kinds)
 
 
 def required_fields(connection: Connection, outcome: Outcome, fields: dict[str, Any]) -> Finding:
