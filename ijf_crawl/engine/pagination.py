@@ -44,6 +44,7 @@ class Pagination:
         self._others: defaultdict[QueryId, dict[int, ResultKind]] = defaultdict(dict)
         self._results_by_scope: defaultdict[object, Hashes] = defaultdict(Hashes)
         self._rows: Counter[QueryId] = Counter()
+        #: It has each family that has answered, also one that stated no total.
         self._totals_of_family: defaultdict[str, set[int]] = defaultdict(set)
         self._first_pages: dict[QueryId, Call] = {}
         #: How often each page has come again, with links, since the last new result.
@@ -272,6 +273,10 @@ class Pagination:
         return [seed._replace(is_tentative=are_forms or seed.call.key not in previous) for seed in moved]
 
     @property
+    def _is_by_position(self) -> bool:
+        return self._indexer.asked_by_page or self._is_by_index
+
+    @property
     def _may_derive_page_from_index(self) -> bool:
         """In a range of indexes, the index must stay true to the results."""
         return self._is_by_index and (self._declared_size or 0) > 1 and not self._plan.first
@@ -300,7 +305,7 @@ class Pagination:
     def _with_queries(self, seeds: list[Task]) -> list[Task]:
         """A seed belongs to the query of the last one if all that changed in it is the index that `seed` read."""
         position, queried = self._position(), [seed._replace(query=_own_query(seed)) for seed in seeds]
-        if (self._indexer.asked_by_page or self._is_by_index) and len(seeds) == len(self._seeds) == 1:
+        if self._is_by_position and len(seeds) == len(self._seeds) == 1:
             seed, last = seeds[0], self._seeds[0]
             step = 0 if seed.call.key == last.call.key else self._step(seed, position)
             if step is not None and seed.role is last.role is Role.LISTING and seed.edge.query == last.edge.query:
@@ -312,8 +317,7 @@ class Pagination:
 
     def _marked_if_past_total(self, seed: Task) -> Task:
         """Many sites answer the page after the last with an error."""
-        is_by_position = self._indexer.asked_by_page or self._is_by_index
-        is_further_page = is_by_position and seed.role is Role.LISTING and seed.call.key not in self._occurrences
+        is_further_page = self._is_by_position and seed.role is Role.LISTING and seed.call.key not in self._occurrences
         return seed._replace(is_tentative=True) if is_further_page and self._has_reached_total(seed.query) else seed
 
     def _position(self) -> _Position:
