@@ -3,7 +3,9 @@
 -- unique: crawl_id
 -- not_null: mode, status, started_at, finished_at
 -- check: status IN ('complete', 'stopped', 'incomplete', 'failed')
-SELECT * EXCLUDE (pinned, text_bytes, has_earlier_pages, pages_stored_in, purged_sightings, file, row_number) REPLACE (
+SELECT * EXCLUDE (
+    pinned, text_bytes, has_earlier_pages, pages_stored_in, purged_sightings, outdated_from, file, row_number
+) REPLACE (
     settings::JSON AS settings,
     field_types::JSON AS field_types,
     -- Format 1 does not have these.

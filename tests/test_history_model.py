@@ -84,3 +84,20 @@ def test_a_record_beneath_a_skipped_row_is_restored_after_it_went_missing(projec
     model.edit("R0", is_listed=True)
     model.crawl(FIRST_DAY)
     assert model.changes("R0") == ["added", "missing", "restored"]
+
+
+@pytest.mark.parametrize("reparses_when_stopped", [False, True])
+def test_a_page_that_a_stopped_pass_refused_is_not_joined_to_it_later(model, reparses_when_stopped):
+    model.edit("R4", status="closed")
+    model.crawl(FIRST_DAY, killed_at="fetches")
+    model.edit("R4", amount="200")
+    model.crawl(ALL_DAYS)
+    assert model.crawl(FIRST_DAY, max_requests=1).status == "stopped"
+    model.check()
+    if reparses_when_stopped:
+        model.reparse(FIRST_DAY)
+        model.check()
+    model.crawl(FIRST_DAY)
+    model.check()
+    model.reparse(FIRST_DAY)
+    assert model.changes("R4") == ["added", "changed"]

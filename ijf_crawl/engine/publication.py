@@ -179,6 +179,7 @@ class Publication:
             "is_wave": verdict.is_wave,
             "last_pass": pages.pass_number,
             "held_passes": self._held_passes(verdict.is_wave),
+            "outdated_from": checkpoint.outdated_from,
             "has_earlier_pages": self._earlier_file is not None,
             "earlier_seen_at": self._earlier_seen_at,
             "referenced_pages": self._shared.referenced_pages if self._shared else 0,

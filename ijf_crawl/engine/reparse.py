@@ -49,6 +49,7 @@ async def reparse(
     with temporary(archive, name, Plan(**json.loads(old["pinned"]))) as workspace:
         workspace.checkpoint.restore(map(archive.require_intact, archive.fetches(old["archive_id"])))
         workspace.checkpoint.held_passes.update(old.get("held_passes") or ())
+        workspace.checkpoint.outdated_from.update(old.get("outdated_from") or ())
         origin = _origin(old)
         replay = ReplaySource(workspace, settings, progress, was_complete=origin is Origin.SOUND_RECORDING)
         return await Run(crawler, settings, workspace, replay, origin, original=old, past=past).finish()

@@ -166,9 +166,7 @@ class LiveSource(ReplaySource):
 
     def _is_reusable(self, fetch: Fetch) -> bool:
         is_answer = fetch.response.ok or (fetch.response.is_gone and fetch.walk == self._pass)
-        is_held = fetch.walk in self._checkpoint.held_passes
-        is_outdated = fetch.walk < self._pass and self._workspace.reuse.is_outdated(fetch.fetch_id, is_held)
-        return is_answer and fetch.slot not in self._checkpoint.rejected and not is_outdated
+        return is_answer and fetch.slot not in self._checkpoint.rejected
 
     def _cost(self, task: Task) -> int:
         """Listings that are asked for again are free, or a small `max_requests` could never get past them."""

@@ -56,6 +56,8 @@ class Run:
             replayed = await self._replay_earlier_passes()
             if replayed and not self.original:
                 self._hold_late_passes()
+            if self.responses.is_live:
+                checkpoint.outdate(self.workspace.reuse.outdated_fetches(checkpoint.held_passes))
             # A live run judges only the passes that it saw for itself.
             passes = [] if self.responses.is_live else replayed
             while True:

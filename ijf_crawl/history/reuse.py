@@ -1,7 +1,7 @@
 """Decides whether a page that an earlier pass fetched may stand beneath the row that a later pass lists."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from datetime import datetime
 from pathlib import Path
 
@@ -20,16 +20,16 @@ class Reuse:
         self._first_failure: dict[str, int] = {}
         #: For each record, when other crawls last saw each content of a page.
         self._seen_by_others: defaultdict[int, dict[int, datetime]] = defaultdict(dict)
-        #: Fetches of records that another crawl has seen since.
-        self._seen_since: set[str] = set()
+        #: Fetches of records that another crawl has seen since, each with the first pass that used it.
+        self._seen_since: dict[str, int] = {}
         #: Those of them that it saw in a different version.
         self._overtaken: set[str] = set()
         #: Passes with a record that another crawl has seen since.
         self.late_passes: set[int] = set()
 
-    def is_outdated(self, fetch_id: str | None, is_held: bool) -> bool:
+    def outdated_fetches(self, held_passes: Container[int]) -> set[str]:
         """A page of a held pass is not in the history yet. It would go in before the other crawl's, and its event."""
-        return fetch_id in (self._seen_since if is_held else self._overtaken)
+        return self._overtaken | {fetch_id for fetch_id, number in self._seen_since.items() if number in held_passes}
 
     def oldest_pass(self, slot: str, record: str | None, above: int, this_pass: int) -> int:
         """The oldest pass whose response for this page still belongs with the rest of the record."""
@@ -64,7 +64,7 @@ class Reuse:
                 seen = self._seen_by_others.get(hash(page["rid"]), {})
                 if later := {content for content, at in seen.items() if at > page["fetched_at"]}:
                     self.late_passes.add(number)
-                    self._seen_since.add(page["fetch_id"])
+                    self._seen_since.setdefault(page["fetch_id"], number)
                     if not later <= contents:
                         self._overtaken.add(page["fetch_id"])
 

@@ -7,12 +7,14 @@ Its `kind` is one of:
     fetch     a request and its response
     rejected  the crawler refused the latest response in a slot
     record    a seed turned out to be one record's page, so later passes may use it again
+    outdated  another crawl has gone past these responses, so this pass and later ones do not use them
     walk      a new pass over the listings begins
     wave      this pass lost too many records at once, so history leaves it out
     text      what was extracted from a page, which takes far longer than to parse it again
 """
 
 import filecmp
+import math
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -46,6 +48,8 @@ class Checkpoint:
         self.last_fetched_at = 0.0
         self.rejected: set[str] = set()
         self.held_passes: set[int] = set()
+        #: For the id of an outdated fetch: the first pass that may not use it.
+        self.outdated_from: dict[str, int] = {}
         #: For a seed that is one record's page: the slots in which that page is.
         self._record_slots: dict[str, list[str]] = {}
         self._fetch_places: dict[str, int] = {}
@@ -101,17 +105,23 @@ class Checkpoint:
         if slot not in self.rejected:
             self.note({"kind": "rejected", "slot": slot})
 
+    def outdate(self, fetch_ids: set[str]) -> None:
+        """It is logged because a replay of this pass must refuse what the live pass did, and no more."""
+        if new := fetch_ids.difference(self.outdated_from):
+            self.note({"kind": "outdated", "fetch_ids": sorted(new)})
+
     def keep_as_record(self, slot: str) -> None:
         if slot not in self._record_slots.get(without_pass(slot), ()):
             self.note({"kind": "record", "seed": without_pass(slot), "slot": slot})
 
     def find(self, slot: str, pass_number: int) -> Fetch | None:
-        """The latest response in the slot, of those that this pass or an earlier one fetched."""
+        """The latest response in the slot, of those that this pass or an earlier one fetched, unless outdated."""
         if (latest := self._fetch_places.get(slot)) is None:
             return None
         places = [latest, *reversed(self._replaced_places.get(slot, ()))]
         fetches = (Fetch.from_line(self._read(place)) for place in places)
-        return next((fetch for fetch in fetches if fetch.walk <= pass_number), None)
+        found = next((fetch for fetch in fetches if fetch.walk <= pass_number), None)
+        return found if found and pass_number < self.outdated_from.get(str(found.fetch_id), math.inf) else None
 
     def find_record(self, slot: str) -> Fetch | None:
         """What an earlier pass got for this seed, if that was one record's page."""
@@ -146,6 +156,8 @@ class Checkpoint:
                 self.header = line
             case "rejected":
                 self.rejected.add(line["slot"])
+            case "outdated":
+                self.outdated_from |= dict.fromkeys(line["fetch_ids"], self.walk)
             case "record":
                 self._record_slots.setdefault(line["seed"], []).append(line["slot"])
             case "wave":

@@ -153,6 +153,7 @@ CRAWLS = pa.schema(
         "parser_code": _TEXT,
         "uncovered": pa.list_(pa.struct({"first": pa.date32(), "last": pa.date32()})),
         "purged_sightings": pa.list_(pa.struct({"fetch_id": _TEXT, "uid": _TEXT})),
+        "outdated_from": pa.map_(_TEXT, _COUNT),
     }
 )
 
