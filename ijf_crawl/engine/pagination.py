@@ -1,36 +1,25 @@
 """Which listing comes next, which query it belongs to, and when the listings have ended.
 
-With `page_numbers.py`, this is the only writer of the crawler's `Scheduler`.
+With `seeds.py` and `page_numbers.py`, this is the only writer of the crawler's `Scheduler`.
 """
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
 
 from ijf_crawl.engine.evidence import Evidence
 from ijf_crawl.engine.hashes import Hashes
-from ijf_crawl.engine.model import NO_RECORD, Halt, Halted, ListingRead, QueryId, ResultKind, Results, Task
+from ijf_crawl.engine.model import Halt, Halted, ListingRead, QueryId, ResultKind, Results, Task
 from ijf_crawl.engine.page_numbers import PageNumbers
 from ijf_crawl.engine.plan import Plan
-from ijf_crawl.engine.queries import Search, path_of
+from ijf_crawl.engine.queries import Search, own_query, path_of
 from ijf_crawl.engine.reader import Reading
+from ijf_crawl.engine.seeds import Seeds, requests_of
 from ijf_crawl.fetch.call import Call
 from ijf_crawl.loading.hooks import Hooks
-from ijf_crawl.protocol import Edge, Settings
+from ijf_crawl.protocol import Settings
 from ijf_crawl.store.fetch import Role
 
 _KEPT = (ResultKind.SAVED, ResultKind.SKIPPED)
 _ROWS = (*_KEPT, ResultKind.DROPPED)
-
-
-class _Position(NamedTuple):
-    max_idx: int
-    page: int
-    page_size: int
-
-    def spellings(self) -> list[int]:
-        """The numbers by which a request may say it."""
-        offset = (self.page - 1) * self.page_size
-        return [self.max_idx, self.max_idx + 1, self.page, self.page - 1, offset, offset + 1]
 
 
 class Pagination:
@@ -50,39 +39,38 @@ class Pagination:
         #: How often each page has come again, with links, since the last new result.
         self._repeats: Counter[int] = Counter()
         self._totals: dict[QueryId, int] = {}
-        self._seeds: list[Task] = []
-        self._last_position = _Position(0, 1, 0)
         self._barren_steps: set[object] = set()
-        self._barren_unmarked_listings = self._rows_of_last_seed = 0
+        self._barren_unmarked_listings = 0
         self._numbers = PageNumbers(self._indexer)
-        #: The index and the page correction as they were before the engine moved them past a short page.
-        self._before_move = (0, 0)
-        self._is_by_index = self._has_new_results = self._has_tentative_failed = False
+        self._seeds = Seeds(hooks, plan, self.scheduler, self._numbers)
+        self._has_new_results = self._has_tentative_failed = False
 
     async def next_seeds(self) -> list[Task] | None:
         """Calls `seed`. None once the listings have ended."""
-        scheduler, previous = self.scheduler, _requests(self._seeds)
+        scheduler, previous = self.scheduler, requests_of(self._seeds.last)
         if scheduler.seeds:
             scheduler.barren = 0 if self._has_new_results else scheduler.barren + 1
         if self.has_stalled(scheduler.barren) or self._is_past_last_index():
             return None
-        seeds = await self._seeds_of_next_page()
+        if self._has_tentative_failed and not self._has_new_results:
+            self._seeds.take_back_move()
+        seeds = await self._seeds.of_next_page(has_results=any(self._saved.values()) or any(self._others.values()))
         if seeds is None:
             return None
         # The same requests again, or round the same cycle. One form may prime two different phases.
-        step = (previous, _requests(seeds))
+        step = (previous, requests_of(seeds))
         if seeds and scheduler.barren and (step[0] == step[1] or step in self._barren_steps):
             return None
         self._barren_steps = self._barren_steps | {step} if scheduler.barren else {step}
         self._has_new_results = self._has_tentative_failed = False
-        self._seeds = [self._marked_if_past_total(seed) for seed in self._with_queries(seeds)]
-        self._numbers.begin_iteration(self._seeds)
-        return self._seeds
+        self._seeds.last = seeds = [self._marked_if_past_total(seed) for seed in self._seeds.with_queries(seeds)]
+        self._numbers.begin_iteration(seeds)
+        return seeds
 
     def has_stalled(self, iterations: int) -> bool:
         if has_stalled := iterations >= self._settings.max_barren:
             reason = f"{iterations} iterations in a row brought nothing new; see max_barren"
-            if not self._seeds:
+            if not self._seeds.last:
                 reason += ", and return None from `seed` to end, as an empty list does not"
             self._evidence.record(Halted(Halt.NOTHING_NEW, reason))
         return has_stalled
@@ -127,7 +115,7 @@ class Pagination:
     def after_reading(self, task: Task, url: str, reading: Reading) -> list[Task]:
         """Counts the results of a response, and gives those of the listings that it links to that are to be fetched."""
         if not (task.gives_results or task.is_unmarked_listing):
-            links = [link._replace(query=_own_query(link), is_tentative=task.is_tentative) for link in reading.listings]
+            links = [link._replace(query=own_query(link), is_tentative=task.is_tentative) for link in reading.listings]
             self._numbers.expect(links if task.role is Role.PRIME else [])
             return links
         results = reading.results
@@ -136,7 +124,7 @@ class Pagination:
         is_repeat = False
         if task.is_unmarked_listing:
             self._watch_unmarked_listing(new, reading.has_edges)
-            links = [link._replace(query=_own_query(link)) for link in reading.listings]
+            links = [link._replace(query=own_query(link)) for link in reading.listings]
         else:
             self._rows[task.query] += sum(new[kind] for kind in _KEPT)
             self._note_total(task.query, reading.total)
@@ -170,7 +158,7 @@ class Pagination:
         facts = (url, is_page, task.occurrence > 0, is_full, leads_on, task.leaves_gap)
         self._evidence.record(ListingRead(task.query, reading.total, reading.results, *facts))
         if task.lineage is None:
-            self._rows_of_last_seed = len(reading.results) - kinds[ResultKind.NOT_A_RESULT]
+            self._seeds.rows_of_last = len(reading.results) - kinds[ResultKind.NOT_A_RESULT]
 
     def _links_of_repeated_page(self, task: Task, reading: Reading, links: list[Task]) -> list[Task]:
         """Ends a pager that has several links on each page, and no last page or a new token each time."""
@@ -242,94 +230,15 @@ class Pagination:
     def _is_past_last_index(self) -> bool:
         return 0 < (self._plan.last or 0) <= self._indexer.max_idx
 
-    async def _seeds_of_next_page(self) -> list[Task] | None:
-        """Calls `seed`, and again if it asked for a short page once more, or passed over a page."""
-        indexer, numbers, previous = self._indexer, self._numbers, _requests(self._seeds)
-        if self._has_tentative_failed and not self._has_new_results:
-            indexer.max_idx, indexer.page_correction = self._before_move
-        if was_by_page := indexer.asked_by_page:
-            numbers.hold_back()
-        if not (seeds := await self._call_seed()):
-            return seeds
-        # Short of a total, only the next page shows that a short one was the last.
-        is_stuck = numbers.is_stuck and _requests(seeds) == previous
-        self._before_move = indexer.max_idx, indexer.page_correction
-        if indexer.asked_by_page or was_by_page:
-            if not is_stuck:
-                return seeds
-            indexer.page_correction += 1
-            moved = await self._call_seed()
-        elif self._may_derive_page_from_index and (is_stuck or self._skips(seeds)):
-            numbers.move_index_to_next_page()
-            if not (moved := await self._call_seed()) or _requests(moved) == _requests(seeds):
-                indexer.max_idx, indexer.page_correction = self._before_move
-                return seeds
-        else:
-            return seeds
-        if not (moved and is_stuck) or numbers.has_short_pages:
-            return moved
-        # A form is the same for each page, and hands the mark on to the listing that it leads to.
-        are_forms = all(seed.role is Role.PRIME for seed in moved)
-        return [seed._replace(is_tentative=are_forms or seed.call.key not in previous) for seed in moved]
-
-    @property
-    def _is_by_position(self) -> bool:
-        return self._indexer.asked_by_page or self._is_by_index
-
-    @property
-    def _may_derive_page_from_index(self) -> bool:
-        """In a range of indexes, the index must stay true to the results."""
-        return self._is_by_index and (self._declared_size or 0) > 1 and not self._plan.first
-
-    def _skips(self, seeds: list[Task]) -> bool:
-        """Whether the one seed carries a page number that has run ahead."""
-        if not (self._numbers.pages_passed_over and len(seeds) == len(self._seeds) == 1):
-            return False
-        step = self._step(seeds[0], self._position())
-        return step == self._numbers.current - self._last_position.page
-
-    async def _call_seed(self) -> list[Task] | None:
-        indexer, scheduler = self._indexer, self.scheduler
-        indexer.asked_by_page = indexer.asked_by_index = False
-        if self._plan.file:
-            edges = None if scheduler.seeds else [self._hooks.import_edge(self._plan.file_name)]
-        else:
-            edges = await self._hooks.seed(scheduler)
-        self._is_by_index = indexer.asked_by_index
-        if indexer.asked_by_page and indexer.max_idx and not (any(self._saved.values()) or any(self._others.values())):
-            # Round down to the start of the page, or to 0 while its size is unknown.
-            indexer.max_idx -= indexer.max_idx % indexer.page_size if indexer.page_size else indexer.max_idx
-        scheduler.seeds += 1
-        return None if edges is None else [Task(edge, call, _role_of_seed(edge)) for edge, call in edges]
-
-    def _with_queries(self, seeds: list[Task]) -> list[Task]:
-        """A seed belongs to the query of the last one if all that changed in it is the index that `seed` read."""
-        position, queried = self._position(), [seed._replace(query=_own_query(seed)) for seed in seeds]
-        if self._is_by_position and len(seeds) == len(self._seeds) == 1:
-            seed, last = seeds[0], self._seeds[0]
-            step = 0 if seed.call.key == last.call.key else self._step(seed, position)
-            if step is not None and seed.role is last.role is Role.LISTING and seed.edge.query == last.edge.query:
-                is_offset = step > position.page - self._last_position.page
-                leaves_gap = is_offset and self._numbers.has_read_one_page and step > self._rows_of_last_seed > 0
-                queried = [seed._replace(query=last.query, leaves_gap=leaves_gap)]
-        self._last_position = position
-        return queried
-
     def _marked_if_past_total(self, seed: Task) -> Task:
         """Many sites answer the page after the last with an error."""
-        is_further_page = self._is_by_position and seed.role is Role.LISTING and seed.call.key not in self._occurrences
-        return seed._replace(is_tentative=True) if is_further_page and self._has_reached_total(seed.query) else seed
-
-    def _position(self) -> _Position:
-        return _Position(self._indexer.max_idx, self._numbers.current, self._indexer.page_size or 0)
-
-    def _step(self, seed: Task, position: _Position) -> int | None:
-        steps = set(zip(self._last_position.spellings(), position.spellings(), strict=True))
-        return Search.of(seed.call).step_from(Search.of(self._seeds[0].call), steps)
+        is_new_listing = seed.role is Role.LISTING and seed.call.key not in self._occurrences
+        is_past_total = is_new_listing and self._seeds.are_by_position and self._has_reached_total(seed.query)
+        return seed._replace(is_tentative=True) if is_past_total else seed
 
     def _with_queries_of_links(self, task: Task, links: list[Task]) -> list[Task]:
         """An unnamed link of the listing's own label is its next page, unless such links branch or search anew."""
-        links = [link._replace(query=_own_query(link)) for link in links]
+        links = [link._replace(query=own_query(link)) for link in links]
         unnamed = {link.call.key: link for link in links if link.edge.label == task.edge.label and not link.edge.query}
         unread = [link for key, link in unnamed.items() if key not in self._occurrences]
         if len({link.query for link in unread}) <= 1 and not any(self._searches_anew(task, link) for link in unread):
@@ -345,19 +254,3 @@ class Pagination:
         first = Search.of(self._first_pages.setdefault(task.query, task.call))
         is_last_page = self._has_reached_total(task.query)
         return linked.changes_a_date_of(page) or (is_last_page and linked.changes_a_criterion_of(page, first))
-
-
-def _own_query(task: Task) -> QueryId:
-    if task.edge.query:
-        return QueryId(task.edge.query)
-    return QueryId(path_of(task.call)) if task.role is Role.PROBE else Search.of(task.call).query
-
-
-def _requests(seeds: list[Task]) -> tuple[str, ...]:
-    return tuple(seed.call.key for seed in seeds)
-
-
-def _role_of_seed(edge: Edge) -> Role:
-    if edge.listing is not None:
-        return Role.LISTING if edge.listing else Role.PRIME
-    return Role.LISTING if edge.p_rid in NO_RECORD else Role.PROBE

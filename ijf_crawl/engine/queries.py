@@ -5,8 +5,9 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from ijf_crawl.engine.model import QueryId
+from ijf_crawl.engine.model import QueryId, Task
 from ijf_crawl.fetch.call import Call, redacted
+from ijf_crawl.store.fetch import Role
 
 # Listings that differ only in these are one query. A difference in anything else may be a different search.
 _POSITION = re.compile(r"(current_?)?page(_?(num|number|no|index))?|current|pg|offset|skip", re.I)
@@ -73,6 +74,13 @@ class Search(NamedTuple):
 
     def _text(self, criteria: list[tuple[str, str]]) -> str:
         return redacted(self.path + "?" * bool(criteria) + "&".join(sorted(map("=".join, criteria))))
+
+
+def own_query(task: Task) -> QueryId:
+    """The query that the crawler named, or else the one that the request itself suggests."""
+    if task.edge.query:
+        return QueryId(task.edge.query)
+    return QueryId(path_of(task.call)) if task.role is Role.PROBE else Search.of(task.call).query
 
 
 def path_of(call: Call) -> str:
