@@ -35,6 +35,13 @@ def test_identical_rows_are_numbered_and_ids_never_change():
     assert found[0] == "959a3f395b8f638bb76b-1"
 
 
+def test_an_ignored_column_is_no_part_of_an_id():
+    noted = "Donor,Day,Amount,Note\nAnn,2024-03-15,20,late\nAnn,2024-03-15,20,returned\n"
+    assert ids_of(noted, ignored=["Note"]) == ids_of(HEADER + "".join(GIFTS[1:3]))
+    with pytest.raises(ValueError, match="both hash and ignore 'Note'"):
+        ids_of(noted, "Note", ignored=["Note"])
+
+
 def test_ids_outlast_sorting_and_a_spreadsheet():
     again = "Gifts\r\n\r\nAMOUNT;day;DONOR:;Notes\r\n007;16/03/2024;Bo;\r\n20.00;15/03/2024; Ann;\r\n"
     again += '100.5;05/03/2024;"Émile";\r\n20;15/03/2024;Ann;\r\n'

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from ijf_crawl.protocol import values
@@ -15,20 +15,27 @@ _HASH_BYTES, _BUCKET_BYTES, _CHECK_BYTES, _COUNT_BYTES = 10, 2, 4, 4
 
 
 def for_rows(
-    rows: Iterable[Row], columns: Sequence[str] = (), *, amounts: Sequence[str] = (), seen: "Occurrences | None" = None
+    rows: Iterable[Row],
+    columns: Sequence[str] = (),
+    *,
+    amounts: Sequence[str] = (),
+    ignored: Container[str] = (),
+    seen: "Occurrences | None" = None,
 ) -> Iterator[tuple[str, Row]]:
     """Each row with its id: a hash of its cells, and which of the identical rows it is, as in `9f2c...-1`.
 
     The order of rows and columns, the spelling of the header, empty cells, spacing, curly quotes and the zeros around
     a number do not matter. Cells of `amounts` count by their value, however it is written. With `columns`, only those
     are hashed, so an edit of another column keeps the id. Rows that agree on `columns` must then be identical.
-    Calls that each take a page of one dataset share one `seen`.
+    Cells of `ignored` count for nothing. Calls that each take a page of one dataset share one `seen`.
     """
+    if both := [name for name in (*columns, *amounts) if name in ignored]:
+        raise ValueError(f"ids.for_rows cannot both hash and ignore {both[0]!r}. Name it once")
     occurrences = seen or Occurrences()
     for number, row in enumerate(rows, 1):
         if unknown := [name for name in (*columns, *amounts) if name not in row]:
             raise UnexpectedTable(f"the rows have no column {unknown[0]!r}. Name it in tables.rows too")
-        cells = {name: _plain(cell) for name, cell in row.items()}
+        cells = {name: _plain(cell) for name, cell in row.items() if name not in ignored}
         for name in amounts:
             try:
                 amount = values.amount(row[name])

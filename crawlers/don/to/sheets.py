@@ -67,8 +67,7 @@ def read(data: Data) -> File:
 def _with_ids(gifts: Iterable[tables.Row]) -> Iterator[tables.Row]:
     """A gift may be returned after it is published, and is still one gift, so `returned` is no part of its id."""
     ordered = sorted(gifts, key=lambda gift: gift["returned"], reverse=True)
-    numbered = ids.for_rows(gift | {"returned": ""} for gift in ordered)
-    return (gift | {"rid": rid} for gift, (rid, _) in zip(ordered, numbered, strict=True))
+    return (gift | {"rid": rid} for rid, gift in ids.for_rows(ordered, ignored=["returned"]))
 
 
 def _stated(row: tables.Row) -> tables.Row:

@@ -46,7 +46,9 @@ def sections(data: Data) -> Iterator[Data]:
             row[AWARDED] = values.day(row[AWARDED], min(orders) if len(orders) == 1 else None).isoformat()
     if slipped := sum(map(_has_slipped, rows)):
         warn(f"{slipped:,} rows have cells in the wrong columns, so their suppliers and amounts were not read")
-    yield from (Data(data.label, row | {"rid": rid}) for rid, row in _with_ids(rows))
+    # A file that is saved again spells its other dates another way.
+    other_dates = {name for row in rows for name in row if OTHER_DATE.fullmatch(name)}
+    yield from (Data(data.label, row | {"rid": rid}) for rid, row in ids.for_rows(rows, ignored=other_dates))
 
 
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
@@ -68,12 +70,6 @@ def fields(data: Data) -> dict[str, Any]:
     found["not_summed"] = "" if row["rid"].endswith("-1") else "copy"
     found["date_text"] = "" if parse(data, None, None)[1] else row[AWARDED]
     return {name: cell or None for name, cell in found.items()} | money.fields(row[TOTAL])
-
-
-def _with_ids(rows: list[tables.Row]) -> Iterator[tuple[str, tables.Row]]:
-    """The other dates are left out, as a file that is saved again spells them another way."""
-    hashed = ({name: cell for name, cell in row.items() if not OTHER_DATE.fullmatch(name)} for row in rows)
-    return ((rid, row) for row, (rid, _) in zip(rows, ids.for_rows(hashed), strict=True))
 
 
 def _has_slipped(row: tables.Row) -> bool:
