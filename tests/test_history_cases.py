@@ -57,6 +57,22 @@ def test_a_new_row_is_not_joined_to_an_old_page(project, ledger):
     assert versions(project, "R1") == {("open", "100"), ("amended", "999")}
 
 
+def test_a_pass_that_stops_between_two_outdated_pages_never_gets_the_old_one(project, ledger):
+    ledger.rows["R1"]["links"].append(["detail", "/record/annex"])
+    ledger.pages["annex"] = {"lobbyists": 1}
+    failing(project, "R3", ledger)
+    ledger.pages["R1"]["amount"], ledger.pages["annex"]["lobbyists"] = 200, 2
+    project.crawl(DAY, NEXT_DAY)
+    assert project.crawl(max_requests=1, concurrency=1).status == "stopped"
+    assert project.crawl().is_complete
+    values = "fields ->> 'amount', fields ->> 'lobbyists'"
+    query = f"SELECT {values} FROM record_versions WHERE rid = 'R1' AND is_whole"
+    for _ in range(2):
+        assert set(project.sql(query)) == {("100", "1"), ("200", "2")}
+        assert story(project) == ["R1 amount: 100 -> 200, lobbyists: 1 -> 2"]
+        reparse()
+
+
 def test_a_resumed_crawl_keeps_the_event_that_it_had_published(project, ledger):
     project.crawl()
     ledger.rows["R1"]["fields"]["status"] = "revoked"
