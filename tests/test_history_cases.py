@@ -73,6 +73,29 @@ def test_a_pass_that_stops_between_two_outdated_pages_never_gets_the_old_one(pro
         reparse()
 
 
+@pytest.mark.parametrize("stops_before_any_page", [False, True])
+def test_two_pages_of_a_record_are_not_joined_across_a_stop(project, server, stops_before_any_page):
+    ledger = Ledger(server, project, count=1)
+    ledger.rows["R1"]["links"].append(["detail", "/record/annex"])
+    ledger.pages["annex"] = {"lobbyists": 1}
+    project.crawl()
+    for limit in [1, 1] if stops_before_any_page else [2]:
+        assert project.crawl(max_requests=limit, concurrency=1).status == "stopped"
+    ledger.pages["R1"]["amount"], ledger.pages["annex"]["lobbyists"] = 200, 2
+    assert project.crawl().is_complete
+    assert story(project) == ["R1 amount: 100 -> 200, lobbyists: 1 -> 2"]
+    reparse()
+    assert story(project) == ["R1 amount: 100 -> 200, lobbyists: 1 -> 2"]
+
+
+def test_a_record_with_more_pages_than_the_budget_still_gets_whole(project, server):
+    ledger = Ledger(server, project, count=1)
+    ledger.rows["R1"]["links"] = [["detail", f"/record/R1?part={part}"] for part in range(4)]
+    project.crawl()
+    statuses = [project.crawl(max_requests=2, concurrency=1).status for _ in range(3)]
+    assert statuses == ["stopped", "stopped", "complete"]
+
+
 def test_a_resumed_crawl_keeps_the_event_that_it_had_published(project, ledger):
     project.crawl()
     ledger.rows["R1"]["fields"]["status"] = "revoked"

@@ -102,6 +102,9 @@ class Evidence:
     def failed_records(self) -> set[str]:
         return {failure.record for failure in self.failures if failure.record and failure.problem.is_error}
 
+    def unfinished_records(self) -> set[str]:
+        return {request.record for request in self.unanswered if request.record}
+
     def partial_records(self, with_gone_pages: bool) -> set[str]:
         failures = (failure for failure in self.failures if with_gone_pages or failure.problem.is_error)
         events: list[Failed | Unanswered | CursorLost] = [*failures, *self.unanswered, *self.lost_cursors]

@@ -108,7 +108,9 @@ class Run:
     def _set_aside(self, evidence: Evidence, pages: Pages) -> None:
         partial = evidence.partial_records(with_gone_pages=True)
         self._earlier.append(EarlierPass(pages.pass_number, pages.file.finish(), partial, bool(pages.count)))
-        self.workspace.reuse.note_pass(pages.pass_number, pages.file.path, evidence.failed_records())
+        # Each page of a whole site is a record of its own.
+        unfinished = set() if self.settings.whole_site else evidence.unfinished_records()
+        self.workspace.reuse.note_pass(pages.pass_number, pages.file.path, evidence.failed_records(), unfinished)
 
     def _prepare_next_run(self, verdict: Verdict) -> None:
         checkpoint = self.workspace.checkpoint

@@ -17,7 +17,9 @@ class Reuse:
     def __init__(self) -> None:
         #: For each page of a record: a hash of what stood above it, and the pass since which that has not changed.
         self._above: dict[int, tuple[int, int]] = {}
+        #: For each record, the first pass in which a page of it failed, and the first that stopped among its pages.
         self._first_failure: dict[str, int] = {}
+        self._first_stop: dict[str, int] = {}
         #: For each record, when other crawls last saw each content of a page.
         self._seen_by_others: defaultdict[int, dict[int, datetime]] = defaultdict(dict)
         #: Fetches of records that another crawl has seen since, each with the first pass that used it.
@@ -38,7 +40,7 @@ class Reuse:
         if above != last_above:
             since = this_pass
         self._above[page] = above, since
-        return max(since, self._first_failure.get(record or "", -1) + 1)
+        return max(since, *(first.get(record or "", -1) + 1 for first in (self._first_failure, self._first_stop)))
 
     def note_other_crawls(self, archive: Archive, crawls: Iterable[Row]) -> None:
         for crawl in crawls:
@@ -54,10 +56,14 @@ class Reuse:
             if any(at > page["fetched_at"] > fetched_after for at in self._seen_by_others[hash(page["rid"])].values())
         }
 
-    def note_pass(self, number: int, pages_file: Path, failed_records: Iterable[str]) -> None:
+    def note_pass(self, number: int, pages_file: Path, failed_records: set[str], unfinished_records: set[str]) -> None:
+        # A record's pages are fetched again together, but only once, or a large record might never get whole.
         for record in failed_records:
-            # A record's pages are fetched again together, but only once, or a large record might never get whole.
             self._first_failure.setdefault(record, number)
+        if unfinished_records:
+            for page in read_rows(pages_file, ["rid", "depth"]):
+                if page["depth"] and page["rid"] in unfinished_records:
+                    self._first_stop.setdefault(page["rid"], number)
         if self._seen_by_others:
             contents = {_content(page) for page in read_rows(pages_file, _COMPARED)}
             for page in read_rows(pages_file, _COMPARED):
