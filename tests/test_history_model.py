@@ -7,7 +7,7 @@ import os
 from random import Random
 
 import pytest
-from support.history_model import ALL_DAYS, DAYS, Kind, Model, Scenario, State
+from support.history_model import ALL_DAYS, DAYS, Kind, Model, Scenario, State, Storage
 
 from ijf_crawl.engine import crawl
 
@@ -22,6 +22,11 @@ def seeds():
 @pytest.mark.parametrize("seed", seeds())
 def test_history_is_what_the_site_did(project, server, seed):
     Scenario(project, server, Random(seed)).play()
+
+
+@pytest.mark.parametrize("seed", seeds())
+def test_storing_each_thing_once_keeps_the_history(project, server, seed):
+    Scenario(project, server, Random(seed), Storage.CONDITIONAL if seed % 2 else Storage.SNAPSHOT).play()
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
 from enum import Enum
+from hashlib import sha256
 from itertools import pairwise
 from typing import NamedTuple
 from unittest.mock import patch
@@ -28,7 +29,7 @@ from ijf_crawl.protocol import *
 
 URL, KIND, PAGE_SIZE = "{url}", "{kind}", {page_size}
 # One request at a time, so that a seed stops and is killed at the same place in each try.
-SETTINGS = Settings(concurrency=1, max_gone_share=0.3)
+SETTINGS = Settings(concurrency=1, max_gone_share=0.3, {storage})
 FIELDS = {{"status": str, "amount": str}}
 
 def seed(s):
@@ -67,6 +68,14 @@ class Kind(Enum):
     PAGE_OF_SKIPPED_ROW = "skip"
 
 
+class Storage(Enum):
+    """What is stored of things that have not changed, as the setting that asks for it."""
+
+    EVERYTHING = ""
+    CONDITIONAL = "conditional=True"
+    SNAPSHOT = "snapshot=True"
+
+
 class State(NamedTuple):
     day: str
     status: str = "open"
@@ -91,12 +100,12 @@ class Run(NamedTuple):
 class Model:
     """The site changes only between runs, so the time of a response tells what the whole site showed then."""
 
-    def __init__(self, project, server, states, kind=Kind.ROW_AND_PAGE):
+    def __init__(self, project, server, states, kind=Kind.ROW_AND_PAGE, storage=Storage.EVERYTHING):
         self.project, self.states, self.kind = project, states, kind
         self.runs, self.story = [], []
         self._errors, self._edits_seen, self._has_reparsed = {}, {}, False
-        server.routes.update({"/list": self._listing, "/record/*": self._page})
-        project.write(CRAWLER.format(url=server.url, kind=kind.value, page_size=PAGE_SIZE))
+        server.routes.update({"/list": _with_etags(self._listing), "/record/*": _with_etags(self._page)})
+        project.write(CRAWLER.format(url=server.url, kind=kind.value, page_size=PAGE_SIZE, storage=storage.value))
 
     def edit(self, rid, **changes):
         self.states[rid] = self.states[rid]._replace(**changes)
@@ -172,11 +181,14 @@ class Model:
                 return connection.sql(query).to_arrow_table().to_pylist()
 
             self.records = {row["rid"]: row for row in rows("FROM records")}
-            self.versions = _by_rid(rows("FROM record_versions WHERE is_whole ORDER BY place"))
+            self.versions = _by_rid(rows("FROM record_versions WHERE is_whole ORDER BY place, seen_at"))
             self.events = _by_rid(rows("FROM record_changes ORDER BY changed_at"))
-            self._fetches = {
-                row["fetch_id"]: row for row in rows("SELECT fetch_id, url, body, fetched_at FROM fetches")
-            }
+            fetches = rows("SELECT fetch_id, url, body, same_as, fetched_at FROM fetches")
+        self._fetches = {row["fetch_id"]: row for row in fetches}
+        for fetch in fetches:
+            # A 304 stands for the body that an earlier fetch holds.
+            if fetch["body"] is None and fetch["same_as"]:
+                fetch["body"] = self._fetch(fetch, "same_as")["body"]
         assert self.records.keys() <= self.states.keys()
 
     def _run_at(self, moment):
@@ -278,6 +290,19 @@ def _killing(at):
     return patch.object(Network, "fetch", fetch_until)
 
 
+def _with_etags(route):
+    def answer(hit):
+        reply = route(hit)
+        if isinstance(reply, Reply):
+            return reply
+        headers = {"ETag": f'"{sha256(json.dumps(reply).encode()).hexdigest()}"'}
+        return (
+            Reply(b"", 304, headers) if hit.headers["If-None-Match"] == headers["ETag"] else Reply(reply, 200, headers)
+        )
+
+    return answer
+
+
 def _by_rid(rows):
     grouped = defaultdict(list)
     for row in rows:
@@ -306,14 +331,14 @@ class Scenario:
 
     RECORDS, RUNS = 12, 8
 
-    def __init__(self, project, server, random):
+    def __init__(self, project, server, random, storage=Storage.EVERYTHING):
         self._random, self._values = random, iter(range(101, 10_000))
         kind = random.choices(list(Kind), [4, 1, 1.5])[0]
         states = {f"R{n}": State(DAYS[n % 3], is_listed=random.random() > 0.1) for n in range(self.RECORDS)}
-        self.model = Model(project, server, states, kind)
-        self.model.story.append(f"Model({kind}), without {[rid for rid in states if not states[rid].is_listed]}")
+        self.model = Model(project, server, states, kind, storage)
+        self.model.story.append(f"Model({kind}, {storage}), without {[r for r in states if not states[r].is_listed]}")
         windows = [(first, last) for first in DAYS for last in DAYS if first <= last]
-        self._windows = random.sample(windows, random.choice([2, 2, 3]))
+        self._windows = [ALL_DAYS] if storage is Storage.SNAPSHOT else random.sample(windows, random.choice([2, 2, 3]))
         self._published, self._unfinished, self._taken_down = [], [], []
         #: The window of a first crawl that has just been interrupted, and the part of each record edited since.
         self._paused, self._edited_part = None, {}
