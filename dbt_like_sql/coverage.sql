@@ -9,7 +9,7 @@ WITH crawled AS (
         unnest(generate_series(
             CASE WHEN year(from_date) <= 1900 THEN DATE '{{ default_start }}' ELSE from_date END, to_date, INTERVAL 1 DAY
         ))::DATE AS day
-    FROM {{ ref('standing_crawls') }} AS crawl
+    FROM {{ ref('current_crawls') }} AS crawl
     WHERE is_whole_window
 ),
 

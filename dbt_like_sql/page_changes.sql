@@ -3,7 +3,7 @@
 -- check: change IN ('added', 'gone', 'returned', 'edited')
 WITH of_same_bytes AS (
     SELECT page.fetch_id, previous_fetch_id
-    FROM {{ ref('kept_page_changes') }} AS page
+    FROM {{ ref('page_events') }} AS page
     JOIN {{ ref('fetch_index') }} AS now USING (fetch_id)
     JOIN {{ ref('fetch_index') }} AS before ON before.fetch_id = previous_fetch_id
     WHERE parser_changed
@@ -14,7 +14,7 @@ SELECT
     page.db, page.s, rid, change, label, page.url, changed_at, page.crawl_id, previous_crawl_id,
     coalesce(page.fetch_id, gone.fetch_id) AS fetch_id,
     previous_fetch_id
-FROM {{ ref('kept_page_changes') }} AS page
+FROM {{ ref('page_events') }} AS page
 -- Another parser may cut another section from the same response.
 ANTI JOIN of_same_bytes USING (fetch_id, previous_fetch_id)
 LEFT JOIN (FROM {{ ref('absence_evidence') }} WHERE NOT is_listing) AS gone USING (crawl_id, url)

@@ -4,7 +4,7 @@
 SELECT {{ page_columns }}
 FROM {{ source('pages') }} AS page
 -- Joining on the file's name lets DuckDB open only the files of the records that are asked for.
-JOIN (SELECT rid, pass_number, {{ file_of('pages') }} AS file FROM {{ ref('kept_versions') }} WHERE NOT is_shared) AS version
+JOIN (SELECT rid, pass_number, {{ file_of('pages') }} AS file FROM {{ ref('latest_versions') }} WHERE NOT is_shared) AS version
     ON version.file = page.file AND version.rid = page.rid AND version.pass_number = coalesce(page.pass_number, 0)
 WHERE NOT data_elsewhere
 UNION ALL

@@ -6,7 +6,7 @@
 WITH listings AS (
     -- An absence leads to the listing on which the record last stood, or else to the crawl's first.
     SELECT crawl_id, listing_url, arg_max(fetch_id, url = listing_url) AS fetch_id
-    FROM (SELECT DISTINCT crawl_id, listing_url FROM {{ ref('kept_absences') }})
+    FROM (SELECT DISTINCT crawl_id, listing_url FROM {{ ref('absences') }})
     JOIN {{ ref('absence_evidence') }} USING (crawl_id)
     WHERE is_listing AND (is_first OR url = listing_url)
     GROUP BY ALL
@@ -15,14 +15,14 @@ WITH listings AS (
 -- A record that was known under a former id is not new.
 renamed AS (
     SELECT db, s, record.rid, former.first_seen
-    FROM (SELECT db, s, rid, fields ->> 'former_rid' AS former_rid FROM {{ ref('kept_versions') }} WHERE {{ has_former_rids }})
+    FROM (SELECT db, s, rid, fields ->> 'former_rid' AS former_rid FROM {{ ref('latest_versions') }} WHERE {{ has_former_rids }})
         AS record
-    JOIN (SELECT db, s, rid AS former_rid, first_seen FROM {{ ref('kept_versions') }} WHERE {{ has_former_rids }})
+    JOIN (SELECT db, s, rid AS former_rid, first_seen FROM {{ ref('latest_versions') }} WHERE {{ has_former_rids }})
         AS former USING (db, s, former_rid)
 ),
 
 events AS (
-    FROM {{ ref('kept_events') }} AS event
+    FROM {{ ref('events') }} AS event
     ANTI JOIN {{ ref('rereadings') }} USING (event_id)
     ANTI JOIN renamed
         ON (renamed.db, renamed.s, renamed.rid) = (event.db, event.s, event.rid)

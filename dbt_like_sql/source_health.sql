@@ -19,13 +19,13 @@ WITH of_crawls AS (
             -- A crawl of whole days says more of the source than an import or a range of indexes.
             (is_whole_window OR proves_absence, listed_at, finished_at)
         ) FILTER (status = 'complete') AS last_complete
-    FROM {{ ref('standing_crawls') }}
+    FROM {{ ref('current_crawls') }}
     GROUP BY db, s
 ),
 
 of_records AS (
     SELECT db, s, count(*) AS records, max(first_seen) AS last_new_record_at
-    FROM {{ ref('kept_versions') }}
+    FROM {{ ref('latest_versions') }}
     GROUP BY db, s
 ),
 

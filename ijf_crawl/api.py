@@ -18,8 +18,8 @@ from ijf_crawl.engine import plan as plans
 from ijf_crawl.engine import reparse as reparsing
 from ijf_crawl.engine import signals
 from ijf_crawl.engine.crawl import Crawl, Parts
-from ijf_crawl.engine.outcome import Outcome
 from ijf_crawl.engine.progress import Progress
+from ijf_crawl.engine.publishing.outcome import Outcome
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 from ijf_crawl.fetch.browser import NoBrowser, find_chromium
 from ijf_crawl.loading import sources
@@ -29,9 +29,9 @@ from ijf_crawl.protocol.settings import Settings
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.locate import open_root
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.past import StoredHistory
-from ijf_crawl.warehouse.questions import is_only_about
+from ijf_crawl.warehouse import Warehouse
+from ijf_crawl.warehouse.queries.past import StoredHistory
+from ijf_crawl.warehouse.queries.questions import is_only_about
 
 if TYPE_CHECKING:
     import polars

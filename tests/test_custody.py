@@ -15,7 +15,7 @@ from support.server import Reply
 from ijf_crawl import api
 from ijf_crawl.custody.purge import Purge
 from ijf_crawl.store.archive import Archive
-from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse import Warehouse
 
 SECRET = "Zebulon"
 PURGE = ("purge", "own", "reg", "R2", "--reason", "order 17")
@@ -136,7 +136,7 @@ def test_a_purged_record_stays_out_with_no_event(project, ledger, pipe):
 
 
 def test_rows_that_are_stored_by_reference_keep_their_places(project, server, pipe, monkeypatch):
-    monkeypatch.setattr("ijf_crawl.engine.responses.IN_MEMORY_BYTES", 10)
+    monkeypatch.setattr("ijf_crawl.engine.recording.responses.IN_MEMORY_BYTES", 10)
     dataset = Dataset(server, project)
     dataset.serve(R1=1, R2=987654321987, R3=3)
     project.crawl()
@@ -280,7 +280,7 @@ def test_a_purge_is_unfinished_while_the_warehouse_holds_the_record(project, led
         raise Killed
 
     project.crawl()
-    monkeypatch.setattr(Warehouse, "forget_purged", die)
+    monkeypatch.setattr(Warehouse, "wipe_purged", die)
     with pytest.raises(Killed):
         Purge(Archive(api.open_root(), "own", "reg"), "R2", "order 17", with_shared=False).run()
     assert "has not finished" in pipe("verify").err

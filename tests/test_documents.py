@@ -12,7 +12,7 @@ from support.fetching import crawl_site, linking
 from support.server import Reply
 
 from ijf_crawl import api
-from ijf_crawl.engine import pages
+from ijf_crawl.engine.parsing import pages
 from ijf_crawl.text.documents import pool
 from ijf_crawl.text.documents.model import Limits
 

@@ -24,7 +24,7 @@ from ijf_crawl.custody import dossier, wacz
 from ijf_crawl.custody.evidence import check_evidence, write_evidence
 from ijf_crawl.errors import IjfError
 from ijf_crawl.protocol.secrets import shareable
-from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse import Warehouse
 
 ONE_PAGE = """
 from ijf_crawl.protocol import *

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ijf_crawl.engine.loader import BrokenCrawler
+from ijf_crawl.loading.loader import BrokenCrawler
 
 REAL_FILES = {
     "none": [],

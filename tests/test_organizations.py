@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from ijf_crawl import api
-from ijf_crawl.warehouse import organizations, timelines
-from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.entities import organizations, timelines
+from ijf_crawl.warehouse import Warehouse
 
 CRAWLER = """
     import json
@@ -60,7 +60,7 @@ def timeline(name):
     with warehouse.connect() as connection:
         files = timelines.update(connection, warehouse.folder)
         found = timelines.Timeline(connection, files, organizations.org_id(connection, name))
-        return found.page(timelines.Wanted(), 1000, 0), timelines.totals(found.days())
+        return found.page(timelines.EntryFilter(), 1000, 0), timelines.totals(found.days())
 
 
 def test_every_source_is_on_one_timeline(project, bring, pipe):

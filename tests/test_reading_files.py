@@ -9,8 +9,8 @@ import openpyxl
 import pytest
 
 from ijf_crawl.errors import IjfError
+from ijf_crawl.exports import export, xlsx
 from ijf_crawl.protocol import Data, Download, cents, tables, values
-from ijf_crawl.warehouse import export, xlsx
 
 
 def read(body, columns=("A", "B"), **options):

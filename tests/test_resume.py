@@ -14,9 +14,9 @@ from support.server import Reply
 
 from ijf_crawl import api
 from ijf_crawl.engine import crawl
-from ijf_crawl.engine.text import TextPool
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store.root import AlreadyRunning, Root
+from ijf_crawl.text.pool import TextPool
 
 COMMAND = ("own", "reg", "crawl", "-f", DAY, "-t", DAY, "--no-text", "--concurrency", "1")
 

@@ -15,7 +15,7 @@ from support.server import Reply
 
 from ijf_crawl import api, watches
 from ijf_crawl.errors import IjfError
-from ijf_crawl.room import downloads, editions
+from ijf_crawl.room import downloads, snapshots
 from ijf_crawl.room.screens import watching
 from ijf_crawl.store.root import file_lock
 
@@ -164,7 +164,7 @@ def test_a_purged_record_is_gone_at_once_and_stays_gone(project, contracts, pipe
         ((org_id,),) = project.sql("SELECT org_id FROM mentions WHERE name LIKE '%Hushed%'")
         pipe("purge", "pro", "own", "C2", "--reason", "A court order")
         with monkeypatch.context() as patch, file_lock(project.data / "warehouse/build.lock", wait=True):
-            patch.setattr(editions, "PATIENCE_SECONDS", 0)
+            patch.setattr(snapshots, "PATIENCE_SECONDS", 0)
             assert room.get("/search?q=loon").status == 503, "what was built before the purge is not shown meanwhile"
         contracts.rows["C1"]["title"] = "So that the listing is stored again"
         contracts.crawl()
@@ -195,7 +195,7 @@ def test_it_starts_empty_and_follows_crawls_builds_and_damage(project, contracts
         contracts.rows["C1"]["title"] = "Edited"
         edit = contracts.crawl()
         with monkeypatch.context() as patch, file_lock(project.data / "warehouse/build.lock", wait=True):
-            patch.setattr(editions, "PATIENCE_SECONDS", 0)
+            patch.setattr(snapshots, "PATIENCE_SECONDS", 0)
             during = room.get("/records/pro/own/C1").text
             assert "Loon Ltd." in during and "are being added" in during and "Edited" not in during
         assert titles() == ["Edited"]

@@ -15,7 +15,7 @@ from ijf_crawl.search import index, results
 from ijf_crawl.search.results import Filters, Status, search
 from ijf_crawl.search.segment import Segment
 from ijf_crawl.search.snippets import snippet
-from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse import Warehouse
 from ijf_crawl.words import Query
 
 

@@ -12,8 +12,8 @@ import pytest
 from ijf_crawl import api
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.schemas import CRAWLS, PAGES
-from ijf_crawl.warehouse import generations
-from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse import Warehouse
+from ijf_crawl.warehouse.tables import generations
 
 CRAWLER = """
 import json
@@ -47,7 +47,7 @@ DAYS = ["2024-03-01", "2024-03-02", "2024-03-03"]
 RELATIONS = {
     "records": "*",
     "record_changes": "*",
-    "record_absences": "*",
+    "steps.absences": "*",
     "record_versions": "* EXCLUDE (place)",
     "page_versions": "*",
     "pages": "*",
@@ -144,4 +144,4 @@ def test_an_unchanged_file_is_stored_once_and_still_leads_to_its_evidence(projec
     )
     assert set(project.sql(f"{evidence} GROUP BY ALL")) == {(each.crawl_id, 12, 1) for each in (first, second, third)}
     assert project.sql("SELECT DISTINCT crawl_id FROM records") == [(third.crawl_id,)]
-    assert project.sql("SELECT count(*) FROM steps.kept_sightings") == [(14,)]
+    assert project.sql("SELECT count(*) FROM steps.sightings") == [(14,)]

@@ -33,7 +33,7 @@ def found(project, server):
 @pytest.fixture
 def pipe(pipe, monkeypatch):
     """Less the warehouse, which takes most of the time."""
-    monkeypatch.setattr("ijf_crawl.warehouse.build.Warehouse.follow_crawl", lambda self: None)
+    monkeypatch.setattr("ijf_crawl.warehouse.Warehouse.follow_crawl", lambda self: None)
     monkeypatch.setattr("ijf_crawl.cli.output.start_logging", lambda verbose: None)
     return pipe
 

@@ -27,7 +27,7 @@ from support.sources import (
 from ijf_crawl.authoring import catalogue
 from ijf_crawl.authoring.check import check
 from ijf_crawl.engine.crawl import ModeNotSupported
-from ijf_crawl.engine.sources import find
+from ijf_crawl.loading.sources import find
 from ijf_crawl.orchestration.project import definitions
 
 CRAWLED = [source for source in BUNDLED if source not in ("cha/fd", "don/to")]

@@ -11,7 +11,7 @@ from support.registry import FIELDS
 
 from ijf_crawl import api
 from ijf_crawl.store.root import file_lock
-from ijf_crawl.warehouse import crawlers
+from ijf_crawl.warehouse.tables import crawlers
 
 HEALTH = "SELECT s, health, damaged_files FROM source_health WHERE db = 'own' AND health = 'damaged' ORDER BY s"
 

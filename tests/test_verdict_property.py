@@ -6,11 +6,11 @@ import random
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ijf_crawl.engine.completeness import Policy, Verdict, decide
-from ijf_crawl.engine.evidence import Evidence
 from ijf_crawl.engine.model import Completeness, Failed, ListingRead, Loss, QueryId, ResultKind, Results, Status
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.problems import HttpStatus, Problem
+from ijf_crawl.engine.verdict.completeness import Policy, Verdict, decide
+from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.protocol import Settings
 
 PLAN = Plan("date", "2024-03-05T00:00:00", "2024-03-05T23:59:59", "2024-03-06")
@@ -36,7 +36,7 @@ class Query:
 class Crawl:
     seed: int
     verdict: Verdict
-    passes: list[Evidence]
+    passes: list[PassFacts]
     listed_throughout: set[int]
     stored_by_pass: list[set[int]]
 
@@ -72,7 +72,7 @@ class Site:
         """Lists again for as long as the verdict asks, as the engine does."""
         passes, stored = [], []
         while not passes or (decide(passes, PLAN, POLICY).relist and len(passes) < 4):
-            passes.append(Evidence())
+            passes.append(PassFacts())
             stored.append(set())
             for query in self.queries:
                 self.list_query(query, passes[-1], stored[-1])

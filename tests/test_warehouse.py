@@ -12,9 +12,9 @@ from support.server import Reply
 
 from ijf_crawl import api
 from ijf_crawl.errors import IjfError
-from ijf_crawl.warehouse import batches, slices
-from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.checks import data_test, error_rate
+from ijf_crawl.warehouse import Warehouse
+from ijf_crawl.warehouse.queries.checks import data_test, error_rate
+from ijf_crawl.warehouse.tables import batches, slices
 
 
 def plain_query(file, sql):

@@ -1,5 +1,5 @@
 -- A row for each record of {{ db }}/{{ s }} that is stored whole, for a crawler's STATEMENT.
 -- materialized: view
 SELECT rid
-FROM {{ ref('kept_versions') }}
+FROM {{ ref('latest_versions') }}
 WHERE db = '{{ db }}' AND s = '{{ s }}' AND is_whole

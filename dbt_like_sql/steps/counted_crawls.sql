@@ -15,7 +15,7 @@ WITH placed AS (
         earlier_seen_at IS NOT NULL OR (NOT is_wave AND (records > 0 OR proves_absence)) AS saw_records,
         -- One row dated outside the days that were asked shows that the site files records under another date.
         {{ filters_by_rdate }} AND NOT bool_or(lists_other_days) OVER (PARTITION BY db, s) AS files_by_listing_date
-    FROM {{ ref('standing_crawls') }} JOIN {{ ref('crawl_listings') }} USING (db, s, crawl_id)
+    FROM {{ ref('current_crawls') }} JOIN {{ ref('crawl_listings') }} USING (db, s, crawl_id)
 ),
 
 linked AS (

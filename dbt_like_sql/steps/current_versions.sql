@@ -1,4 +1,4 @@
--- A row for each record as in `kept_versions`, but from the latest crawl if that saw it again by reference.
+-- A row for each record as in `latest_versions`, but from the latest crawl if that saw it again by reference.
 -- materialized: view
 WITH latest AS (
     SELECT reference.*, moment, backdating, CASE WHEN from_date = to_date AND NOT is_snapshot THEN from_date END AS day
@@ -13,6 +13,6 @@ SELECT version.* REPLACE (
     coalesce(reference.fetched_at + backdating, last_seen) AS last_seen,
     coalesce(reference.day, version.day) AS day
 )
-FROM {{ ref('kept_versions') }} AS version
+FROM {{ ref('latest_versions') }} AS version
 LEFT JOIN latest AS reference
     ON {{ is_in_run('location.stored_in', 'location.row_number') }} AND reference.moment > last_listed_at

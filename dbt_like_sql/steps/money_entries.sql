@@ -2,7 +2,7 @@
 -- `not_summed` is the first reason that holds in every relation for leaving its amount out of a sum.
 -- materialized: view
 WITH absent AS (
-    SELECT DISTINCT db, s, rid, true AS is_absent FROM {{ ref('record_absences') }} WHERE next_crawl_id IS NULL
+    SELECT DISTINCT db, s, rid, true AS is_absent FROM {{ ref('absences') }} WHERE next_crawl_id IS NULL
 ),
 
 entries AS (

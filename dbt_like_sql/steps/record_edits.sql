@@ -8,7 +8,7 @@
 ){% endmacro %}
 WITH pairs AS (
     SELECT
-        db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen, source_url, fields, parts, is_aside,
+        db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen, source_url, fields, parts, is_separate_import,
         CASE WHEN fields IS NULL THEN text END AS compared_text,
         lag(crawl_id) OVER history AS previous_crawl_id,
         lag(pass_number) OVER history AS previous_pass_number,
@@ -23,7 +23,7 @@ WITH pairs AS (
             AND lag(has_gone_pages) OVER history AS has_regained_page
     FROM {{ ref('compared_sightings') }}
     WHERE is_whole AND NOT (awaits_reading AND fields IS NULL)
-    WINDOW history AS (PARTITION BY db, s, rid, is_aside ORDER BY place)
+    WINDOW history AS (PARTITION BY db, s, rid, is_separate_import ORDER BY place)
 ),
 
 judged AS (
@@ -87,7 +87,7 @@ compared AS (
                     )
                     -- An import's lists come from tables of their own, which a file may lack.
                     AND NOT (
-                        is_aside AND (old_values[name] IS NULL OR new_values[name] IS NULL)
+                        is_separate_import AND (old_values[name] IS NULL OR new_values[name] IS NULL)
                         AND json_type(coalesce(old_values[name], new_values[name])) = 'ARRAY'
                     )
                     -- One moment, written with another offset, has not changed.

@@ -7,8 +7,8 @@ WITH placed AS NOT MATERIALIZED (
         archive_id, parser, parser_code, from_date, to_date, has_gone_pages, files_by_listing_date, stores_once,
         finished_at AS parsed_at,
         -- An import that shows other fields than a crawl has a history of its own, and says nothing of listings.
-        {{ imports_differ }} AND starts_with(parts[1].url, 'file:') AS is_aside,
-        is_continued AND NOT ends_run AS goes_on,
+        {{ imports_differ }} AND starts_with(parts[1].url, 'file:') AS is_separate_import,
+        is_continued AND NOT ends_run AS is_unchanged_run,
         -- A stored page is only joined to a row that has not changed, so the oldest response dates the version.
         fetched_at + shift AS shown_at,
         greatest(seen_at + shift, CASE WHEN pass_number = last_pass THEN moment END) AS listed_at,
@@ -25,7 +25,7 @@ WITH placed AS NOT MATERIALIZED (
 ),
 
 seen_again AS (
-    SELECT rid FROM {{ ref('kept_sightings') }} GROUP BY rid HAVING count(*) > 1
+    SELECT rid FROM {{ ref('sightings') }} GROUP BY rid HAVING count(*) > 1
 ),
 
 judged AS (
@@ -69,7 +69,7 @@ SELECT
     lead({
         'crawl_id': crawl_id, 'archive_id': archive_id, 'pass_number': pass_number, 'fetch_id': parts[1].fetch_id,
         'listed_at': listed_at, 'seen_at': last_listed, 'held_from': held_from, 'held_to': held_to
-    }) OVER (PARTITION BY db, s, rid, is_aside ORDER BY listed_at, crawl_id, pass_number) AS next
+    }) OVER (PARTITION BY db, s, rid, is_separate_import ORDER BY listed_at, crawl_id, pass_number) AS next
 FROM judged
 
 -- The same for a record that was seen once. Windows would take most of a large file's time.

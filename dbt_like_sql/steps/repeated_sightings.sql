@@ -7,5 +7,5 @@ SELECT
 FROM {{ ref('record_history') }} AS run
 JOIN {{ ref('page_references') }} AS reference ON {{ is_in_run('location.stored_in', 'location.row_number') }}
 JOIN {{ ref('counted_crawls') }} AS crawl ON crawl.crawl_id = reference.crawl_id
-WHERE run.goes_on AND crawl.continues IS NOT NULL AND crawl.moment > run.listed_at
+WHERE run.is_unchanged_run AND crawl.continues IS NOT NULL AND crawl.moment > run.listed_at
     AND (next IS NULL OR (crawl.moment < next.listed_at AND crawl.crawl_id <> next.crawl_id))

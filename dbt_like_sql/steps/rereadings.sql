@@ -3,7 +3,7 @@
 -- materialized: view
 WITH cited AS (
     SELECT event_id, unnest(reread.new || reread.old) AS fetch_id, fetch_id IN reread.new AS is_new
-    FROM (SELECT event_id, reread FROM {{ ref('kept_events') }} WHERE parser_changed)
+    FROM (SELECT event_id, reread FROM {{ ref('events') }} WHERE parser_changed)
 )
 
 SELECT event_id

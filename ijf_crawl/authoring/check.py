@@ -20,7 +20,7 @@ from ijf_crawl.engine.run import ModeNotSupported
 from ijf_crawl.errors import IjfError
 from ijf_crawl.loading.loader import BrokenCrawler, Crawler, describe
 from ijf_crawl.loading.sources import Source
-from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse import Warehouse
 
 _ARGUMENTS = {"seed": "scheduler", "sections": "data", "parse": "data p_rid p_rdate", "total": "data", "fields": "data"}
 _DIFF_LINES = 40
@@ -112,7 +112,7 @@ def _signature_faults(crawler: Crawler) -> Iterator[str]:
             try:
                 inspect.signature(function).bind(*arguments.split())
             except TypeError as error:
-                yield f"`{name}` is called as {name}({', '.join(arguments.split())}): {error}. Mend its parameters."
+                yield f"`{name}` is called as {name}({', '.join(arguments.split())}): {error}. Fix its parameters."
             if inspect.iscoroutinefunction(function):
                 yield f"`{name}` is async. Make it a plain function: the engine does the fetching."
 

@@ -96,10 +96,10 @@ def load(folder: Path) -> Fixture:
     except (TypeError, ValueError) as error:
         raise IjfError(f"{path} is not a fixture: {error}. See Fixtures in docs/writing-a-crawler.md.") from error
     if fixture.mode not in ("date", "hist", "import") or not answers:
-        raise IjfError(f"{path} needs at least one response, and a mode of date, hist or import. Mend it.")
+        raise IjfError(f"{path} needs at least one response, and a mode of date, hist or import. Fix it.")
     for file in (folder / answer.file for answer in answers if answer.file):
         if not file.is_file():
-            raise IjfError(f"{path} names {file.name}, which is not beside it. Restore the file or mend the name.")
+            raise IjfError(f"{path} names {file.name}, which is not beside it. Restore the file or fix the name.")
     return fixture
 
 
@@ -107,7 +107,7 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
-        raise IjfError(f"{path} cannot be read as JSON: {error}. Mend or restore it.") from error
+        raise IjfError(f"{path} cannot be read as JSON: {error}. Fix or restore it.") from error
 
 
 def write_json(path: Path, value: object) -> None:

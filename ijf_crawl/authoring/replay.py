@@ -10,12 +10,12 @@ from typing import Any
 
 from ijf_crawl.authoring.fixture import Fixture
 from ijf_crawl.engine import run, signals
-from ijf_crawl.engine.completeness import Origin
 from ijf_crawl.engine.model import Task
-from ijf_crawl.engine.outcome import Outcome
 from ijf_crawl.engine.progress import Progress
-from ijf_crawl.engine.responses import ReplaySource
-from ijf_crawl.engine.workspace import Workspace, temporary
+from ijf_crawl.engine.publishing.outcome import Outcome
+from ijf_crawl.engine.recording.responses import ReplaySource
+from ijf_crawl.engine.recording.workspace import Workspace, temporary
+from ijf_crawl.engine.verdict.completeness import Origin
 from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import Response
 from ijf_crawl.loading.loader import Crawler

@@ -84,7 +84,7 @@ def verdict(sample: Sample) -> tuple[bool, str]:
     elif sample.errors and all(error["kind"] in _NO_ANSWER for error in sample.errors):
         headline = "cannot be checked: the site gave no usable answer. Try again later"
     elif faults:
-        headline = "no longer matches its site. Mend the crawler; `try` shows what it makes of one page"
+        headline = "no longer matches its site. Fix the crawler; `try` shows what it makes of one page"
     elif not sample.outcome.records:
         headline = f"is not proven: {sample.summary}. Choose other days with -f and -t, or raise --max-requests"
     elif sample.outcome.status == Status.STOPPED and (

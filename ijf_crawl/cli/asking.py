@@ -16,8 +16,8 @@ from ijf_crawl.display import counted, one_line
 from ijf_crawl.errors import IjfError, UsageError
 
 if TYPE_CHECKING:
-    from ijf_crawl.warehouse.export import Relation
-    from ijf_crawl.warehouse.session import Connection
+    from ijf_crawl.exports.export import Relation
+    from ijf_crawl.warehouse import Connection
 
 _EXPORT_FORMATS = ["jsonl", "json", "csv", "xlsx", "parquet", "text", "warc"]
 _SQL_FORMATS = ["table", "csv", "xlsx", "json", "jsonl", "parquet"]
@@ -36,7 +36,7 @@ def warehouse(for_search: bool = False) -> Iterator["Connection"]:
 
     from ijf_crawl.search import index
     from ijf_crawl.store.locate import open_root
-    from ijf_crawl.warehouse.build import Warehouse
+    from ijf_crawl.warehouse import Warehouse
 
     connect = index.connect if for_search else Warehouse.connect
     with connect(Warehouse(open_root())) as connection:
@@ -67,7 +67,8 @@ def sql(query: str, file: Path | None, kind: str) -> None:
 @format_option
 def stats(what: tuple[str, ...], limit: int | None, kind: str) -> None:
     """CrawlStats of the latest crawls, or of a JSON, JSONL or Parquet file of pages."""
-    from ijf_crawl.warehouse import questions, session
+    from ijf_crawl.warehouse import session
+    from ijf_crawl.warehouse.queries import questions
 
     is_file = len(what) == 1 and (Path(what[0]).is_file() or bool(Path(what[0]).suffix))
     if is_file and not Path(what[0]).is_file():
@@ -102,7 +103,7 @@ def print_stats(row: dict[str, Any]) -> None:
 def changes(since: str | None, source: str | None, kinds: tuple[str, ...], limit: int | None, kind: str) -> None:
     """What the sources added, edited, took down or restored, latest first."""
     from ijf_crawl.engine.plan import day
-    from ijf_crawl.warehouse import questions
+    from ijf_crawl.warehouse.queries import questions
 
     with warehouse() as connection:
         relation = questions.changes(connection, source, day(since) if since else None, kinds)
@@ -135,7 +136,7 @@ def export(
     from ijf_crawl.custody.pages import require_intact
     from ijf_crawl.engine.plan import days
     from ijf_crawl.store.locate import open_root
-    from ijf_crawl.warehouse import questions
+    from ijf_crawl.warehouse.queries import questions
 
     source, kind = "/".join(what) or source, output.format_for(file, kind, _EXPORT_FORMATS)
     first, last = days(**dates)
@@ -150,9 +151,9 @@ def export(
 
 
 def _export_warc(crawls: list[tuple[str, str, str]], file: Path | None) -> None:
+    from ijf_crawl.exports.warc import write_warc
     from ijf_crawl.store.archive import Archive
     from ijf_crawl.store.locate import open_root
-    from ijf_crawl.store.warc import write_warc
 
     root = open_root()
     with output.destination(file, "warc") as out:
@@ -194,7 +195,7 @@ def show(fetch_id: str) -> None:
 @click.option("--days", type=click.IntRange(1, 366), default=60, show_default=True, help="Days in the calendar.")
 def report(file: Path | None, days: int) -> None:
     """Write the health of every source as one HTML file, by default report.html."""
-    from ijf_crawl.warehouse.report import render
+    from ijf_crawl.warehouse.queries.report import render
 
     file = file or Path("report.html")
     with warehouse() as connection, output.destination(file, "html") as out:
@@ -208,8 +209,8 @@ def build(test: bool) -> None:
     """Build the warehouse and its search index now, and print where it is."""
     from ijf_crawl.search import index
     from ijf_crawl.store.locate import open_root
-    from ijf_crawl.warehouse.build import Warehouse
-    from ijf_crawl.warehouse.checks import data_test
+    from ijf_crawl.warehouse import Warehouse
+    from ijf_crawl.warehouse.queries.checks import data_test
 
     built = Warehouse(open_root())
     models = built.refresh(force=True)
@@ -250,7 +251,7 @@ def readable(
     relation: "Relation", kind: str, limit: int | None, if_empty: str, usual: int = _READABLE_LIMIT
 ) -> Iterator[dict[str, Any]]:
     """Writes CSV or JSON itself. For `table`, yields the rows for the command to print its own way."""
-    from ijf_crawl.warehouse.export import rows
+    from ijf_crawl.exports.export import rows
 
     if kind != "table":
         output.write(relation.limit(limit) if limit else relation, kind)

@@ -13,7 +13,7 @@ from ijf_crawl.protocol import site as any_site
 from ijf_crawl.protocol.settings import flags
 
 if TYPE_CHECKING:
-    from ijf_crawl.engine.outcome import Outcome
+    from ijf_crawl.engine.publishing.outcome import Outcome
     from ijf_crawl.store.root import Root
 
 _SITE_FORMATS = ["jsonl", "json", "parquet", "text"]
@@ -113,7 +113,8 @@ def site(
     from ijf_crawl import api
     from ijf_crawl.protocol import Render
     from ijf_crawl.store.schemas import file_of
-    from ijf_crawl.warehouse import questions, session
+    from ijf_crawl.warehouse import session
+    from ijf_crawl.warehouse.queries import questions
 
     kind, root = output.format_for(file, kind, _SITE_FORMATS), api.open_root()
     options |= {"skip_extensions": options["skip_extensions"].replace(",", " ").split(), **_debug(chosen)}
@@ -142,7 +143,7 @@ def _crawl(chosen: dict[str, Any], **options: Any) -> None:
 
 
 def _conclude(outcomes: "list[Outcome]", root: "Root", err: bool = False) -> None:
-    from ijf_crawl.warehouse.build import Warehouse
+    from ijf_crawl.warehouse import Warehouse
 
     for outcome in outcomes:
         output.say(outcome, err=err or outcome.is_failure)

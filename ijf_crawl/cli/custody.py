@@ -122,7 +122,7 @@ def evidence(what: tuple[str, ...], file: Path, everything: bool) -> None:
     """Write a record's every version, with the responses behind it, as a file to hand to a lawyer."""
     from ijf_crawl.custody.evidence import REPORT, write_evidence
     from ijf_crawl.store.locate import open_root
-    from ijf_crawl.warehouse.build import Warehouse
+    from ijf_crawl.warehouse import Warehouse
 
     source, rid = _source_and_rid(what, "evidence")
     if file.suffix.lower() != ".wacz":
@@ -149,7 +149,7 @@ def _source_and_rid(what: tuple[str, ...], command: str) -> tuple[str, str]:
 def purge(what: tuple[str, ...], reason: str, dry_run: bool, shared: bool) -> None:
     """Erase a record's content for good, and keep it out of later crawls."""
     from ijf_crawl.custody.purge import Purge, survey
-    from ijf_crawl.warehouse.build import Warehouse
+    from ijf_crawl.warehouse import Warehouse
 
     source, rid = _source_and_rid(what, "purge")
     if not reason.strip():

@@ -61,8 +61,8 @@ def demo() -> None:
 
 def _tell_story(folder: Path, prefix: str) -> str:
     from ijf_crawl.demo import records, story
+    from ijf_crawl.entities import organizations
     from ijf_crawl.store.locate import open_root
-    from ijf_crawl.warehouse import organizations
 
     story.crawl(open_root())
     with warehouse() as connection:
@@ -102,7 +102,8 @@ def _crawl_a_week() -> None:
 
 
 def _show_the_week(prefix: str) -> None:
-    from ijf_crawl.warehouse import export, questions
+    from ijf_crawl.exports import export
+    from ijf_crawl.warehouse.queries import questions
 
     with warehouse() as connection:
         say("\nWhat changed at the source:")

@@ -14,8 +14,8 @@ from ijf_crawl.display import counted, one_line
 from ijf_crawl.errors import IjfError
 
 if TYPE_CHECKING:
-    from ijf_crawl.warehouse.entries import Entry
-    from ijf_crawl.warehouse.timelines import Total
+    from ijf_crawl.entities.entries import Entry
+    from ijf_crawl.entities.timelines import Total
 
 _READABLE_LIMIT = 50
 
@@ -47,10 +47,10 @@ def undo(names: tuple[str, str]) -> None:
 
 
 def _decide(verdict: str, names: tuple[str, str], outcome: str) -> None:
+    from ijf_crawl.entities.decisions import decide
     from ijf_crawl.store.judgements import Verdict
     from ijf_crawl.store.locate import open_root
-    from ijf_crawl.warehouse.build import Warehouse
-    from ijf_crawl.warehouse.judging import decide
+    from ijf_crawl.warehouse import Warehouse
 
     one, other = decide(root := open_root(), Verdict(verdict), *names)
     say(f"{one_line(one)!r} and {one_line(other)!r} {outcome}.")
@@ -63,8 +63,8 @@ def _decide(verdict: str, names: tuple[str, str], outcome: str) -> None:
 @format_option
 def suggest(words: tuple[str, ...], limit: int | None, kind: str) -> None:
     """Pairs that may be one organization, the likeliest first."""
+    from ijf_crawl.entities import organizations, profiles
     from ijf_crawl.names.suggestions import Suggestion
-    from ijf_crawl.warehouse import organizations, profiles
 
     with warehouse() as connection:
         org_id = organizations.resolve(connection, " ".join(words)).org_id if words else None
@@ -85,15 +85,15 @@ def suggest(words: tuple[str, ...], limit: int | None, kind: str) -> None:
 @format_option
 def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
     """An organization's spellings, totals and timeline. CSV and JSON hold the timeline."""
+    from ijf_crawl.entities import decisions, organizations, profiles, timelines
     from ijf_crawl.names.people import shows_person
     from ijf_crawl.store.locate import open_root
-    from ijf_crawl.warehouse import judging, organizations, profiles, timelines
-    from ijf_crawl.warehouse.build import Warehouse
+    from ijf_crawl.warehouse import Warehouse
 
     built = Warehouse(open_root())
     built.move_to_cache_if_read_only()
     with built.connect() as connection, _explained(built.folder):
-        org_id, everything = organizations.resolve(connection, " ".join(words)).org_id, timelines.Wanted()
+        org_id, everything = organizations.resolve(connection, " ".join(words)).org_id, timelines.EntryFilter()
         timeline = timelines.Timeline(connection, timelines.update(connection, built.folder, org_id), org_id)
         if kind != "table":
             rows = timeline.relation(everything)
@@ -106,7 +106,7 @@ def show(words: tuple[str, ...], limit: int | None, kind: str) -> None:
         if shows_person(spellings[0].name):
             say("This may be a person's name. Records that share it need not be about one person.")
         for decision in profiles.decisions(built.root, spellings):
-            say(judging.described(decision))
+            say(decisions.described(decision))
         for member in profiles.members(connection, org_id):
             say(f"Member of this joint venture: {one_line(member.name)}  {member.org_id}")
         for venture in profiles.joint_ventures(connection, org_id):

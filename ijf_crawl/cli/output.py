@@ -14,7 +14,7 @@ from ijf_crawl.errors import UsageError
 
 if TYPE_CHECKING:
     from ijf_crawl.engine.progress import Progress
-    from ijf_crawl.warehouse.export import Relation
+    from ijf_crawl.exports.export import Relation
 
 _SUFFIXES = {".ndjson": "jsonl", ".txt": "text", ".gz": "warc"}
 _PIPED_WIDTH = 100_000
@@ -61,7 +61,7 @@ def format_for(file: Path | None, chosen: str | None, known: Sequence[str]) -> s
 
 @contextmanager
 def destination(file: Path | None, kind: str) -> Iterator[BinaryIO]:
-    from ijf_crawl.warehouse.export import replacing
+    from ijf_crawl.exports.export import replacing
 
     if file is None:
         if kind in ("parquet", "warc", "xlsx") and sys.stdout.isatty():
@@ -76,7 +76,7 @@ def destination(file: Path | None, kind: str) -> Iterator[BinaryIO]:
 
 
 def write(relation: "Relation", kind: str, file: Path | None = None) -> None:
-    from ijf_crawl.warehouse import export
+    from ijf_crawl.exports import export
 
     if kind == "table":
         table(relation.columns, (map(export.cell, row.values()) for row in export.rows(relation)))

@@ -30,7 +30,7 @@ def search(
     from ijf_crawl.engine.plan import days
     from ijf_crawl.search import results
     from ijf_crawl.search.everything import whole_words_then_parts
-    from ijf_crawl.warehouse.search import unread_documents
+    from ijf_crawl.warehouse.queries.search import unread_documents
 
     typed, (first, last), most = " ".join(words), days(**dates), rows_needed(kind, limit)
     if advice := caution(typed):

@@ -13,19 +13,18 @@ from ijf_crawl.custody.pages import is_intact
 from ijf_crawl.custody.verify import lost_crawls
 from ijf_crawl.display import one_line
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.exports.export import rows
+from ijf_crawl.exports.warc import addresses
 from ijf_crawl.fetch.response import BUSY
 from ijf_crawl.protocol.secrets import shareable
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.schemas import utc
-from ijf_crawl.store.warc import addresses
 from ijf_crawl.text.content import visible
-from ijf_crawl.warehouse import questions
-from ijf_crawl.warehouse.export import rows
-from ijf_crawl.warehouse.models import quoted
-from ijf_crawl.warehouse.session import Connection
-from ijf_crawl.warehouse.versions import bodies_with_purged
+from ijf_crawl.warehouse import Connection, quoted
+from ijf_crawl.warehouse.queries import questions
+from ijf_crawl.warehouse.queries.versions import bodies_with_purged
 
 #: Unless everything is asked for, a larger body is given by its hash, and a longer listing in part.
 LARGEST_BODY = 100_000_000
@@ -85,7 +84,7 @@ class Sighting(NamedTuple):
 
 
 @dataclass
-class Version:
+class CitedVersion:
     fields: Row | None
     is_whole: bool
     sightings: list[Sighting] = field(default_factory=list)
@@ -153,7 +152,7 @@ class Dossier:
             return record
         raise UsageError(f"{self.db}/{self.s} has no record {one_line(self.rid)!r}. `pipe search` finds a record's id.")
 
-    def _versions(self) -> list[Version]:
+    def _versions(self) -> list[CitedVersion]:
         sightings = self._rows(f"""
             SELECT crawl_id, pass_number, seen_at, fields, is_whole, coalesce(fields::VARCHAR, visible_hash) AS content
             FROM steps.record_history WHERE {self._of_record} ORDER BY place
@@ -162,7 +161,7 @@ class Dossier:
         versions = []
         for _, group in groupby(sightings, lambda sighting: (sighting["content"], sighting["is_whole"])):
             run, shown = list(group), set()
-            versions.append(version := Version(run[0]["fields"], run[0]["is_whole"]))
+            versions.append(version := CitedVersion(run[0]["fields"], run[0]["is_whole"]))
             for sighting in run:
                 if not (its_pages := pages[sighting["crawl_id"], sighting["pass_number"]]):
                     raise self._damage(f"The pages of the crawl {sighting['crawl_id']} lack a version that it saw")

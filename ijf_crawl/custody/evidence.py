@@ -22,10 +22,10 @@ from ijf_crawl.custody.dossier import Dossier
 from ijf_crawl.differences import for_reading
 from ijf_crawl.display import counted, one_line, terminal
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.exports.export import cell
+from ijf_crawl.exports.warc import FETCH_ID, Warc
 from ijf_crawl.store.archive import Archive
-from ijf_crawl.store.warc import FETCH_ID, Warc
-from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.export import cell
+from ijf_crawl.warehouse import Warehouse
 
 REPORT = "evidence/report.html"
 _MANIFEST = "evidence/manifest.json"

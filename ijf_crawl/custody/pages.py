@@ -7,13 +7,13 @@ from functools import cache, partial
 import orjson
 
 from ijf_crawl.errors import IjfError
+from ijf_crawl.exports.export import Relation, rows
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.fetch.response import FetchError
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.root import Root
 from ijf_crawl.text.content import stored_form
-from ijf_crawl.warehouse.export import Relation, rows
 
 
 def is_intact(archive: Archive, page: Row) -> bool:

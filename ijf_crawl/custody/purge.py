@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from ijf_crawl.custody.survey import Survey
 from ijf_crawl.engine.plan import packed
+from ijf_crawl.entities.decisions import forget
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.store import erasure
 from ijf_crawl.store.archive import Archive
@@ -20,8 +21,7 @@ from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.purges import ledger
 from ijf_crawl.store.root import AlreadyRunning
 from ijf_crawl.store.schemas import PAGE_TABLES, folder
-from ijf_crawl.warehouse import judging
-from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse import Warehouse
 
 
 def survey(archive: Archive, rid: str) -> Survey:
@@ -52,12 +52,12 @@ class Purge:
                 decisions.append(self._found.entries(self._reason, self._with_shared))
                 surveyed, state = state, self._stop_other_runs()
             self._purged = archive.read_purged()
-            judging.forget(root, self._found.fields(), self._draft)
+            forget(root, self._found.fields(), self._draft)
             self._erase()
-            Warehouse(root).forget_purged(archive.db, archive.s)
+            Warehouse(root).wipe_purged(archive.db, archive.s)
             decisions.append([{"uid": self._found.uid, "reason": self._reason, "is_finished": True}])
         # A build that ran during the erasure may have copied a message that quotes the record.
-        Warehouse(root).forget_purged(archive.db, archive.s)
+        Warehouse(root).wipe_purged(archive.db, archive.s)
         return self._found
 
     def _claim(self, name: str) -> Path:

@@ -35,7 +35,7 @@ class Sealed(NamedTuple):
 
 
 def stored_sources(root: Root) -> list[tuple[str, str]]:
-    return sorted({source_of(path) for table in (*TABLES, LEDGER) for path in root.stamps(table)})
+    return sorted({source_of(path) for table in (*TABLES, LEDGER) for path in root.fingerprints(table)})
 
 
 def digest_of(crawls: list[Sealed], as_of: datetime) -> str:
@@ -47,7 +47,7 @@ def lost_crawls(archive: Archive) -> list[str]:
     """The `crawls` files that are missing although their responses are there. The warehouse cannot notice these."""
     root, where = archive.root, (archive.db, archive.s)
     fetched, published = (
-        {Path(path).stem for path in root.stamps(folder(table, *where))} for table in ("fetches", "crawls")
+        {Path(path).stem for path in root.fingerprints(folder(table, *where))} for table in ("fetches", "crawls")
     )
     lost = fetched - published
     for name in root.checkpoints(folder("checkpoints", *where)) if lost else ():
@@ -86,7 +86,7 @@ class Verification:
         return self
 
     def _listed(self, table: str) -> list[str]:
-        return sorted(self._root.stamps(folder(table, self._archive.db, self._archive.s)))
+        return sorted(self._root.fingerprints(folder(table, self._archive.db, self._archive.s)))
 
     def _check_checkpoints(self) -> set[str]:
         """Gives the ids of the crawls that have one."""

@@ -19,7 +19,7 @@ import orjson
 from ijf_crawl import __version__
 from ijf_crawl.display import one_line
 from ijf_crawl.errors import IjfError
-from ijf_crawl.store.warc import Capture
+from ijf_crawl.exports.warc import Capture
 
 _PACKAGE, _DIGEST = "datapackage.json", "datapackage-digest.json"
 _INDEX, _PAGES = "indexes/index.cdx", "pages/pages.jsonl"

@@ -12,15 +12,15 @@ from pathlib import Path
 import pyarrow as pa
 from aiohttp.abc import AbstractResolver
 
-from ijf_crawl.engine.completeness import Origin
 from ijf_crawl.engine.model import Status
-from ijf_crawl.engine.outcome import Outcome
 from ijf_crawl.engine.plan import Plan, packed
 from ijf_crawl.engine.progress import Progress
-from ijf_crawl.engine.responses import LiveSource, ReplaySource
+from ijf_crawl.engine.publishing.outcome import Outcome
+from ijf_crawl.engine.recording.responses import LiveSource, ReplaySource
+from ijf_crawl.engine.recording.workspace import Workspace, resumable
 from ijf_crawl.engine.run import ModeNotSupported as ModeNotSupported
 from ijf_crawl.engine.run import Run
-from ijf_crawl.engine.workspace import Workspace, resumable
+from ijf_crawl.engine.verdict.completeness import Origin
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.fetch.response import Fetcher

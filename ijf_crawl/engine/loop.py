@@ -4,9 +4,6 @@ import asyncio
 import logging
 from collections import deque
 
-from ijf_crawl.engine import failures
-from ijf_crawl.engine.cursors import CursorWatch
-from ijf_crawl.engine.evidence import Evidence
 from ijf_crawl.engine.frontier import Frontier
 from ijf_crawl.engine.model import (
     CursorLost,
@@ -20,12 +17,15 @@ from ijf_crawl.engine.model import (
     Task,
     Unanswered,
 )
-from ijf_crawl.engine.pages import Pages
-from ijf_crawl.engine.pagination import Pagination
+from ijf_crawl.engine.paging.cursors import CursorWatch
+from ijf_crawl.engine.paging.pagination import Pagination
+from ijf_crawl.engine.parsing.pages import Pages
+from ijf_crawl.engine.parsing.reader import ParsedResponse, Reader
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.problems import Notice, Problem
-from ijf_crawl.engine.reader import Reader, Reading
-from ijf_crawl.engine.responses import ReplaySource
+from ijf_crawl.engine.recording.responses import ReplaySource
+from ijf_crawl.engine.verdict import failures
+from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import Fault, FetchError
 from ijf_crawl.loading.hooks import CrawlerError, Hooks
@@ -43,7 +43,7 @@ _MOST_EXPIRED_IN_A_ROW = 5
 class Pass:
     def __init__(self, crawler: Crawler, settings: Settings, plan: Plan, responses: ReplaySource, pages: Pages) -> None:
         self._crawler, self._settings, self._plan = crawler, settings, plan
-        self._responses, self._pages, self._evidence = responses, pages, Evidence()
+        self._responses, self._pages, self._facts = responses, pages, PassFacts()
         self._hooks = Hooks(crawler, settings, offline=not responses.is_live)
         if responses.withheld.purged.uids:
             self._hooks.is_purged = responses.withheld.purged.has
@@ -56,37 +56,37 @@ class Pass:
         self._expired_in_a_row = self._listings_without_new_records = 0
         self._stored_at_last_listing = (0, 0)
 
-    async def run(self) -> Evidence:
-        evidence, hooks = self._evidence, self._hooks
+    async def run(self) -> PassFacts:
+        facts, hooks = self._facts, self._hooks
         try:
-            self._pagination = pagination = Pagination(hooks, self._settings, self._plan, evidence)
+            self._pagination = pagination = Pagination(hooks, self._settings, self._plan, facts)
             self._reader = Reader(
                 hooks,
                 pagination.scheduler,
                 self._settings,
                 self._pages,
-                evidence,
+                facts,
                 file_of=self._responses.file_of,
                 is_in_bounds=pagination.is_in_bounds,
                 follow=self._follow,
                 withheld=self._responses.withheld,
                 progress=self._responses.progress,
             )
-            while not evidence.has_ended_early and (seeds := await pagination.next_seeds()) is not None:
+            while not facts.has_ended_early and (seeds := await pagination.next_seeds()) is not None:
                 self._start(seeds)
                 await self._frontier.drain()
-            evidence.unpublished_days = pagination.scheduler.unpublished_days
+            facts.unpublished_days = pagination.scheduler.unpublished_days
         except CrawlerError as error:
-            evidence.notices.append(Problem(error.kind, str(error)))
+            facts.notices.append(Problem(error.kind, str(error)))
             if isinstance(error.__cause__, NotImplementedError):
                 advice = str(error.__cause__).rstrip(".") or "use another mode"
                 reason = f"{self._crawler.source} does not support {self._plan.mode.upper()} mode: {advice}"
-                evidence.record(Halted(Halt.MODE_UNSUPPORTED, reason))
+                facts.record(Halted(Halt.MODE_UNSUPPORTED, reason))
             else:
-                evidence.record(Halted(Halt.SEED_RAISED, "seed raised an exception"))
+                facts.record(Halted(Halt.SEED_RAISED, "seed raised an exception"))
         await self._pages.end_pass()
         vars(self).clear()  # Its parts refer back to it, so its memory would otherwise wait for the collector.
-        return evidence
+        return facts
 
     def _start(self, seeds: list[Task]) -> None:
         # Without a marked primer, the first request is the one that opened the session.
@@ -107,7 +107,7 @@ class Pass:
 
     def _enqueue(self, task: Task) -> Task:
         task = self._pagination.placed(task)
-        self._evidence.pages_asked += task.role is Role.PAGE or task.role is Role.PROBE
+        self._facts.pages_asked += task.role is Role.PAGE or task.role is Role.PROBE
         self._frontier.add(task)
         return task
 
@@ -119,7 +119,7 @@ class Pass:
             await previous_seed_is_read.wait()
         if is_purged:
             itself = Results([(hash(task.record), ResultKind.SAVED)])
-            self._pagination.after_reading(task, task.call.url, Reading(None, itself))
+            self._pagination.after_reading(task, task.call.url, ParsedResponse(None, itself))
         else:
             await self._use(task, fetch)
         if this_is_read:
@@ -132,7 +132,7 @@ class Pass:
         if response.is_gone and task.role is Role.PROBE:
             return self._pagination.pass_over(task)  # Ids have gaps.
         if response.is_gone and self._pagination.is_past_the_end(task):
-            return self._evidence.record(
+            return self._facts.record(
                 ListingRead(task.query, None, Results(), fetch.url, is_gone=not self._settings.expect_404)
             )
         if not (response.ok or (self._settings.parse_errors and task.role is Role.PAGE and not response.fault)):
@@ -151,25 +151,25 @@ class Pass:
         self._record_errors(task, fetch, reading)
         return self._go_on(task, fetch, reading)
 
-    def _go_on(self, task: Task, fetch: Fetch, reading: Reading) -> None:
-        evidence, fetched_at = self._evidence, fetch.response.fetched_at
+    def _go_on(self, task: Task, fetch: Fetch, reading: ParsedResponse) -> None:
+        facts, fetched_at = self._facts, fetch.response.fetched_at
         for listing in self._pagination.after_reading(task, fetch.url, reading):
             self._follow(listing)
         if task.role is Role.PRIME:
-            evidence.forms_led_on[str(task.edge.label)].add(reading.has_edges)
+            facts.forms_led_on[str(task.edge.label)].add(reading.has_edges)
         elif task.role is not Role.LISTING:
             self._expired_in_a_row = 0
         if task.gives_results or task.is_unmarked_listing:
             self._watch_for_circles(reading)
         if task.gives_results:
-            evidence.listed_at = min(evidence.listed_at or fetched_at, fetched_at)
+            facts.listed_at = min(facts.listed_at or fetched_at, fetched_at)
             self._responses.progress.expected = self._pagination.expected_records
             if task.role is Role.PROBE and len(reading.results) == 1 and hash(task.record) in reading.results.saved:
                 self._responses.keep(fetch)
             elif lost := self._cursors.check(task, fetch, reading, self._pagination.scheduler.total is not None):
-                evidence.record(lost)
+                facts.record(lost)
 
-    def _watch_for_circles(self, reading: Reading) -> None:
+    def _watch_for_circles(self, reading: ParsedResponse) -> None:
         """Links that carry a token make old rows look new. The records that they lead to show that they are not."""
         (pages, records), now = self._stored_at_last_listing, (self._pages.count, len(self._pages.rids))
         if now[1] > records or reading.results.saved:
@@ -179,7 +179,7 @@ class Pass:
             self._pagination.has_stalled(self._listings_without_new_records)
         self._stored_at_last_listing = now
 
-    def _record_errors(self, task: Task, fetch: Fetch, reading: Reading) -> None:
+    def _record_errors(self, task: Task, fetch: Fetch, reading: ParsedResponse) -> None:
         """Each section on which the crawler raised counts as one failed page."""
         broken = [(error, Loss.PAGE) for error in reading.errors]
         if reading.cut_short_by:
@@ -188,7 +188,7 @@ class Pass:
             self._record_failure(failures.failure(task, fetch, error.kind, str(error), loss))
         if broken:
             self._responses.reject(fetch)
-            self._evidence.pages_asked += len(broken) - (task.role is not Role.LISTING)
+            self._facts.pages_asked += len(broken) - (task.role is not Role.LISTING)
         elif not fetch.response.ok:
             self._record_failure(failures.bad_response(task, fetch, self._settings))
 
@@ -198,7 +198,7 @@ class Pass:
 
     def _record_failure(self, failed: Failed) -> None:
         log.debug("%s at %s: %s", failed.problem.kind, failed.problem.url, failed.problem.message)
-        self._evidence.record(failed)
+        self._facts.record(failed)
         self._responses.progress.errors += failed.problem.is_error
         if failed.problem.kind is Fault.BLOCKED:
             self._responses.halt()
@@ -207,22 +207,22 @@ class Pass:
         if task.is_tentative and not self._responses.is_live:
             self._pagination.pass_over(task)  # The recording ended at the short page.
             return
-        self._evidence.record(Unanswered(task.role, task.record))
+        self._facts.record(Unanswered(task.role, task.record))
         if not self._responses.is_live:
-            self._evidence.notices.append(Problem(Notice.NOT_ARCHIVED, "", redacted(task.call.url)))
+            self._facts.notices.append(Problem(Notice.NOT_ARCHIVED, "", redacted(task.call.url)))
 
     async def _retry(self, task: Task, fetch: Fetch, rejection: Rejected, retries: int) -> None:
         has_expired, is_live = isinstance(rejection, SessionExpired), self._responses.is_live
         if isinstance(rejection, Blocked):
             self._fail(task, failures.failure(task, fetch, Fault.BLOCKED, str(rejection)))
         elif has_expired and self._settings.server_state and is_live and not task.is_tentative:
-            self._evidence.record(CursorLost(f"the session expired ({rejection})", task.record))
+            self._facts.record(CursorLost(f"the session expired ({rejection})", task.record))
         elif not (retries and is_live):
             self._fail(task, failures.failure(task, fetch, Notice.REJECTED, f"{self._crawler.source}: {rejection}"))
             self._expired_in_a_row += has_expired
             if self._expired_in_a_row >= _MOST_EXPIRED_IN_A_ROW:
                 self._responses.halt()
-                self._evidence.record(Halted(Halt.SESSION_LOST, "the session cannot be renewed"))
+                self._facts.record(Halted(Halt.SESSION_LOST, "the session cannot be renewed"))
         else:
             async with self._renewing:
                 if has_expired:
@@ -243,4 +243,4 @@ class Pass:
                     queue += (link for link in links if link.role is Role.PRIME and not link.is_beneath_itself())
                 except (Rejected, CrawlerError, FetchError) as error:
                     problem = Problem(Notice.PRIMING_FAILED, str(error), fetch.url, fetch.fetch_id, is_error=False)
-                    self._evidence.notices.append(problem)
+                    self._facts.notices.append(problem)

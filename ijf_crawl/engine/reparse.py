@@ -4,14 +4,14 @@ import json
 from datetime import date
 from typing import Any
 
-from ijf_crawl.engine.completeness import Origin
 from ijf_crawl.engine.model import Status
-from ijf_crawl.engine.outcome import Outcome
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.progress import Progress
-from ijf_crawl.engine.responses import ReplaySource
+from ijf_crawl.engine.publishing.outcome import Outcome
+from ijf_crawl.engine.recording.responses import ReplaySource
+from ijf_crawl.engine.recording.workspace import temporary
 from ijf_crawl.engine.run import Run
-from ijf_crawl.engine.workspace import temporary
+from ijf_crawl.engine.verdict.completeness import Origin
 from ijf_crawl.history.past import Past
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.store.archive import Archive

@@ -4,16 +4,16 @@ import dataclasses
 import logging
 from contextlib import ExitStack, closing
 
-from ijf_crawl.engine.completeness import Origin, Policy, Verdict, decide
-from ijf_crawl.engine.evidence import Evidence
 from ijf_crawl.engine.loop import Pass
 from ijf_crawl.engine.model import Halt, Status
-from ijf_crawl.engine.outcome import Outcome
-from ijf_crawl.engine.pages import Pages
+from ijf_crawl.engine.parsing.pages import Pages
 from ijf_crawl.engine.progress import Progress
-from ijf_crawl.engine.publication import Publication
-from ijf_crawl.engine.responses import LiveSource, ReplaySource
-from ijf_crawl.engine.workspace import Workspace
+from ijf_crawl.engine.publishing.outcome import Outcome
+from ijf_crawl.engine.publishing.publication import Publication
+from ijf_crawl.engine.recording.responses import LiveSource, ReplaySource
+from ijf_crawl.engine.recording.workspace import Workspace
+from ijf_crawl.engine.verdict.completeness import Origin, Policy, Verdict, decide
+from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.errors import UsageError
 from ijf_crawl.history.passes import EarlierPass
 from ijf_crawl.history.past import Past
@@ -61,28 +61,28 @@ class Run:
             # A live run judges only the passes that it saw for itself.
             passes = [] if self.responses.is_live else replayed
             while True:
-                evidence, pages = await self._pass(self.responses, checkpoint.walk)
-                passes.append(evidence)
+                facts, pages = await self._pass(self.responses, checkpoint.walk)
+                passes.append(facts)
                 verdict = decide(passes, plan, policy)
                 if not (verdict.relist and self._may_relist(len(passes))):
                     break
                 log.info("Listing again: %s", verdict.reason)
-                self._set_aside(evidence, pages)
+                self._set_aside(facts, pages)
                 checkpoint.begin_pass()
-            if not checkpoint.fetches and any(halt.cause is Halt.MODE_UNSUPPORTED for halt in evidence.halts):
+            if not checkpoint.fetches and any(halt.cause is Halt.MODE_UNSUPPORTED for halt in facts.halts):
                 checkpoint.storage.delete()
                 raise ModeNotSupported(f"{verdict.reason}.")
-            publication.gather(evidence, pages, self._earlier)
+            publication.gather(facts, pages, self._earlier)
             verdict = decide(passes, plan, policy, publication.compare(verdict, self.past))
             self._prepare_next_run(verdict)
             return publication.publish(verdict)
 
-    async def _replay_earlier_passes(self) -> list[Evidence]:
+    async def _replay_earlier_passes(self) -> list[PassFacts]:
         replay, passes = ReplaySource(self.workspace, self.settings, Progress()), []
         for number in range(self.workspace.checkpoint.walk):
-            evidence, pages = await self._pass(replay, number)
-            self._set_aside(evidence, pages)
-            passes.append(evidence)
+            facts, pages = await self._pass(replay, number)
+            self._set_aside(facts, pages)
+            passes.append(facts)
         return passes
 
     def _hold_late_passes(self) -> None:
@@ -93,7 +93,7 @@ class Run:
             workspace.checkpoint.held_passes.update(row.get("held_passes") or ())
         workspace.checkpoint.held_passes.update(late for late in workspace.reuse.late_passes if late > last_published)
 
-    async def _pass(self, responses: ReplaySource, number: int) -> tuple[Evidence, Pages]:
+    async def _pass(self, responses: ReplaySource, number: int) -> tuple[PassFacts, Pages]:
         unchanged = self.responses.unchanged if isinstance(self.responses, LiveSource) else None
         stored_data = unchanged.stored_data if unchanged else set()
         pages = Pages(self.workspace, self.settings, number, self._text, self._documents, stored_data)
@@ -105,12 +105,12 @@ class Run:
     def _may_relist(self, passes: int) -> bool:
         return self.responses.is_live and passes <= self.settings.max_relists and not self.workspace.plan.file
 
-    def _set_aside(self, evidence: Evidence, pages: Pages) -> None:
-        partial = evidence.partial_records(with_gone_pages=True)
+    def _set_aside(self, facts: PassFacts, pages: Pages) -> None:
+        partial = facts.partial_records(with_gone_pages=True)
         self._earlier.append(EarlierPass(pages.pass_number, pages.file.finish(), partial, bool(pages.count)))
         # Each page of a whole site is a record of its own.
-        unfinished = set() if self.settings.whole_site else evidence.unfinished_records()
-        self.workspace.reuse.note_pass(pages.pass_number, pages.file.path, evidence.failed_records(), unfinished)
+        unfinished = set() if self.settings.whole_site else facts.unfinished_records()
+        self.workspace.reuse.note_pass(pages.pass_number, pages.file.path, facts.failed_records(), unfinished)
 
     def _prepare_next_run(self, verdict: Verdict) -> None:
         checkpoint = self.workspace.checkpoint

@@ -53,7 +53,7 @@ def run(crawl: Coroutine[Any, Any, T]) -> T:
             raise Interrupted("Interrupted. Run the same command again to go on from there.") from None
         except OSError as error:
             raise IjfError(
-                f"The crawl cannot be stored: {error}. Free some space or mend the permissions, "
+                f"The crawl cannot be stored: {error}. Free some space or fix the permissions, "
                 "then run the same command again: it goes on from its checkpoint."
             ) from error
         finally:

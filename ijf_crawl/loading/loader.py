@@ -104,7 +104,7 @@ def _load(source: Source, name: str) -> Crawler:
             return _read(source, modules, legacy.SSLManager.legacy_requested)
     except (Exception, SystemExit) as error:
         is_extra = isinstance(error, ModuleNotFoundError) and error.name in _LEGACY_EXTRA
-        advice = "Install the `legacy` extra: pip install 'ijf-crawl[legacy]'" if is_extra else "Mend it"
+        advice = "Install the `legacy` extra: pip install 'ijf-crawl[legacy]'" if is_extra else "Fix it"
         cause = f"{type(error).__name__}: {error}{raised_at(error, source)}"
         raise BrokenCrawler(f"{source} cannot be loaded: {cause}. {advice}, then run again.") from error
 

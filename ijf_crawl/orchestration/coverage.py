@@ -93,10 +93,12 @@ class _Batch:
 
 def _follow(asset: dg.AssetsDefinition, archive: Archive, agreed: dict[str, str], batch: _Batch) -> dict[str, str]:
     """`agreed` says how the two stood when they last agreed, which spares most ticks the reading of any crawl."""
-    stamps = archive.root.stamps(folder("crawls", archive.db, archive.s))
-    if not (stamps and asset.partitions_def and (shown := statuses(batch.instance, asset.key, asset.partitions_def))):
+    fingerprints = archive.root.fingerprints(folder("crawls", archive.db, archive.s))
+    if not (
+        fingerprints and asset.partitions_def and (shown := statuses(batch.instance, asset.key, asset.partitions_def))
+    ):
         return {}
-    version = hashlib.sha256(repr([sorted(stamps.items()), shown]).encode()).hexdigest()[:16]
+    version = hashlib.sha256(repr([sorted(fingerprints.items()), shown]).encode()).hexdigest()[:16]
     if version == agreed.get("version"):
         return agreed
     crawls, is_daily = archive.crawls(), asset.get_asset_spec().freshness_policy is not None
@@ -118,7 +120,7 @@ def _without_damaged(archive: Archive, due: dict[date, Row]) -> dict[date, Row]:
     root, crawls = archive.root, {crawl["crawl_id"]: crawl for crawl in due.values()}
     needed = {name: files_of_pages(archive.db, archive.s, crawl) for name, crawl in crawls.items()}
     paths = {path for files in needed.values() for path in files}
-    listed = {path for each in {path.rpartition("/")[0] for path in paths} for path in root.stamps(each)}
+    listed = {path for each in {path.rpartition("/")[0] for path in paths} for path in root.fingerprints(each)}
     sound = {path for path in paths & listed if not root.is_local or _opens(root.home / path)}
     return {day: crawl for day, crawl in due.items() if sound.issuperset(needed[crawl["crawl_id"]])}
 

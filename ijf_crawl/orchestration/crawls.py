@@ -25,9 +25,9 @@ from ijf_crawl.orchestration.standing import covers
 from ijf_crawl.protocol.settings import flags
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.checks import CRAWL_CHECKS, Finding, combined
-from ijf_crawl.warehouse.models import DEFAULT_START, STALE_HOURS
+from ijf_crawl.warehouse import Warehouse
+from ijf_crawl.warehouse.models.catalogue import DEFAULT_START, STALE_HOURS
+from ijf_crawl.warehouse.queries.checks import CRAWL_CHECKS, Finding, combined
 
 BROKEN_GROUP = "broken"
 _FRESHNESS = dg.FreshnessPolicy.time_window(timedelta(hours=STALE_HOURS))
@@ -106,7 +106,7 @@ def crawl_asset(crawler: Crawler) -> dg.AssetsDefinition:
                 forbid_retries(context)
                 failure = dg.Failure(
                     f"{source}: the site has no data for {days_in_words(red)}, so that is not covered. "
-                    f"Nothing needs mending, and {counted(len(green), 'other day')} ended complete."
+                    f"Nothing needs fixing, and {counted(len(green), 'other day')} ended complete."
                 )
         if failure:
             yield from (dg.AssetMaterialization(key, metadata=green[each], partition=str(each)) for each in green)

@@ -6,10 +6,9 @@ from typing import Any
 import dagster as dg
 
 from ijf_crawl.display import one_line, terminal
-from ijf_crawl.warehouse import export
-from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.checks import Finding
-from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.exports import export
+from ijf_crawl.warehouse import Connection, Warehouse, identifier
+from ijf_crawl.warehouse.queries.checks import Finding
 
 PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_WIDTH = 5, 14, 80
 _BULKY = ("body", "data", "blob", "visible_text", "settings", "field_types", "partial_rids")
@@ -28,7 +27,7 @@ _PREVIEW_ORDER = {
 def of_model(warehouse: Warehouse, connection: Connection, name: str) -> dict[str, Any]:
     relation = connection.sql(f'FROM "{name}"')
     columns = [column for column in relation.columns if column not in _BULKY][:_PREVIEW_COLUMNS]
-    listed = ", ".join('"' + column.replace('"', '""') + '"' for column in columns) or "*"
+    listed = ", ".join(map(identifier, columns)) or "*"
     order = _PREVIEW_ORDER.get(name, "finished_at DESC" if "finished_at" in relation.columns else "")
     preview = connection.sql(f'SELECT {listed} FROM "{name}" {order and f"ORDER BY {order}"} LIMIT {PREVIEW_ROWS}')
     return {

@@ -11,9 +11,8 @@ from ijf_crawl.orchestration.crawls import single_run
 from ijf_crawl.orchestration.errors import as_dagster_errors
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.search import index
-from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.checks import data_test
-from ijf_crawl.warehouse.models import Model, ModelError
+from ijf_crawl.warehouse import Model, ModelError, Warehouse
+from ijf_crawl.warehouse.queries.checks import data_test
 
 GROUP = "warehouse"
 

@@ -22,8 +22,8 @@ from ijf_crawl.orchestration.outbox import Notice, Outbox
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.store.decisions import STAMPED, Decisions
 from ijf_crawl.store.root import FORMAT_FILE, Root
-from ijf_crawl.warehouse import troubles
-from ijf_crawl.warehouse.troubles import Trouble
+from ijf_crawl.warehouse.queries import health
+from ijf_crawl.warehouse.queries.health import Trouble
 
 if TYPE_CHECKING:
     from ijf_crawl.delivery import Destination
@@ -147,13 +147,13 @@ def _troubles(
     found, unread = [], {}
     try:
         root = data_root(context)
-        root.stamps(FORMAT_FILE)  # If S3 is down, one failure is enough.
+        root.fingerprints(FORMAT_FILE)  # If S3 is down, one failure is enough.
     except (IjfError, OSError) as error:
         return [], dict.fromkeys(is_daily, str(error))
     for source, daily in is_daily.items():
         db, s = source.split("/")
         try:
-            found += [(source, trouble) for trouble in troubles.of_source(root, db, s, daily)]
+            found += [(source, trouble) for trouble in health.of_source(root, db, s, daily)]
         except (IjfError, OSError) as error:
             unread[source] = f"{source}: {error}"
     return found, unread

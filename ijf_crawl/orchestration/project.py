@@ -19,7 +19,8 @@ from ijf_crawl.orchestration.models import GROUP, warehouse_assets
 from ijf_crawl.orchestration.notices import notice_sensor
 from ijf_crawl.orchestration.resources import resources
 from ijf_crawl.orchestration.sensors import chosen_patterns, daily_sensor, warehouse_sensor
-from ijf_crawl.warehouse import crawlers, models
+from ijf_crawl.warehouse.models import catalogue
+from ijf_crawl.warehouse.tables import crawlers
 
 log = logging.getLogger(__name__)
 
@@ -61,18 +62,18 @@ def _of_source(source: Source) -> tuple[dg.AssetsDefinition, dg.SensorDefinition
     except BrokenCrawler as error:
         reason = str(error)
     except (dg.DagsterError, TypeError, ValueError) as error:
-        reason = f"{source} cannot be made an asset: {error}. Mend its URL, EARLIEST_DATE or SETTINGS."
+        reason = f"{source} cannot be made an asset: {error}. Fix its URL, EARLIEST_DATE or SETTINGS."
     log.error("%s", reason)
     return broken_asset(source, reason), None
 
 
-def _shown_models(sources: dict[str, Source]) -> dict[str, models.Model]:
+def _shown_models(sources: dict[str, Source]) -> dict[str, catalogue.Model]:
     facts = crawlers.declared(sources, {}).values()
     try:
-        found = models.load(facts)
+        found = catalogue.load(facts)
     except IjfError as error:
         log.error("%s", error)  # Builds fail with it. The crawlers must still load.
-        found = models.load(facts, user_models=False)
-    found = models.without_steps(found)
+        found = catalogue.load(facts, user_models=False)
+    found = catalogue.without_steps(found)
     used = {ref for model in found.values() for ref in model.refs}
     return {name: model for name, model in found.items() if model.file.stem != "db_s_seen" or name in used}

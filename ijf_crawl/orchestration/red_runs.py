@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from ijf_crawl.display import counted, one_line, terminal
-from ijf_crawl.engine.outcome import Outcome, Remedy
+from ijf_crawl.engine.publishing.outcome import Outcome, Remedy
 from ijf_crawl.orchestration import calendar, day_facts
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Role
@@ -25,8 +25,8 @@ _ADVICE = {
     Remedy.CHECK_FILE: (
         f"Look at the file that the site sent. Once it is right, or the crawler follows its new layout, {_AGAIN}."
     ),
-    Remedy.MEND_CRAWLER: f"Mend the crawler, then {_AGAIN}. Stored pages are not fetched again.",
-    Remedy.TRY_AGAIN: f"Once the site or the crawler is mended, {_AGAIN}. It fetches only what it lacks.",
+    Remedy.FIX_CRAWLER: f"Fix the crawler, then {_AGAIN}. Stored pages are not fetched again.",
+    Remedy.TRY_AGAIN: f"Once the site or the crawler is fixed, {_AGAIN}. It fetches only what it lacks.",
 }
 
 

@@ -87,11 +87,11 @@ def warehouse_sensor(warehouse: dg.AssetsDefinition, crawl_keys: list[dg.AssetKe
     def follow(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         if any(run.job_name == job.name for run in runs.going(context.instance)):
             return dg.SkipReason("A build is still going.")
-        stamps = sorted(data_root(context).stamps("crawls").items())
+        fingerprints = sorted(data_root(context).fingerprints("crawls").items())
         # A partition turns green a moment after its crawl is stored, and the UI compares with that.
         green = internals.last_materialized(context.instance, crawl_keys)
-        version = hashlib.sha256(json.dumps([stamps, green]).encode()).hexdigest()[:16]
-        if not stamps or version == context.cursor:
+        version = hashlib.sha256(json.dumps([fingerprints, green]).encode()).hexdigest()[:16]
+        if not fingerprints or version == context.cursor:
             return dg.SkipReason("No crawl has ended since the last build.")
         context.update_cursor(version)
         return dg.RunRequest()

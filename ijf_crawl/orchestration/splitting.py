@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ijf_crawl.display import counted
 from ijf_crawl.engine.model import Status
-from ijf_crawl.engine.outcome import Outcome
 from ijf_crawl.engine.progress import Progress
+from ijf_crawl.engine.publishing.outcome import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class Split(NamedTuple):
 
 
 def can_split(outcome: Outcome) -> bool:
-    """Only what a few days may have caused. Asking again would not mend the rest, and would press the site."""
+    """Only what a few days may have caused. Asking again would not fix the rest, and would press the site."""
     return outcome.mode == "date" and outcome.from_date < outcome.to_date and _is_local_fault(outcome)
 
 

@@ -41,7 +41,7 @@ def complete_days(crawls: Iterable[Row], earliest: date) -> dict[date, Standing]
             days |= dict.fromkeys(covered, Standing(crawl))
         elif crawl["is_whole_window"] and crawl["status"] != Status.COMPLETE and _is_live(crawl):
             for day in each_day(first, crawl["to_date"]):
-                # A crawl that its own re-parse has mended is no setback.
+                # A crawl that its own re-parse has fixed is no setback.
                 if day in days and days[day].crawl["archive_id"] != crawl["archive_id"]:
                     days[day] = days[day]._replace(setback=crawl)
     return days

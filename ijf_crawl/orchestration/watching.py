@@ -45,12 +45,14 @@ def watch_sensor() -> dg.SensorDefinition:
     )
     def follow(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         root = data_root(context)
-        if not (watch_files := root.stamps(WATCH_LIST)):
+        if not (watch_files := root.fingerprints(WATCH_LIST)):
             return dg.SkipReason("There are no watches.")
         latest = context.instance.get_run_records(dg.RunsFilter(job_name=job.name), limit=1)
         if any(run.job_name == job.name for run in runs.going(context.instance)):
             return dg.SkipReason("The watches are still running.")
-        version = hashlib.sha256(json.dumps([root.stamps("crawls"), watch_files], sort_keys=True).encode()).hexdigest()
+        version = hashlib.sha256(
+            json.dumps([root.fingerprints("crawls"), watch_files], sort_keys=True).encode()
+        ).hexdigest()
         last_version, asked_at, failures = json.loads(context.cursor or '["", 0, 0]')
         has_failed = bool(latest) and latest[0].dagster_run.is_finished and not latest[0].dagster_run.is_success
         pause = FIRST_RETRY_SECONDS * 2**failures if has_failed else LONGEST_PAUSE_SECONDS

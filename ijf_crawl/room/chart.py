@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
-from ijf_crawl.warehouse.timelines import Day, by_lane, sum_of
+from ijf_crawl.entities.timelines import Day, by_lane, sum_of
 
 _MOST_PERIODS, _FEWEST_PERIODS, _MOST_LABELS = 40, 6, 4
 

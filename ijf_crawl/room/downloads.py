@@ -13,10 +13,10 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.exports import xlsx
+from ijf_crawl.exports.export import STREAM_WRITERS, Relation, Stream, streamed
 from ijf_crawl.room import background
 from ijf_crawl.room.visit import Visit
-from ijf_crawl.warehouse import xlsx
-from ijf_crawl.warehouse.export import STREAM_WRITERS, Relation, Stream, streamed
 from ijf_crawl.words import fold
 
 log = logging.getLogger(__name__)

@@ -15,12 +15,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from ijf_crawl.entities.decisions import Contradiction
 from ijf_crawl.errors import IjfError, UsageError
-from ijf_crawl.room.editions import Editions, NotReady
 from ijf_crawl.room.rendering import problem
 from ijf_crawl.room.screens import changes, home, organizations, records, searching, sources, stored, watching
+from ijf_crawl.room.snapshots import NotReady, Snapshots
 from ijf_crawl.room.visit import Visit
-from ijf_crawl.warehouse.judging import Contradiction
 
 log = logging.getLogger(__name__)
 
@@ -40,11 +40,11 @@ class _AnyText(PathConvertor):
 register_url_convertor("any_text", _AnyText())
 
 
-def application(editions: Editions) -> Starlette:
+def application(snapshots: Snapshots) -> Starlette:
     def route(path: str, screen: Callable[[Visit], Response], method: str = "GET") -> Route:
         async def endpoint(request: Request) -> Response:
             form = await _form(request) if method == "POST" else []
-            return await run_in_threadpool(_answer, screen, Visit(request, editions, form))
+            return await run_in_threadpool(_answer, screen, Visit(request, snapshots, form))
 
         return Route(path, endpoint, methods=[method])
 

@@ -7,21 +7,21 @@ import uvicorn
 
 from ijf_crawl import environment
 from ijf_crawl.errors import IjfError, UsageError
-from ijf_crawl.room.editions import Editions
 from ijf_crawl.room.guard import Guard, is_loopback
 from ijf_crawl.room.routes import application
+from ijf_crawl.room.snapshots import Snapshots
 from ijf_crawl.store.root import Root
 
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, editions: Editions) -> None:
+    def __init__(self, config: uvicorn.Config, snapshots: Snapshots) -> None:
         super().__init__(config)
-        self._editions = editions
+        self._snapshots = snapshots
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._editions.close()
+        self._snapshots.close()
         await super().shutdown(sockets)
 
 
@@ -43,9 +43,9 @@ class Room:
         self._socket = _listening(host, port)
         shown = _ANY_ADDRESS.get(host, host)
         self.url = f"http://{f'[{shown}]' if ':' in shown else shown}:{self._socket.getsockname()[1]}"
-        self._editions = Editions(root)
+        self._snapshots = Snapshots(root)
         own = [host, socket.gethostname()] if is_public else []
-        guarded = Guard(application(self._editions), [*own, *names], password, is_public)
+        guarded = Guard(application(self._snapshots), [*own, *names], password, is_public)
         # What readers search for is their own business, so requests are not logged.
         config = uvicorn.Config(
             guarded,
@@ -56,11 +56,11 @@ class Room:
             server_header=False,
             timeout_graceful_shutdown=2,
         )
-        self._server = _Server(config, self._editions)
+        self._server = _Server(config, self._snapshots)
 
     def run(self) -> None:
         """Until a signal, or `close`."""
-        self._editions.update()
+        self._snapshots.update()
         with self._socket:
             self._server.run([self._socket])
 

@@ -13,10 +13,10 @@ from starlette.responses import Response
 
 from ijf_crawl.display import one_line
 from ijf_crawl.errors import UsageError, suggestion
+from ijf_crawl.exports.export import STREAM_WRITERS
 from ijf_crawl.room import rendering
-from ijf_crawl.room.editions import Edition, Editions, Shown
-from ijf_crawl.warehouse.export import STREAM_WRITERS
-from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.room.snapshots import Shown, Snapshot, Snapshots
+from ijf_crawl.warehouse import Connection
 
 PAGE_SIZE = 25
 
@@ -35,24 +35,24 @@ class Paging(NamedTuple):
 
 
 class Visit:
-    def __init__(self, request: Request, editions: Editions, form: list[tuple[str, str]]) -> None:
-        self.request, self.root, self._editions = request, editions.root, editions
+    def __init__(self, request: Request, snapshots: Snapshots, form: list[tuple[str, str]]) -> None:
+        self.request, self.root, self._snapshots = request, snapshots.root, snapshots
         self.query, self.form = request.query_params, ImmutableMultiDict(form)
         self._cursor: Connection | None = None
 
     @cached_property
     def _shown(self) -> Shown:
         # A file has no place for a notice that it is out of date.
-        return self._editions.current(must_be_latest=self.text("format") in (*STREAM_WRITERS, "wacz"))
+        return self._snapshots.current(must_be_latest=self.text("format") in (*STREAM_WRITERS, "wacz"))
 
     @property
-    def edition(self) -> Edition:
-        return self._shown.edition
+    def snapshot(self) -> Snapshot:
+        return self._shown.snapshot
 
     @property
     def connection(self) -> Connection:
         if self._cursor is None:
-            self._cursor = self.edition.cursor()
+            self._cursor = self.snapshot.cursor()
         return self._cursor
 
     def hand_over(self) -> Connection | None:
@@ -65,7 +65,7 @@ class Visit:
             cursor.close()
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        known = {"visit": self, "notice": self._shown.notice, "sources": self.edition.sources}
+        known = {"visit": self, "notice": self._shown.notice, "sources": self.snapshot.sources}
         return rendering.page(template, status, **known, **values)
 
     def link(self, **changed: object) -> str:
@@ -89,7 +89,7 @@ class Visit:
         return self.choice("format", [*STREAM_WRITERS, *others])
 
     def source(self) -> str | None:
-        typed, known = self.text("source"), self.edition.sources
+        typed, known = self.text("source"), self.snapshot.sources
         if typed and typed not in known:
             hint = suggestion(typed[:100], known)
             raise UsageError(f"There is no source {one_line(typed, 60)}.{hint} The Sources page lists them all.")

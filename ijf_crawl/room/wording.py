@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from ijf_crawl.display import one_line
-from ijf_crawl.warehouse.export import cell
+from ijf_crawl.exports.export import cell
 
 #: A record's heading is the first that it has of each group.
 _WHO = ("name", "supplier", "client", "donor", "contributor", "recipient", "person", "member", "lobbyist", "buyer")

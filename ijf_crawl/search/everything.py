@@ -3,10 +3,10 @@
 from datetime import date
 
 from ijf_crawl.errors import UsageError
+from ijf_crawl.exports.export import Relation
 from ijf_crawl.search.results import Filters, search
-from ijf_crawl.warehouse.export import Relation
-from ijf_crawl.warehouse.search import hits
-from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.warehouse import Connection
+from ijf_crawl.warehouse.queries.search import hits
 from ijf_crawl.words import can_be_query
 
 

@@ -10,11 +10,9 @@ import duckdb
 from ijf_crawl.errors import IjfError
 from ijf_crawl.search.segment import Segment
 from ijf_crawl.store.root import file_lock
-from ijf_crawl.warehouse import generations, session
-from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.models import quoted
-from ijf_crawl.warehouse.questions import of_source
-from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.warehouse import Connection, Warehouse, quoted, rows_of
+from ijf_crawl.warehouse.queries.questions import of_source
+from ijf_crawl.warehouse.tables import generations
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +59,7 @@ def _segments(connection: Connection, source: str | None) -> list[Segment]:
 
 
 def _write(connection: Connection, segment: Segment) -> None:
-    records = session.rows_of([generations.records_file(segment.generation)])
+    records = rows_of([generations.records_file(segment.generation)])
     try:
         ((count,),) = connection.sql(f"SELECT count(*) FROM {records}").fetchall()
         if count >= _WORTH_A_NOTICE:

@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ijf_crawl.errors import UsageError
+from ijf_crawl.exports.export import Relation, Stream
 from ijf_crawl.search import index
 from ijf_crawl.search.segment import FACTS, Content, Segment
 from ijf_crawl.search.snippets import BETWEEN_VALUES, Snippet, snippet
-from ijf_crawl.warehouse import generations
-from ijf_crawl.warehouse.export import Relation, Stream
-from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.warehouse import Connection
+from ijf_crawl.warehouse.tables import generations
 from ijf_crawl.words import Query, passages
 
 #: With more hits than this the newest come first: scoring them all would be slow, and tell little.

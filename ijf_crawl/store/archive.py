@@ -35,7 +35,7 @@ class Archive:
         return file_of(table, self.db, self.s, crawl_id)
 
     def files(self, table: str) -> dict[str, str]:
-        """The source's files of this table, in order and with their stamps, each readable under the root's `home`."""
+        """The source's files of this table, in order and with their fingerprints, each readable under `home`."""
         return dict(sorted(self.root.mirror(folder(table, self.db, self.s)).items()))
 
     @cached_property

@@ -16,7 +16,7 @@ _PIECE = 1 << 22
 def store(root: Root, db: str, s: str, file: Path, sha256: str, compress: bool) -> str:
     """Gives the body's path. `file` is moved there, unless it is compressed: then it is kept for `as_file`."""
     path = f"{folder('bodies', db, s)}/{sha256}"
-    if compress and not root.stamps(path):
+    if compress and not root.fingerprints(path):
         plain, file, path = (
             file.rename(file.with_name(sha256)),
             file.with_name(sha256 + _COMPRESSED),

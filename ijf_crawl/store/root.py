@@ -46,13 +46,13 @@ class Root:
         except OSError as error:
             raise IjfError(f"The data root {self.uri} cannot be used: {error}. Check IJF_DATA.") from error
 
-    def stamps(self, path: str) -> dict[str, str]:
-        """The files at or under `path`, each with a stamp that changes when the file does."""
+    def fingerprints(self, path: str) -> dict[str, str]:
+        """The files at or under `path`, each with a fingerprint that changes when the file does."""
         return {name: f"{stat.st_mtime_ns}:{stat.st_size}" for name, stat in self._files(path)}
 
     def mirror(self, path: str) -> dict[str, str]:
-        """As `stamps`, and brings those files under `home` up to date. On a local disk they are."""
-        return self.stamps(path)
+        """As `fingerprints`, and brings those files under `home` up to date. On a local disk they are."""
+        return self.fingerprints(path)
 
     def for_some_columns(self, path: str) -> Path | BinaryIO:
         """A Parquet file of which little will be read, so that it need not be downloaded."""
@@ -84,7 +84,7 @@ class Root:
 
     def checkpoint_files(self, name: str) -> list[str]:
         """In order. Each holds whole lines."""
-        return list(self.stamps(f"{name}.jsonl"))
+        return list(self.fingerprints(f"{name}.jsonl"))
 
     def checkpoints(self, folder: str) -> dict[str, float]:
         """The name of each checkpoint in `folder`, and when it was last written."""

@@ -38,7 +38,7 @@ class S3Root(Root):
         self.uri = self._bucket.uri
         self._leases: list[Lease] = []
 
-    def stamps(self, path: str) -> dict[str, str]:
+    def fingerprints(self, path: str) -> dict[str, str]:
         return {
             name: item["ETag"]
             for name, item in self._bucket.listing(path).items()
@@ -47,13 +47,13 @@ class S3Root(Root):
 
     def mirror(self, path: str) -> dict[str, str]:
         """Holds no lock while it talks to S3, so that a process that is filling the cache keeps no other waiting."""
-        copies = {name: self._identity(name) for name in super().stamps(path)}
-        stamps = self.stamps(path)
+        copies = {name: self._identity(name) for name in super().fingerprints(path)}
+        fingerprints = self.fingerprints(path)
         with ThreadPoolExecutor(_DOWNLOADS) as threads:
-            list(threads.map(self._refresh, stamps, stamps.values()))
-        for name in copies.keys() - stamps.keys():
+            list(threads.map(self._refresh, fingerprints, fingerprints.values()))
+        for name in copies.keys() - fingerprints.keys():
             self._drop(name, copies[name])
-        return stamps
+        return fingerprints
 
     def for_some_columns(self, path: str) -> Path | BinaryIO:
         item = self._bucket.listing(path).get(path)
@@ -68,9 +68,9 @@ class S3Root(Root):
         # Kept as the local copy, which saves downloading what was just sent.
         etag = self._bucket.listing(path)[path]["ETag"]
         with self._lock(path):
-            self._stamp_file(path).unlink(missing_ok=True)
+            self._fingerprint_file(path).unlink(missing_ok=True)
             super().publish(file, path)
-            self._stamp_file(path).write_text(etag)
+            self._fingerprint_file(path).write_text(etag)
 
     def remove(self, path: str) -> None:
         self._bucket.delete([path])
@@ -125,17 +125,17 @@ class S3Root(Root):
                 token.write_text(os.urandom(8).hex())
             return f"{socket.gethostname()}/{token.read_text()}"
 
-    def _stamp_file(self, path: str) -> Path:
+    def _fingerprint_file(self, path: str) -> Path:
         return self.home / f"{path}.etag"
 
     def _has_copy(self, path: str, etag: str) -> bool:
         try:
-            return (self.home / path).exists() and self._stamp_file(path).read_text() == etag
+            return (self.home / path).exists() and self._fingerprint_file(path).read_text() == etag
         except FileNotFoundError:
             return False
 
     def _lock(self, path: str) -> AbstractContextManager[None]:
-        """Held while one copy and its stamp are swapped."""
+        """Held while one copy and its fingerprint are swapped."""
         return file_lock(self.home / f"{path}.lock", wait=True)
 
     def _identity(self, path: str) -> tuple[int, int] | None:
@@ -162,9 +162,9 @@ class S3Root(Root):
                 self._bucket.download(path, arriving)
                 with self._lock(path):
                     if self._identity(path) == before:  # Otherwise the copy may be newer than this download.
-                        self._stamp_file(path).unlink(missing_ok=True)
+                        self._fingerprint_file(path).unlink(missing_ok=True)
                         arriving.replace(copy)
-                        self._stamp_file(path).write_text(etag)
+                        self._fingerprint_file(path).write_text(etag)
                         return
                 arriving.unlink()
 

@@ -27,7 +27,7 @@ class TextPool:
 
     def __init__(self, extractor: Extractor | None = None, checkpoint: Checkpoint | None = None) -> None:
         self._extractor = extractor or self._in_worker
-        # A program's own extractor may be what it has just mended, so that one is always asked again.
+        # A program's own extractor may be what it has just fixed, so that one is always asked again.
         self._checkpoint = None if extractor else checkpoint
         self._threads = ThreadPoolExecutor(min(cores(), _MOST_WORKERS), "text")
         self._workers: dict[int, subprocess.Popen[bytes]] = {}

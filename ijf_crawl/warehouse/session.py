@@ -1,8 +1,7 @@
 """DuckDB connections, and the `stored` schema through which models read the data root."""
 
-import glob
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -11,8 +10,9 @@ import pyarrow as pa
 
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.schemas import file_of
-from ijf_crawl.warehouse.forgetting import without_purged
-from ijf_crawl.warehouse.models import STEPS, STORED, Model, ModelError, quoted
+from ijf_crawl.warehouse.models.catalogue import STEPS, STORED, Model, ModelError
+from ijf_crawl.warehouse.sql import file_list, quoted
+from ijf_crawl.warehouse.tables.purging import without_purged
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -43,15 +43,6 @@ def scratch(folder: Path, is_limited: bool = True, rows: int = 0) -> Connection:
     if is_limited:
         connection.execute(f"SET memory_limit = '{max(MEMORY_LIMIT, rows * _BYTES_A_ROW)}B'")
     return connection
-
-
-def file_list(files: Iterable[Path | str]) -> str:
-    """DuckDB reads every path as a glob, and a folder's name may hold `[` or `*`."""
-    return "[" + ", ".join(quoted(glob.escape(str(file))) for file in files) + "]"
-
-
-def rows_of(files: Iterable[Path | str]) -> str:
-    return f"read_parquet({file_list(files)}, hive_partitioning = false)"
 
 
 def define_stored(connection: Connection, home: Path, files: Mapping[str, list[str]], condition: str = "true") -> None:

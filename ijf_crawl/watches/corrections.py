@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.warehouse import Connection
 from ijf_crawl.watches import reading
 from ijf_crawl.watches.model import Change
 from ijf_crawl.watches.stored import Found

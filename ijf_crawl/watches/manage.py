@@ -12,7 +12,7 @@ from ijf_crawl.display import one_line
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import utc
-from ijf_crawl.warehouse.questions import of_source
+from ijf_crawl.warehouse.queries.questions import of_source
 from ijf_crawl.watches import reading, stored
 from ijf_crawl.watches.matching import matchers
 from ijf_crawl.watches.model import Change, Match, Watch
@@ -55,7 +55,9 @@ def add(
         crawls = reading.crawls(connection)
         # A crawl that is left out for damage would look new once it is restored.
         past = {PurePosixPath(path).stem: "" for paths in reading.damaged_files(connection).values() for path in paths}
-        past |= {crawl.archive_id: crawl.stamp for source in filter(watch.covers, crawls) for crawl in crawls[source]}
+        past |= {
+            crawl.archive_id: crawl.fingerprint for source in filter(watch.covers, crawls) for crawl in crawls[source]
+        }
         stored.save(root, watch, urls, past)
     return watch
 

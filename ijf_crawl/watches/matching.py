@@ -6,15 +6,15 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple, Protocol
 
+from ijf_crawl.entities.organizations import org_ids
 from ijf_crawl.names.cores import is_distinctive, unspaced
 from ijf_crawl.names.keys import name_key
 from ijf_crawl.names.reading import Shape, read
 from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Verdict
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse.organizations import org_ids
-from ijf_crawl.warehouse.session import Connection
-from ijf_crawl.watches.model import Event, Version, Watch
+from ijf_crawl.warehouse import Connection
+from ijf_crawl.watches.model import Event, RecordContent, Watch
 from ijf_crawl.words import Query, passages, values_in, words
 
 _LONGEST_NAME = 300
@@ -87,7 +87,7 @@ class _Names:
                     found.setdefault(name, reason + _BEFORE * bool(age and event.differences))
         return list(found.values())
 
-    def _by_organization(self, version: Version) -> Iterator[tuple[str, str]]:
+    def _by_organization(self, version: RecordContent) -> Iterator[tuple[str, str]]:
         for field, value in values_in(version.fields):
             # Where the warehouse knows the name, its org_id decides, as that follows what people have decided.
             if ids := self._known.organizations.get(value):
@@ -97,7 +97,7 @@ class _Names:
             elif keys := [key for key in _keys(value) if key in self._by_key]:
                 yield self._by_key[keys[0]], f"{self._by_key[keys[0]]}, as {field} “{value}”"
 
-    def _by_words(self, version: Version) -> Iterator[tuple[str, str]]:
+    def _by_words(self, version: RecordContent) -> Iterator[tuple[str, str]]:
         judged = set()
         for field, value in values_in(version.fields):
             for _, name, spelling, is_as_typed in self._phrases_in(value):

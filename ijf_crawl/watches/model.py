@@ -52,7 +52,7 @@ class Watch:
         return not self.changes or change in self.changes
 
 
-class Version(NamedTuple):
+class RecordContent(NamedTuple):
     fields: dict[str, Any]
     text: str
 
@@ -73,7 +73,7 @@ class Event(NamedTuple):
     fetch_id: str | None
     previous_fetch_id: str | None
     #: The later first.
-    versions: list[Version]
+    versions: list[RecordContent]
 
     @property
     def source(self) -> str:

@@ -54,7 +54,7 @@ class Crawl(NamedTuple):
         return self.known > 0 and (self.added < _MANY or self.added <= self.known)
 
     @property
-    def stamp(self) -> str:
+    def fingerprint(self) -> str:
         """It changes when the crawl is resumed, or when a re-parse makes it complete. No other re-parse is news."""
         return f"{self.finished_at:%Y%m%dT%H%M%S%f} {self.is_complete}"
 
@@ -95,7 +95,9 @@ class News:
 
     def __post_init__(self) -> None:
         self.unread = {
-            each.archive_id: each.stamp for each in self.crawls if self.read.get(each.archive_id) != each.stamp
+            each.archive_id: each.fingerprint
+            for each in self.crawls
+            if self.read.get(each.archive_id) != each.fingerprint
         }
         self._by_id = {each.crawl_id: each for each in self.crawls}
         current = [each for each in self.crawls if not self._is_old_file(each)]

@@ -12,11 +12,8 @@ import duckdb
 
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse import session
-from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.models import quoted
-from ijf_crawl.warehouse.session import Connection
-from ijf_crawl.watches.model import Change, Event, Version
+from ijf_crawl.warehouse import Connection, Warehouse, quoted, session
+from ijf_crawl.watches.model import Change, Event, RecordContent
 from ijf_crawl.watches.news import Candidate, Crawl
 
 log = logging.getLogger(__name__)
@@ -51,7 +48,7 @@ def crawls(connection: Connection) -> dict[str, list[Crawl]]:
     for row in connection.sql("""
         WITH days AS (
             SELECT event.crawl_id, [min(day), max(day)] AS record_days, count(*) AS added
-            FROM steps.kept_events AS event JOIN steps.kept_versions USING (db, s, rid)
+            FROM steps.events AS event JOIN steps.latest_versions USING (db, s, rid)
             WHERE change = 'added' AND event.crawl_id IN (
                 SELECT crawl_id FROM crawls
                 WHERE NOT is_whole_window AND (settings ->> 'snapshot') IS DISTINCT FROM 'true'
@@ -67,7 +64,7 @@ def crawls(connection: Connection) -> dict[str, list[Crawl]]:
             coalesce((asked.settings ->> 'lag_days')::INT, 0), coalesce((asked.settings ->> 'catch_up_days')::INT, 0),
             coalesce(standing.partial_rids, []), coalesce(record_days, [NULL, NULL]),
             coalesce(added, 0), standing.records - coalesce(added, 0)
-        FROM standing_crawls AS standing
+        FROM steps.current_crawls AS standing
         JOIN crawls AS asked ON asked.crawl_id = standing.archive_id
         LEFT JOIN days ON days.crawl_id = standing.crawl_id
         ORDER BY asked.finished_at
@@ -80,8 +77,8 @@ def crawls(connection: Connection) -> dict[str, list[Crawl]]:
 def candidates(connection: Connection, source: str, crawl_ids: Collection[str]) -> Iterator[Candidate]:
     query = f"""
         SELECT event_id, event.crawl_id, previous_crawl_id, rid, change, changed_at, day
-        FROM (FROM steps.kept_events WHERE {_of(source)} AND {_among("crawl_id", crawl_ids)}) AS event
-        LEFT JOIN (FROM steps.kept_versions WHERE {_of(source)}) USING (rid)
+        FROM (FROM steps.events WHERE {_of(source)} AND {_among("crawl_id", crawl_ids)}) AS event
+        LEFT JOIN (FROM steps.latest_versions WHERE {_of(source)}) USING (rid)
     """
     return (Candidate(*row) for row in _rows(connection, query))
 
@@ -126,7 +123,7 @@ def _events(connection: Connection, source: str, condition: str) -> Iterator[Eve
         ) USING (event_id)
     """
     for key, db, s, rid, change, at, url, differences, parser_changed, fetch, before, held in _rows(connection, query):
-        versions = [Version(json.loads(fields or "{}"), text or "") for fields, text in held or ()]
+        versions = [RecordContent(json.loads(fields or "{}"), text or "") for fields, text in held or ()]
         yield Event(
             key, db, s, rid, Change(change), at, url, differences or [], bool(parser_changed), fetch, before, versions
         )
@@ -139,7 +136,7 @@ def presence(connection: Connection, source: str, uids: Collection[str]) -> dict
         FROM (FROM records WHERE {_of(source)} AND {_among("uid", uids)})
         LEFT JOIN (
             SELECT rid, list({{'event_id': event_id, 'change': change, 'at': changed_at}} ORDER BY changed_at) AS events
-            FROM steps.kept_events WHERE {_of(source)} AND change IN ('missing', 'removed', 'restored') GROUP BY rid
+            FROM steps.events WHERE {_of(source)} AND change IN ('missing', 'removed', 'restored') GROUP BY rid
         ) USING (rid)
     """)
     return {row[0]: dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()}

@@ -14,7 +14,7 @@ from ijf_crawl.display import counted
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.store.root import AlreadyRunning, Root
 from ijf_crawl.store.schemas import utc
-from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.warehouse import Connection
 from ijf_crawl.watches import corrections, digest, reading, stored
 from ijf_crawl.watches.corrections import Outcomes
 from ijf_crawl.watches.digest import Entry
@@ -105,7 +105,7 @@ def _alone(root: Root, wait_seconds: float) -> Iterator[None]:
 
 def _find(connection: Connection, ledger: Ledger, matcher: dict[str, Matcher], sources: dict[str, list[Crawl]]) -> None:
     """Each event is read once, however many watches there are."""
-    stamps: dict[str, dict[str, str]] = defaultdict(dict)
+    fingerprints: dict[str, dict[str, str]] = defaultdict(dict)
     found: dict[str, list[Found]] = defaultdict(list)
     for source, crawls in sources.items():
         watches = [watch for watch in ledger.watches if watch.covers(source)]
@@ -122,9 +122,9 @@ def _find(connection: Connection, ledger: Ledger, matcher: dict[str, Matcher], s
                 if matcher[key].reasons(event):
                     found[key].append(Found.of(event))
         for key, news in behind.items():
-            stamps[key] |= news.unread
-    if stamps:
-        ledger.record_found(stamps, found)
+            fingerprints[key] |= news.unread
+    if fingerprints:
+        ledger.record_found(fingerprints, found)
 
 
 def _recipients(root: Root, ledger: Ledger, watch: Watch, sources: set[str], report: Report) -> Iterator[_Recipient]:

@@ -106,7 +106,7 @@ def erase_removed(root: Root) -> None:
     """Erases the URLs of removed watches. A killed `remove` may have left them, and so may this machine's cache."""
     with _explained(root):
         removed = {row["id"] for row in Decisions(root, WATCH_LIST, _WATCHES).read() if row["is_removed"]}
-        for path in root.stamps(_SECRETS) if removed else ():
+        for path in root.fingerprints(_SECRETS) if removed else ():
             if PurePosixPath(path).parent.name in removed:
                 root.remove(path)
         root.drop_stale_copies(_SECRETS)
@@ -125,9 +125,9 @@ class Ledger:
         self._found, self._told = Decisions(root, f"{FOLDER}/found", _FOUND), Decisions(root, f"{FOLDER}/told", _TOLD)
         rows = _standing(root)
         self.watches = [_watch(row) for row in rows]
-        #: The stamp of each crawl that was stored before the watch was added.
+        #: The fingerprint of each crawl that was stored before the watch was added.
         self.past: dict[str, dict[str, str]] = {row["id"]: dict(row["past_crawls"]) for row in rows}
-        #: The stamp that each crawl had when the watch last read it.
+        #: The fingerprint that each crawl had when the watch last read it.
         self.read = defaultdict(dict, {key: dict(crawls) for key, crawls in self.past.items()})
         self.found: dict[str, dict[str, Found]] = defaultdict(dict)
         #: By watch, destination and event.
@@ -140,8 +140,8 @@ class Ledger:
     def record_found(self, crawls: dict[str, dict[str, str]], found: dict[str, list[Found]]) -> None:
         """In one file, so that no crawl counts as read without what was found in it."""
         rows = [
-            {"watch_id": key, "crawls": stamps, "events": [each._asdict() for each in found[key]]}
-            for key, stamps in crawls.items()
+            {"watch_id": key, "crawls": fingerprints, "events": [each._asdict() for each in found[key]]}
+            for key, fingerprints in crawls.items()
         ]
         with _explained(self._root):
             self._found.append(rows)

@@ -51,16 +51,15 @@ def test_the_asset_graph(dagster, project, registry):
         )
 
     of_history = ["records", "pages", "daily_counts", "page_changes"]
-    of_history += ["record_snapshots", "record_versions", "record_absences", "record_changes"]
+    of_history += ["record_versions", "record_changes"]
     snapshot = {
         "crawls": ["own/reg/pages"],
         "fetches": ["crawls", "own/reg/pages"],
         "page_versions": ["crawls", "own/reg/pages"],
-        "standing_crawls": ["crawls"],
         "crawl_stats": ["crawls", "own/reg/pages"],
-        "coverage": ["standing_crawls"],
-        **{key: ["crawls", "own/reg/pages", "standing_crawls"] for key in of_history},
-        "source_health": ["coverage", "crawls", "own/reg/pages", "standing_crawls"],
+        "coverage": ["crawls"],
+        **{key: ["crawls", "own/reg/pages"] for key in of_history},
+        "source_health": ["coverage", "crawls", "own/reg/pages"],
         "own_reg": ["records"],
     }
     assert {model: parents(model) for model in snapshot} == snapshot

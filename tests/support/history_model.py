@@ -14,7 +14,7 @@ from unittest.mock import patch
 from ijf_crawl import api
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse import Warehouse
 from support.project import SOURCE
 from support.server import Reply
 

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from ijf_crawl import api
-from ijf_crawl.warehouse.build import Warehouse
+from ijf_crawl.warehouse import Warehouse
 from support.registry import DAY
 
 SOURCE = "own/reg"

@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from ijf_crawl import api
 from ijf_crawl.fetch.browser import find_chromium
-from ijf_crawl.room import editions
+from ijf_crawl.room import snapshots
 from ijf_crawl.room.screens import watching
 from ijf_crawl.room.server import Room
 
@@ -103,7 +103,7 @@ def serving(**options):
     client = Client(room.url)
     try:
         with pytest.MonkeyPatch.context() as patch:
-            for module in (editions, watching):
+            for module in (snapshots, watching):
                 patch.setattr(module, "PATIENCE_SECONDS", WAIT_SECONDS)
             client.get("/sources?format=json")  # A download waits until all is prepared.
             yield client

@@ -142,7 +142,7 @@ class Table:
         if self._grid.width not in (None, len(cells)) and (len(cells) < width or any(cells[width:])):
             raise UnexpectedTable(
                 f"{self._grid.place(number)} has {len(cells)} cells under a header of {width}, and begins "
-                f"{cells[0]!r:.60}. Mend or remove that line, or download the file again"
+                f"{cells[0]!r:.60}. Fix or remove that line, or download the file again"
             )
         beyond = {headers.unnamed(index): cell for index, cell in enumerate(cells[width:], width) if cell}
         if beyond and self._grid.width:

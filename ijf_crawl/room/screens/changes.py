@@ -8,8 +8,8 @@ from starlette.responses import Response
 from ijf_crawl.room import downloads, rendering
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
 from ijf_crawl.room.wording import CHANGES
-from ijf_crawl.warehouse import events, versions
-from ijf_crawl.warehouse.versions import Key
+from ijf_crawl.warehouse.queries import events, versions
+from ijf_crawl.warehouse.queries.versions import Key
 
 FEED_SIZE = 100
 
@@ -18,7 +18,7 @@ def show(visit: Visit) -> Response:
     kind = visit.format("atom")
     # `change` is what `pipe changes` calls it.
     kinds = visit.choices("kind", CHANGES) or visit.choices("change", CHANGES)
-    wanted = events.Wanted(visit.source(), kinds, *visit.days())
+    wanted = events.EventFilter(visit.source(), kinds, *visit.days())
     if kind == "atom":
         return _feed(visit, wanted)
     counts = events.counts(visit.connection, wanted)
@@ -37,7 +37,7 @@ def with_fields(visit: Visit, rows: list[dict[str, Any]]) -> list[dict[str, Any]
     return [row | {"fields": fields.get(key)} for row, key in zip(rows, keys, strict=True)]
 
 
-def _feed(visit: Visit, wanted: events.Wanted) -> Response:
+def _feed(visit: Visit, wanted: events.EventFilter) -> Response:
     found = with_fields(visit, events.page(visit.connection, wanted, FEED_SIZE))
     updated = found[0]["changed_at"] if found else datetime.now(UTC)
     base = f"{visit.request.scope['scheme']}://{visit.request.headers['host']}"

@@ -4,16 +4,16 @@ from starlette.responses import Response
 
 from ijf_crawl.room.screens.changes import with_fields
 from ijf_crawl.room.visit import Visit
-from ijf_crawl.warehouse import events
+from ijf_crawl.warehouse.queries import events
 
 _SHOWN = 8
 
 
 def show(visit: Visit) -> Response:
-    edition = visit.edition
-    latest = edition.remembered("news", lambda: with_fields(visit, events.news(visit.connection, _SHOWN)))
-    crawled = [each for each in edition.sources.values() if each["health"] != "never crawled"]
+    snapshot = visit.snapshot
+    latest = snapshot.remembered("news", lambda: with_fields(visit, events.news(visit.connection, _SHOWN)))
+    crawled = [each for each in snapshot.sources.values() if each["health"] != "never crawled"]
     troubled = [each for each in crawled if each["health"] != "ok"]
     return visit.page(
-        "home.html", records=edition.records, latest=latest, kinds=events.NEWS, crawled=crawled, troubled=troubled
+        "home.html", records=snapshot.records, latest=latest, kinds=events.NEWS, crawled=crawled, troubled=troubled
     )

@@ -3,13 +3,14 @@
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
+from ijf_crawl.entities import decisions, directory, organizations, profiles, timelines
 from ijf_crawl.errors import UsageError
+from ijf_crawl.exports import export
 from ijf_crawl.names.people import shows_person
 from ijf_crawl.room import downloads
 from ijf_crawl.room.chart import chart
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
 from ijf_crawl.store.judgements import Verdict
-from ijf_crawl.warehouse import directory, export, judging, organizations, profiles, timelines
 
 _AMOUNTS = {"summed": True, "left-out": False}
 _LONGEST_NAME = 1000
@@ -26,7 +27,7 @@ def show_all(visit: Visit) -> Response:
 
 def show(visit: Visit) -> Response:
     kind, connection, org_id = visit.format(), visit.connection, _org_id(visit)
-    wanted = timelines.Wanted(
+    wanted = timelines.EntryFilter(
         visit.text("kind"),
         visit.text("role"),
         visit.source(),
@@ -34,7 +35,7 @@ def show(visit: Visit) -> Response:
         is_summed=_AMOUNTS.get(visit.choice("amounts", _AMOUNTS) or ""),
         name=visit.query.get("name"),
     )
-    timeline = timelines.Timeline(connection, visit.edition.timeline_files(connection), org_id)
+    timeline = timelines.Timeline(connection, visit.snapshot.timeline_files(connection), org_id)
     spellings, (count, total) = profiles.spellings(connection, org_id, directory.USED_NAMES), timeline.count(wanted)
     if kind:
         return downloads.of_rows(visit, kind, spellings[0].name, timeline.relation(wanted), count)
@@ -67,7 +68,7 @@ def decide(visit: Visit) -> Response:
     one, other = (visit.query.get(name) or visit.form.get(name, "") for name in ("one", "other"))
     if verdict not in list(Verdict) or not other.strip() or max(len(one), len(other)) > _LONGEST_NAME:
         raise UsageError("A decision needs a verdict and another name. Use the buttons on the organization's page.")
-    judging.decide(visit.root, Verdict(verdict), one or org_id, other)
+    decisions.decide(visit.root, Verdict(verdict), one or org_id, other)
     return RedirectResponse(f"/organizations/{org_id}?decided={verdict}#names", 303)
 
 

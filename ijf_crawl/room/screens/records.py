@@ -10,14 +10,15 @@ from ijf_crawl.custody.evidence import write_evidence
 from ijf_crawl.custody.pages import is_intact
 from ijf_crawl.differences import Piece, for_reading
 from ijf_crawl.errors import IjfError
+from ijf_crawl.exports import export
 from ijf_crawl.room import downloads, wording
 from ijf_crawl.room.screens import stored
 from ijf_crawl.room.visit import Visit
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.purges import uid_of
-from ijf_crawl.warehouse import export, versions
-from ijf_crawl.warehouse.build import Warehouse
-from ijf_crawl.warehouse.versions import Key, Row, Version
+from ijf_crawl.warehouse import Warehouse
+from ijf_crawl.warehouse.queries import versions
+from ijf_crawl.warehouse.queries.versions import Key, Row, Version
 
 #: Characters shown around a difference in the text, and a limit that cuts nothing.
 _CONTEXT, _WHOLE = 160, 10**9
@@ -36,7 +37,7 @@ class Comparison(NamedTuple):
     parser_changed: bool
 
 
-class Evidence(NamedTuple):
+class ShownPage(NamedTuple):
     """One page of a version."""
 
     label: str
@@ -60,7 +61,7 @@ def show(visit: Visit) -> Response:
     if kind == "wacz":
         return _evidence_file(visit, key)
     events = versions.events(connection, key)
-    known = versions.versions(connection, visit.edition.models, key, record, events)
+    known = versions.versions(connection, visit.snapshot.models, key, record, events)
     if kind:
         return downloads.of_rows(
             visit, kind, " ".join(key), export.Stream(_VERSION_COLUMNS, _listed(visit, key, known))
@@ -87,7 +88,7 @@ def show(visit: Visit) -> Response:
 
 
 def _record(visit: Visit, key: Key) -> Row:
-    if key.source in visit.edition.sources:
+    if key.source in visit.snapshot.sources:
         if record := versions.current(visit.connection, key):
             return record
         if purged_at := versions.purged_at(visit.connection, uid_of(*key)):
@@ -129,7 +130,7 @@ def _marked(before: dict[str, str], after: dict[str, str]) -> dict[str, list[Pie
     return {name: for_reading(before.get(name), after.get(name), _WHOLE, _WHOLE) for name in after | before}
 
 
-def _evidence(visit: Visit, archive: Archive, key: Key, version: Version, responses: dict[str, Row]) -> list[Evidence]:
+def _evidence(visit: Visit, archive: Archive, key: Key, version: Version, responses: dict[str, Row]) -> list[ShownPage]:
     """The record's own page first, and the listing that led to it last."""
     found = []
     for page in reversed(versions.stored_pages(visit.connection, key, version)):
@@ -150,6 +151,6 @@ def _evidence(visit: Visit, archive: Archive, key: Key, version: Version, respon
         can_be_framed = bool(response and not withheld and stored.can_be_framed(response))
         metadata = orjson.loads(page["metadata"] or "{}")
         found.append(
-            Evidence(page["label"], page["fetch_id"], response, is_part, row, withheld, can_be_framed, metadata)
+            ShownPage(page["label"], page["fetch_id"], response, is_part, row, withheld, can_be_framed, metadata)
         )
     return found

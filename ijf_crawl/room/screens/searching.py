@@ -4,12 +4,13 @@ from datetime import date
 
 from starlette.responses import Response
 
+from ijf_crawl.entities import directory
 from ijf_crawl.errors import UsageError
+from ijf_crawl.exports import export
 from ijf_crawl.room import downloads
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
 from ijf_crawl.search.results import Filters, Status, search
-from ijf_crawl.warehouse import directory, export
-from ijf_crawl.warehouse.search import unread_documents
+from ijf_crawl.warehouse.queries.search import unread_documents
 from ijf_crawl.words import Query
 
 _ORGANIZATIONS = 4
@@ -39,7 +40,7 @@ def show(visit: Visit) -> Response:
         paging=paging,
         hits=results.page(paging.number, PAGE_SIZE),
         organizations=list(export.rows(directory.named(connection, typed).limit(_ORGANIZATIONS))),
-        unread=visit.edition.remembered(
+        unread=visit.snapshot.remembered(
             ("unread", filters.source), lambda: unread_documents(connection, filters.source)
         ),
     )

@@ -6,10 +6,11 @@ from datetime import date
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from ijf_crawl.exports import export
 from ijf_crawl.room import downloads
 from ijf_crawl.room.screens.changes import with_fields
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
-from ijf_crawl.warehouse import export, holdings, questions
+from ijf_crawl.warehouse.queries import holdings, questions
 
 _COLUMNS = [
     *("db", "s", "description", "health", "reason", "records", "last_success_at", "last_new_record_at"),
@@ -20,17 +21,17 @@ _CRAWLS_SHOWN = 5
 
 def show_all(visit: Visit) -> Response:
     if kind := visit.format():
-        rows = [{name: each[name] for name in _COLUMNS} for each in visit.edition.sources.values()]
+        rows = [{name: each[name] for name in _COLUMNS} for each in visit.snapshot.sources.values()]
         return downloads.of_rows(visit, kind, "sources", export.Stream(_COLUMNS, rows))
     return visit.page("sources.html")
 
 
 def show(visit: Visit) -> Response:
     name, kind, (first, last) = "{db}/{s}".format(**visit.request.path_params), visit.format(), visit.days()
-    edition, connection = visit.edition, visit.connection
-    if name not in edition.sources:
+    snapshot, connection = visit.snapshot, visit.connection
+    if name not in snapshot.sources:
         raise HTTPException(404, "There is no such source. The Sources page lists them all.")
-    counts = edition.remembered(("records a day", name), lambda: holdings.records_a_day(connection, name))
+    counts = snapshot.remembered(("records a day", name), lambda: holdings.records_a_day(connection, name))
     dated = {day: count for day, count in counts.items() if day}
     if first or last:
         counts = {day: count for day, count in dated.items() if (first or date.min) <= day <= (last or date.max)}
@@ -38,8 +39,8 @@ def show(visit: Visit) -> Response:
     if kind:
         records = questions.exported(connection, "records", name, first, last, in_order=False)
         return downloads.of_rows(visit, kind, name, records, total)
-    source, paging = edition.sources[name], visit.paging(total)
-    crawled = edition.remembered(("days", name), lambda: holdings.crawled_days(connection, name))
+    source, paging = snapshot.sources[name], visit.paging(total)
+    crawled = snapshot.remembered(("days", name), lambda: holdings.crawled_days(connection, name))
     states = {day: "lacking" for gap in source["missing"] for day in gap.days} | crawled
     years = sorted({day.year for day in (*states, *dated)}, reverse=True)
     # The calendar opens where there is something to see.

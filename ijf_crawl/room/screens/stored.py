@@ -16,7 +16,7 @@ from ijf_crawl.room.visit import Visit
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import Row
-from ijf_crawl.warehouse import versions
+from ijf_crawl.warehouse.queries import versions
 
 #: A larger body is only offered as a file.
 LARGEST_SHOWN = 8_000_000

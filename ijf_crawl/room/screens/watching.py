@@ -10,9 +10,9 @@ from starlette.responses import RedirectResponse, Response
 
 from ijf_crawl import environment, watches
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.exports.export import Stream
 from ijf_crawl.room import background, downloads
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
-from ijf_crawl.warehouse.export import Stream
 
 log = logging.getLogger(__name__)
 

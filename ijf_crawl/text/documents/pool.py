@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from ijf_crawl.text.documents.model import Contents, Document, Effort, Limits, Recognized
-from ijf_crawl.text.documents.reading import Reading, assembled
+from ijf_crawl.text.documents.reading import DocumentText, assembled
 from ijf_crawl.text.pool import cores
 
 LIMITS = Limits()
@@ -29,7 +29,7 @@ class DocumentPool:
         self._workers: dict[int, subprocess.Popen[bytes]] = {}
         self._lock, self._is_closed = threading.Lock(), False
 
-    def submit(self, document: Document) -> Future[Reading]:
+    def submit(self, document: Document) -> Future[DocumentText]:
         return self._threads.submit(self._read, document)
 
     def close(self) -> None:
@@ -42,7 +42,7 @@ class DocumentPool:
         for worker in self._workers.values():
             worker.communicate()
 
-    def _read(self, document: Document) -> Reading:
+    def _read(self, document: Document) -> DocumentText:
         contents, ocr, failure = None, {}, None
         try:
             worker: Any = self._worker()

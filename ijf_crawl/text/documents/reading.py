@@ -13,7 +13,7 @@ _UNPRINTED = re.compile("[\x00-\x08\x0e-\x1f\xad\ud800-\udfff]")
 _LAYOUT = re.compile(r"(?<=[^\W\d])-\s*(?=[^\W\d])|\s+")
 
 
-class Reading(NamedTuple):
+class DocumentText(NamedTuple):
     text: str | None
     #: Of the words and the scanned pictures. None unless the reader saw all of them.
     words_hash: str | None
@@ -24,17 +24,17 @@ class Reading(NamedTuple):
 
 def assembled(
     kind: Format, effort: Effort, limits: Limits, contents: Contents | None, ocr: dict[int, str], failure: str | None
-) -> Reading:
+) -> DocumentText:
     """`contents` is None if the reader died before it answered."""
     metadata: dict[str, Any] = {"document": str(kind)}
     if contents is None:
-        return Reading(None, None, metadata | {"unread": failure, "interrupted": True}, effort)
+        return DocumentText(None, None, metadata | {"unread": failure, "interrupted": True}, effort)
     pages = [_tidy(text) for text in contents.pages]
     words = "".join(_LAYOUT.sub("", "\n".join(pages)).split())
     seen = words + "".join(contents.scans.values())
     words_hash = hashlib.sha256(seen.encode()).hexdigest()[:32] if seen and not contents.shortfall else None
     if effort is Effort.HASH:
-        return Reading(None, words_hash, metadata | {"unread": "the crawl had --no-text"}, effort)
+        return DocumentText(None, words_hash, metadata | {"unread": "the crawl had --no-text"}, effort)
     for index, text in ocr.items():
         is_repeated = _LAYOUT.sub("", pages[index]) in _LAYOUT.sub("", text)
         pages[index] = _tidy(text if is_repeated else f"{pages[index]}\n{text}")
@@ -51,7 +51,7 @@ def assembled(
         metadata["ocr_pages"] = [index + 1 for index in ocr]
     if reasons:
         metadata["unread"] = "; ".join(reasons)
-    return Reading("\n\n".join(filter(None, pages)) or None, words_hash, metadata, effort)
+    return DocumentText("\n\n".join(filter(None, pages)) or None, words_hash, metadata, effort)
 
 
 def _tidy(text: str) -> str:

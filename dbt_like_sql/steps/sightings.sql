@@ -1,0 +1,108 @@
+-- A row for each record as each pass of a crawl saw it, with the fields of its pages merged, deeper pages winning.
+-- Rows of a listing that share an id and disagree are not blended: the last of them stands.
+-- Of a run of equal sightings by crawls that continue one another, only the first and the last are kept.
+-- materialized: per_record
+{#- Documents that were stored before their text was read have no metadata, and are known by their address. #}
+{%- set document %}CASE
+    WHEN starts_with(metadata, '{"document":') THEN {
+        'is_read': (metadata ->> 'unread') IS NULL,
+        'is_interrupted': (metadata ->> 'interrupted') IS NOT NULL,
+        'text_hash': CASE WHEN (metadata ->> 'unread') IS NULL THEN hash(regexp_replace(text, '\s', '', 'g')) END
+    }
+    WHEN visible_text IS NULL AND text IS NULL AND title IS NULL AND visible_hash = data_hash
+        AND regexp_matches(url, '(?i)\.(pdf|docx)\b')
+        THEN {'is_read': false, 'is_interrupted': false, 'text_hash': NULL}
+END{% endset %}
+{#- `file_hash` shows that two files are the same, however much of each was read. #}
+{%- set part %}{
+    'depth': depth, 'label': label, 'url': url, 'fetch_id': fetch_id, 'visible_hash': visible_hash,
+    'fields_hash': hash(fields), 'has_text': visible_text IS NOT NULL, 'document': {{ document }},
+    'file_hash': CASE WHEN visible_text IS NULL OR starts_with(visible_text, '%PDF-') THEN data_hash END
+}{% endset %}
+WITH with_several_pages AS (
+    SELECT rid FROM {{ ref('new_pages') }} GROUP BY rid HAVING count(*) > 1
+),
+
+merged AS (
+    SELECT
+        db, s, crawl_id, rid, pass_number, is_earlier, is_partial, written_for,
+        written_for <> crawl_id AS ends_run,
+        min({'stored_in': stored_in, 'row_number': row_number}) AS location,
+        any_value(uid) AS uid,
+        arg_max(rdate, (depth, rdate)) AS rdate,
+        min(listing_date) AS listing_date,
+        arg_max(url, (depth, url)) AS source_url,
+        min(fetched_at) AS fetched_at,
+        max(fetched_at) AS seen_at,
+        count(*) AS pages,
+        -- False for a record that is only found on the page of another.
+        bool_or(parent_rid IS NULL OR depth = 0) AS is_listed,
+        list_sort(
+            list({'depth': depth, 'rdate': coalesce(rdate, '-infinity'), 'label': label, 'fields': fields::VARCHAR})
+            FILTER (fields IS NOT NULL)
+        ) AS layers,
+        list_sort(list((depth, label, coalesce(visible_text, text, title)))) AS texts,
+        md5(list_sort(list(visible_hash))::VARCHAR) AS visible_hash,
+        list_sort(list({{ part }})) AS parts,
+        list_unique(flatten(list(links)))::BIGINT AS links
+    FROM {{ ref('new_pages') }} SEMI JOIN with_several_pages USING (rid)
+    GROUP BY ALL
+),
+
+agreeing AS (
+    SELECT * REPLACE (
+        CASE WHEN layers[2].depth = 0 THEN list_filter(layers, lambda layer, place: layer.depth > 0 OR [
+            later FOR later IN layers[place + 1:]
+            IF later.depth = 0 AND later.label = layer.label
+                AND (later.rdate = layer.rdate OR NOT {{ has_dated_versions }})
+                AND NOT list_has_all(
+                    map_entries(json_merge_patch(layer.fields, later.fields)::MAP(VARCHAR, JSON)),
+                    map_entries(layer.fields::JSON::MAP(VARCHAR, JSON))
+                )
+        ] = []) ELSE layers END AS layers
+    )
+    FROM merged
+),
+
+flattened AS (
+    SELECT
+        * EXCLUDE (layers, texts, links),
+        list_unique([part.fetch_id FOR part IN parts IF part.depth > 0])::BIGINT AS pages_beneath,
+        links - pages_beneath AS links_without_page,
+        list_reduce([layer.fields::JSON FOR layer IN layers], lambda upper, deeper:
+            {%- if has_merged_versions == 'false' %} json_merge_patch(upper, deeper)
+            {%- else %} CASE
+                WHEN {{ has_merged_versions }} THEN {{ merged('upper', 'deeper') }} ELSE json_merge_patch(upper, deeper)
+            END{% endif %}
+        ) AS fields,
+        array_to_string([page[3] FOR page IN texts], chr(10)) AS text
+    FROM agreeing
+),
+
+-- The same for a record that is one page, as a row of a file is. Lists would take most of a large file's time.
+single AS (
+    SELECT
+        db, s, crawl_id, rid, pass_number, is_earlier, is_partial, written_for,
+        written_for <> crawl_id AS ends_run,
+        {'stored_in': stored_in, 'row_number': row_number} AS location,
+        uid, rdate, listing_date, url AS source_url, fetched_at, fetched_at AS seen_at, 1 AS pages,
+        parent_rid IS NULL OR depth = 0 AS is_listed,
+        md5([visible_hash]::VARCHAR) AS visible_hash,
+        [{{ part }}] AS parts,
+        (depth > 0 AND fetch_id IS NOT NULL)::BIGINT AS pages_beneath,
+        coalesce(list_unique(links), 0)::BIGINT - pages_beneath AS links_without_page,
+        fields::JSON AS fields,
+        coalesce(visible_text, text, title) AS text
+    FROM {{ ref('new_pages') }} ANTI JOIN with_several_pages USING (rid)
+),
+
+partial AS (
+    SELECT crawl_id, unnest(partial_rids) AS rid FROM {{ ref('crawls') }}
+)
+
+SELECT
+    sighting.* EXCLUDE (is_partial),
+    is_partial OR (NOT is_earlier AND partial.rid IS NOT NULL) AS has_failed_page,
+    -- NULL for a record without documents.
+    list_bool_or([part.document.is_interrupted FOR part IN parts]) AS has_interrupted_document
+FROM (FROM flattened UNION ALL BY NAME FROM single) AS sighting LEFT JOIN partial USING (crawl_id, rid)

@@ -1,0 +1,1 @@
+"""Decides which listing comes next, and when the listings have ended."""

@@ -1,0 +1,1 @@
+"""Stores a finished run's files, and says how it ended."""

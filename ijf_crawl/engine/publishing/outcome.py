@@ -1,0 +1,107 @@
+"""Says how a crawl ended, and what to do next."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from ijf_crawl.display import counted, one_line
+from ijf_crawl.engine.model import Completeness, Status
+from ijf_crawl.store.parquet import Row
+
+
+class Remedy(Enum):
+    """What a crawl that is not complete calls for, in words for the command line."""
+
+    ASK_FOR_ACCESS = "The block is not worked around. Ask the site's operator for access, or for a bulk file."
+    REVIEW_REPARSE = (
+        "The earlier crawl still stands. Fix the crawler, or if those records should go, pass "
+        "--accept-removals. Choose the days with -f and -t, or it also accepts any stored outage."
+    )
+    REVIEW_WAVE = (
+        "No event was recorded. Look at the site or the file: an outage or a change of ids looks the same. "
+        "If the records were taken down, run again with --accept-removals (in Dagster, accept_removals: true)."
+    )
+    REPARSE_AGAIN = "The earlier crawl still stands. Fix the crawler and re-parse, or crawl these days again."
+    GO_ON = "Run the same command again to go on from there."
+    CHECK_FILE = (
+        "Check that the file is the right one and is whole, then run this again. "
+        "If its publisher has changed its layout, the crawler must follow."
+    )
+    FIX_CRAWLER = "Fix the crawler, then run this again, or with no network: pipe {db} {s} reparse"
+    TRY_AGAIN = "Fix the error above, or wait for the site to. Then run again: it fetches only what it lacks."
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A crawl's row of `crawls`; its columns are attributes."""
+
+    db: str
+    s: str
+    window: str
+    row: Row
+    #: The crawler raised on a response.
+    has_parser_errors: bool = False
+    #: Each time, it was because a file is not the table expected.
+    has_wrong_file: bool = False
+
+    def __getattr__(self, column: str) -> Any:
+        if column == "row" or column not in self.row:
+            raise AttributeError(column)
+        return self.row[column]
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.status == Status.COMPLETE)
+
+    @property
+    def is_failure(self) -> bool:
+        return self.status in (Status.INCOMPLETE, Status.FAILED)
+
+    @property
+    def is_wave(self) -> bool:
+        return bool(self.row.get("is_wave"))
+
+    @property
+    def remedy(self) -> Remedy:
+        if self.blocked:
+            return Remedy.ASK_FOR_ACCESS
+        if self.archive_id != self.crawl_id:
+            return Remedy.REVIEW_REPARSE if self.is_wave else Remedy.REPARSE_AGAIN
+        if self.is_wave:
+            return Remedy.REVIEW_WAVE
+        if self.status == Status.STOPPED:
+            return Remedy.GO_ON
+        if self.has_wrong_file:
+            return Remedy.CHECK_FILE
+        return Remedy.FIX_CRAWLER if self.has_parser_errors else Remedy.TRY_AGAIN
+
+    def __str__(self) -> str:
+        if self.is_complete:
+            return self.account()
+        return f"{self.account()}\n{self.remedy.value.format(db=self.db, s=self.s)}"
+
+    def account(self) -> str:
+        """How it ended and what went wrong, without the remedy."""
+        stored = f"{counted(self.records, 'record')} in {counted(self.pages, 'page')}"
+        name = f"{self.db}/{self.s} {self.window}"
+        if self.is_complete:
+            proof = "verified against the site's total" if self.completeness == Completeness.VERIFIED else "assumed"
+            lines = [f"{name} is complete ({proof}): {stored}, from {counted(self.requests, 'request')}."]
+            if why := self.row.get("completeness_reason"):
+                lines.append(f"  It is {self.completeness} because {one_line(why, 600)}.")
+            if why := self.row.get("no_absence_reason"):
+                lines.append(f"  It could not check for removals: {one_line(why, 600)}.")
+            if self.row.get("corrected_records") is not None:
+                others = f"found {self.found_records:,} more and lost {self.lost_records:,}"
+                lines.append(f"  The re-parse corrected {counted(self.corrected_records, 'record')}, {others}.")
+        else:
+            verb = "is incomplete" if self.status == Status.INCOMPLETE else self.status
+            lines = [f"{name} {verb}: {one_line(self.reason, 600)}. Stored so far: {stored}."]
+        for problem in self.problems:
+            example = f", for example {one_line(problem['url'])}" if problem["url"] else ""
+            lines.append(f"  {problem['count']:,} x {one_line(problem['kind'])}{example}")
+            if problem["message"]:
+                lines.append(f"      {one_line(problem['message'], 600)}")
+            if problem["fetch_id"] and (problem["is_error"] or self.is_failure):
+                lines.append(f"      What the site sent: pipe show {problem['fetch_id']}")
+        return "\n".join(lines)

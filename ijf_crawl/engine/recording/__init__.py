@@ -1,0 +1,1 @@
+"""Answers a run's requests from its checkpoint or from the site, and records each response."""

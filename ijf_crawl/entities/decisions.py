@@ -1,0 +1,159 @@
+"""Takes a person's decision that two names are one organization or two, unless it contradicts an earlier one."""
+
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import orjson
+
+from ijf_crawl.display import one_line
+from ijf_crawl.entities.organizations import Named, find, org_ids, resolve
+from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.names.keys import plain
+from ijf_crawl.names.matching import DECIDED, match
+from ijf_crawl.names.reading import read
+from ijf_crawl.store import judgements
+from ijf_crawl.store.judgements import Judgement, Verdict
+from ijf_crawl.store.root import Root, file_lock
+from ijf_crawl.warehouse import Connection, Warehouse
+from ijf_crawl.words import values_in
+
+
+class Contradiction(IjfError):
+    """Nothing was stored."""
+
+
+def decide(root: Root, verdict: Verdict, one: str, other: str) -> tuple[str, str]:
+    """Each is a name or an id. Gives the two names as they are stored."""
+    with _one_at_a_time(root), Warehouse(root).connect() as connection:
+        earlier = judgements.standing(root)
+        if verdict is Verdict.UNDO:
+            pairs = [(each.name, each.other_name) for each in _to_undo(connection, earlier, one, other)]
+        else:
+            first, second = resolve(connection, one), resolve(connection, other)
+            if plain(first.name) == plain(second.name):
+                raise UsageError(
+                    f"Both stand for {one_line(first.name)!r}. Give two of the spellings that `pipe org show` lists."
+                )
+            if verdict is Verdict.SAME:
+                _refuse_if_parted(connection, earlier, first, second)
+            else:
+                _refuse_if_joined(connection, earlier, first, second)
+            pairs = [(first.name, second.name)]
+        judgements.record(root, verdict, pairs)
+    return pairs[0]
+
+
+def forget(root: Root, fields: list[str], draft: Path) -> None:
+    """Takes out of the decisions each name that only a purged record held. `fields` are its pages', as JSON."""
+    held = {text for each in fields for _, text in values_in(orjson.loads(each))}
+    if not (decided := judgements.every_name(root) & held):
+        return
+    with _one_at_a_time(root), Warehouse(root, user_models=False).connect() as connection:
+        standing = judgements.standing(root)
+        heirs = {name: heir for name in decided if (heir := _heir(connection, standing, name)) != name}
+        judgements.replace_names(root, heirs, draft)
+
+
+def _heir(connection: Connection, standing: list[Judgement], name: str) -> str:
+    """A spelling that other records hold and that the rules join to the name, so that its decisions still hold."""
+    found = find(connection, name)
+    if found and found.name == name:
+        return name
+    partners = {other for each in standing if name in (pair := {each.name, each.other_name}) for other in pair - {name}}
+    if found and not any(_is_joined_by_rules(found.name, other) for other in partners):
+        return found.name
+    return f"[purged {os.urandom(4).hex()}]"
+
+
+def _one_at_a_time(root: Root) -> AbstractContextManager[None]:
+    return file_lock(root.home / f"{judgements.FOLDER}.lock", wait=True)
+
+
+def described(judgement: Judgement) -> str:
+    names = f"{one_line(judgement.name)!r} and {one_line(judgement.other_name)!r}"
+    verdict = "the same" if judgement.verdict is Verdict.SAME else "different"
+    return f"{names} are {verdict} (decided {judgement.decided_at:%Y-%m-%d %H:%M} UTC)"
+
+
+def _contradiction(earlier: list[Judgement]) -> Contradiction:
+    lines = "".join(f"\n  {described(each)}" for each in earlier)
+    return Contradiction(f"That contradicts what was decided:{lines}\nFirst withdraw that with `pipe org undo A B`.")
+
+
+def _refuse_if_parted(connection: Connection, earlier: list[Judgement], first: Named, second: Named) -> None:
+    parted = [each for each in earlier if each.verdict is Verdict.DIFFERENT]
+    ids = org_ids(connection, (name for each in parted for name in (each.name, each.other_name)))
+    for each in parted:
+        if {ids[each.name], ids[each.other_name]} != {first.org_id, second.org_id}:
+            continue
+        sides = (first, second) if ids[each.name] == first.org_id else (second, first)
+        chains = [_chain(earlier, *pair) for pair in ((each.name, sides[0].name), (each.other_name, sides[1].name))]
+        # When Loon Inc. is parted from Loon Ltd., the rules put a plain Loon with either. A person may move it.
+        if None not in chains or not _is_joined_by_rules(each.name, each.other_name):
+            raise _contradiction([each, *(link for chain in chains for link in chain or ())])
+
+
+def _refuse_if_joined(connection: Connection, earlier: list[Judgement], first: Named, second: Named) -> None:
+    chain = _chain(earlier, first.name, second.name)
+    if not chain and first.org_id == second.org_id and not _is_joined_by_rules(first.name, second.name):
+        links = _links_to_first(connection, first) ^ _links_to_first(connection, second)
+        chain = [each for each in earlier if frozenset((each.name, each.other_name)) in links]
+    if chain:
+        raise _contradiction(chain)
+
+
+def _links_to_first(connection: Connection, named: Named) -> set[frozenset[str]]:
+    """The decided pairs on the way from a name to its organization's first."""
+    query = "SELECT name, joined_to, reason FROM organization_names WHERE org_id = ?"
+    joins = {name: join for name, *join in connection.execute(query, [named.org_id]).fetchall()}
+    links, name = set(), named.name
+    while name in joins:
+        following, reason = joins[name]
+        if reason == DECIDED:
+            links.add(frozenset((name, following)))
+        name = following
+    return links
+
+
+def _is_joined_by_rules(one: str, other: str) -> bool:
+    return len({each.org_id for each in match({name: read(name) for name in (one, other)})}) == 1
+
+
+def _chain(earlier: list[Judgement], start: str, end: str) -> list[Judgement] | None:
+    """The decisions that make two names the same. One spelling needs none, and None is for names that are not."""
+    ways: dict[str, list[Judgement]] = {plain(start): []}
+    waiting = [plain(start)]
+    for spelling in waiting:
+        for each in earlier:
+            ends = {plain(each.name), plain(each.other_name)}
+            if each.verdict is Verdict.SAME and spelling in ends:
+                for reached in ends - ways.keys():
+                    ways[reached] = [*ways[spelling], each]
+                    waiting.append(reached)
+    return ways.get(plain(end))
+
+
+def _to_undo(connection: Connection, earlier: list[Judgement], one: str, other: str) -> list[Judgement]:
+    """By the names as typed, which no record need still hold; or else by what they stand for."""
+
+    def between(*names: str) -> list[Judgement]:
+        return [each for each in earlier if {plain(each.name), plain(each.other_name)} == set(map(plain, names))]
+
+    if found := between(one, other):
+        return found
+    if (first := find(connection, one)) and (second := find(connection, other)):
+        if found := between(first.name, second.name) or _only(_chain(earlier, first.name, second.name) or []):
+            return found
+        ids = org_ids(connection, (name for each in earlier for name in (each.name, each.other_name)))
+        asked = {first.org_id, second.org_id}
+        if found := _only([each for each in earlier if {ids[each.name], ids[each.other_name]} == asked]):
+            return found
+    raise UsageError(
+        f"No single decision stands on {one_line(one)!r} and {one_line(other)!r}. `pipe org show NAME` lists the "
+        "decisions. To part names that a rule joined, use `pipe org different`."
+    )
+
+
+def _only(found: list[Judgement]) -> list[Judgement]:
+    return found if len(found) == 1 else []

@@ -1,0 +1,46 @@
+"""All organizations, to be listed or found by the words of a name."""
+
+from ijf_crawl.exports.export import Relation
+from ijf_crawl.names.keys import key_of_plain
+from ijf_crawl.warehouse import Connection, quoted
+from ijf_crawl.words import MOST_WORDS, words
+
+#: Each name's `records`, as `prepare` counted them.
+USED_NAMES = "memory.main.used_names"
+
+
+def prepare(connection: Connection) -> None:
+    """Counts each name's records once, for all cursors of the connection."""
+    connection.execute(f"""
+        CREATE TABLE {USED_NAMES} AS
+        SELECT name, sum(records)::BIGINT AS records, list(db || '/' || s) AS sources
+        FROM (SELECT name, db, s, count(DISTINCT rid) AS records FROM stored.mentions GROUP BY ALL) GROUP BY name;
+
+        CREATE TABLE memory.main.directory AS
+        SELECT
+            org_id,
+            first(name ORDER BY records DESC, first_fetched, name) AS name,
+            sum(records)::BIGINT AS mentions,
+            list_sort(list_distinct(flatten(list(sources)))) AS sources,
+            list(name ORDER BY name) AS spellings,
+            list(' ' || name_key || ' ' || regexp_replace(strip_accents(lower(name)), '[^\\pL\\pN]+', ' ', 'g'))
+                AS words
+        FROM {USED_NAMES} JOIN stored.names USING (name) GROUP BY org_id
+    """)
+
+
+def named(connection: Connection, typed: str) -> Relation:
+    """Those with a spelling in which each typed word begins a word, but for a legal form. The most mentioned first."""
+    asked = key_of_plain(" ".join(words(typed)[:MOST_WORDS])).split()
+    tests = [f"contains(spelling, {quoted(f' {word}')})" for word in asked]
+    where = f"list_bool_or([{' AND '.join(tests)} FOR spelling IN words])" if tests else "true"
+    return connection.sql(f"""
+        SELECT org_id, name, mentions, sources, spellings FROM memory.main.directory
+        WHERE {where} ORDER BY mentions DESC, name
+    """)
+
+
+def held(connection: Connection, names: list[str]) -> set[str]:
+    """Those that some version of a record has."""
+    query = "SELECT name FROM organization_names WHERE name IN (SELECT unnest(?::VARCHAR[]))"
+    return {name for (name,) in connection.execute(query, [names]).fetchall()} if names else set()

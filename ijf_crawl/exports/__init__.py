@@ -1,0 +1,1 @@
+"""Writes rows and responses in the formats that other programs read."""

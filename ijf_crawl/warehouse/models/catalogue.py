@@ -1,0 +1,256 @@
+"""Reads the SQL models: one SELECT a file, under a comment that describes and tests it.
+
+-- A row for each buyer.
+-- materialized: table
+-- unique: buyer
+-- not_null: buyer, total
+-- check: total >= 0
+SELECT buyer, sum(amount) AS total FROM {{ ref('contracts') }} GROUP BY ALL
+"""
+
+import graphlib
+import logging
+import re
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import date
+from enum import StrEnum
+from functools import cache
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ijf_crawl import environment
+from ijf_crawl.errors import IjfError, suggestion
+from ijf_crawl.loading.sources import NAME
+from ijf_crawl.protocol.fields import FORMER_RID
+from ijf_crawl.store.purges import LEDGER, PURGES
+from ijf_crawl.store.schemas import OF_THE_REFERENCE, PAGES, TABLES
+from ijf_crawl.warehouse.models.json_merge import merged
+from ijf_crawl.warehouse.sql import quoted
+
+log = logging.getLogger(__name__)
+
+#: The stored tables, and the `pages` files to which other rows may point.
+STORED = {**TABLES, "shared_pages": TABLES["pages"], LEDGER: PURGES}
+#: `links` are the crawls that a build is adding.
+SOURCES = (*STORED, "crawlers", "links", "mentions", "names", "suggestions")
+#: The schema, and the folder, of the models that are only steps on the way to others.
+STEPS = "steps"
+#: Users may have had models of these names before we did. Theirs keeps the name, and ours becomes a step.
+_YIELDING = {"donations", "expenses", "grants", "payments"}
+_ROWS_A_BLOCK = 256
+_DIRECTIVE = re.compile(r"(materialized|unique|not_null|check)(?: as (\w+))?:\s*(.+)")
+#: Where partitions and coverage begin for a crawler with no EARLIEST_DATE.
+DEFAULT_START = date(2020, 1, 1)
+#: A daily source with no complete crawl for this long is stale.
+STALE_HOURS = 48
+_JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined)
+
+
+class Materialized(StrEnum):
+    TABLE = "table"
+    VIEW = "view"
+    #: A view, which a build computes once and not for each model that reads it.
+    STEP = "step"
+    #: Computed once for each crawl, and kept.
+    PER_CRAWL = "per_crawl"
+    #: The same, and a few records at a time.
+    PER_RECORD = "per_record"
+    #: Computed from all sightings of a record whenever a crawl bears on that record, and kept.
+    PER_HISTORY = "per_history"
+
+
+class ModelError(IjfError):
+    def __init__(self, file: Path, cause: object) -> None:
+        super().__init__(f"The model {file} cannot be built: {cause}\nMend it. The last good warehouse stays.")
+
+
+@dataclass
+class Model:
+    name: str
+    file: Path
+    sql: str = ""
+    description: str = ""
+    materialized: Materialized = Materialized.TABLE
+    refs: set[str] = field(default_factory=set)
+    sources: set[str] = field(default_factory=set)
+    #: By name: what must hold, and a query for the rows where it does not.
+    tests: dict[str, tuple[str, str]] = field(default_factory=dict)
+    is_bundled: bool = True
+
+    @property
+    def is_step(self) -> bool:
+        return self.name.startswith(f"{STEPS}.")
+
+    @property
+    def relation(self) -> str:
+        return relation_of(self.name)
+
+
+def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[str, Model]:
+    """Every model, each after those that it refers to."""
+    bundled = environment.bundled("dbt_like_sql")
+    crawlers = list(crawlers)
+    conditions = {
+        "has_dated_versions": _is_among([each for each in crawlers if each.get("dated_versions")]),
+        "has_merged_versions": _is_among([each for each in crawlers if each.get("merged_versions")]),
+        "imports_differ": _is_among([each for each in crawlers if each.get("imports_differ")]),
+        "has_former_rids": _is_in_files_of([each for each in crawlers if FORMER_RID in dict(each["fields"])]),
+        "filters_by_rdate": "NOT " + _is_among([each for each in crawlers if not each.get("filters_by_rdate", True)]),
+    }
+    files = {file.stem: file for file in sorted(bundled.glob("*.sql"))}
+    files |= {f"{STEPS}.{file.stem}": file for file in sorted((bundled / STEPS).glob("*.sql"))}
+    own_folders = environment.MODELS.folders() if user_models else []
+    own = [file for folder in own_folders for file in sorted(folder.glob("[!.]*.sql"))]
+    for name in _YIELDING.intersection(file.stem for file in own):
+        files[f"{STEPS}.{name}"] = files.pop(name)
+    steps = {file.stem: name for name, file in files.items() if name != file.stem}
+    models = {name: _read(name, file, _HELPERS | conditions, steps) for name, file in files.items()}
+    for crawler in crawlers:
+        for template in sorted((bundled / "each_source").glob("*.sql")):
+            name = template.stem.replace("db_s", f"{crawler['db']}_{crawler['s']}")
+            if name in models:
+                log.warning("%s/%s gets no relation %s: the name is taken", crawler["db"], crawler["s"], name)
+            else:
+                models[name] = _read(name, template, _HELPERS | crawler, steps)
+    for file in own:
+        if file.stem in models or not NAME.fullmatch(file.stem):
+            raise ModelError(file, "its name is taken, or is not in lower case, digits and _")
+        model = models[file.stem] = _read(file.stem, file, {}, {})
+        model.is_bundled = False
+        if model.materialized not in (Materialized.TABLE, Materialized.VIEW):
+            raise _unknown_materialization(model, model.materialized)
+    return _ordered(models)
+
+
+def beneath(models: dict[str, Model], names: Iterable[str], stop_at: Container[str] = ()) -> list[Model]:
+    """These models and those that they read, in order. What a model in `stop_at` reads is not needed."""
+    needed = set(names)
+    for model in reversed(models.values()):
+        if model.name in needed and model.name not in stop_at:
+            needed |= model.refs
+    return [model for model in models.values() if model.name in needed]
+
+
+def without_steps(models: dict[str, Model]) -> dict[str, Model]:
+    """The models that users see, each reading directly what it reads through steps."""
+    flat: dict[str, Model] = {}
+    for name, model in models.items():
+        steps = [flat[ref] for ref in model.refs if flat[ref].is_step]
+        refs = model.refs.difference(step.name for step in steps).union(*(step.refs for step in steps))
+        flat[name] = replace(model, refs=refs, sources=model.sources.union(*(step.sources for step in steps)))
+    return {name: model for name, model in flat.items() if not model.is_step}
+
+
+def relation_of(name: str) -> str:
+    return ".".join(f'"{part}"' for part in name.split("."))
+
+
+def is_in_run(stored_in: str, row: str) -> str:
+    """Whether a stored page lies in the run of pages that is named `reference`."""
+    return (
+        f"reference.stored_in = {stored_in} AND reference.block = {row} // {_ROWS_A_BLOCK} "
+        f"AND {row} >= reference.first_row AND {row} < reference.first_row + reference.row_count"
+    )
+
+
+_JINJA.globals.update(default_start=DEFAULT_START, stale_hours=STALE_HOURS)
+_TIME_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[-+]\d\d(:?\d\d)?)"
+_NOT_WORDS = r"(?is)<script.*?</script>|<style.*?</style>|<!--.*?-->|<[^>]*>|\s"
+#: What bundled models may use besides.
+_HELPERS = {
+    "merged": merged,
+    "rows_a_block": _ROWS_A_BLOCK,
+    "of_the_reference": OF_THE_REFERENCE,
+    "is_in_run": is_in_run,
+    "has_offset": lambda text: f"regexp_full_match({text}, {quoted(_TIME_WITH_OFFSET)})",
+    "words_of": lambda markup: f"regexp_replace({markup}, {quoted(_NOT_WORDS)}, '', 'g')",
+    "file_of": lambda table: f"stored.file_of({quoted(table)}, db, s, crawl_id)",
+    "page_columns": ", ".join(
+        f"page.{name}::JSON AS {name}" if name in ("fields", "metadata") else f"page.{name}"
+        for name in ("db", "s", *PAGES.names)
+        if name not in ("data_elsewhere", "pass_number")
+    ),
+}
+
+
+def _is_among(crawlers: list[dict[str, Any]]) -> str:
+    names = sorted(quoted(f"{crawler['db']}/{crawler['s']}") for crawler in crawlers)
+    return f"list_contains([{', '.join(names)}], db || '/' || s)" if names else "false"
+
+
+def _is_in_files_of(crawlers: list[dict[str, Any]]) -> str:
+    """As `_is_among`, in a form that lets DuckDB skip the files of most other sources."""
+    lists = (", ".join(sorted({quoted(crawler[part]) for crawler in crawlers})) for part in ("db", "s"))
+    return "(db IN ({}) AND s IN ({}) AND {})".format(*lists, _is_among(crawlers)) if crawlers else "false"
+
+
+@cache
+def _template(text: str) -> jinja2.Template:
+    return _JINJA.from_string(text)
+
+
+def _read(name: str, file: Path, variables: dict[str, Any], steps: dict[str, str]) -> Model:
+    model = Model(name, file)
+
+    def ref(other: str) -> str:
+        model.refs.add(other := steps.get(other, other))
+        # Where the file is attached to another database, a view finds a bare name only in its own schema.
+        return relation_of(f"main.{other}" if model.is_step and "." not in other else other)
+
+    def source(table: str) -> str:
+        if variables == {} and table not in SOURCES:
+            raise ModelError(file, f"there is no source {table!r}; they are {', '.join(SOURCES)}")
+        model.sources.add(table)
+        return f"stored.{table}"
+
+    try:
+        text = _template(file.read_text(encoding="utf-8-sig")).render(ref=ref, source=source, **variables)
+    except (jinja2.TemplateError, UnicodeDecodeError, TypeError) as error:
+        raise ModelError(file, error) from error
+    model.sql = text.strip().removesuffix(";")
+    for line in takewhile(lambda line: line.startswith("--"), model.sql.splitlines()):
+        if directive := _DIRECTIVE.fullmatch(comment := line[2:].strip()):
+            _apply(model, *directive.groups())
+        else:
+            model.description = f"{model.description} {comment}".strip()
+    return model
+
+
+def _apply(model: Model, directive: str, name: str | None, value: str) -> None:
+    table = model.relation
+    if directive == "materialized":
+        if value not in list(Materialized):
+            raise _unknown_materialization(model, value)
+        model.materialized = Materialized(value)
+        return
+    if directive == "unique":
+        failing = f"SELECT {value} FROM {table} GROUP BY ALL HAVING count(*) > 1"
+    elif directive == "not_null":
+        failing = f"FROM {table} WHERE " + " OR ".join(f"{column} IS NULL" for column in value.split(","))
+    else:
+        failing = f"FROM {table} WHERE NOT ({value})"
+    name = name or re.sub(r"[^a-z0-9]+", "_", f"{directive} {value}".lower()).strip("_")[:60]
+    model.tests[name + (f"_{len(model.tests)}" if name in model.tests else "")] = (
+        f"{directive}: {value}",
+        failing,
+    )
+
+
+def _unknown_materialization(model: Model, value: str) -> ModelError:
+    return ModelError(model.file, f"materialized is '{value}', not table or view")
+
+
+def _ordered(models: dict[str, Model]) -> dict[str, Model]:
+    for model in models.values():
+        for unknown in model.refs - models.keys():
+            raise ModelError(model.file, f"there is no model {unknown!r}.{suggestion(unknown, models)}")
+    graph = {name: sorted(model.refs) for name, model in models.items()}
+    try:
+        return {name: models[name] for name in graphlib.TopologicalSorter(graph).static_order()}
+    except graphlib.CycleError as error:
+        cycle = error.args[1]
+        raise ModelError(models[cycle[0]].file, f"its refs form a cycle: {' -> '.join(cycle)}") from error

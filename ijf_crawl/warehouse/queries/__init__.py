@@ -1,0 +1,1 @@
+"""Typed questions that the command line, the room, watches and evidence share."""

@@ -1,0 +1,104 @@
+"""What is wrong with a source now: a wave, staleness or damage. It takes no lock and builds nothing."""
+
+import time
+from datetime import timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from ijf_crawl.display import counted
+from ijf_crawl.engine.publishing.outcome import Outcome
+from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.parquet import DamagedFile, Row, read_rows
+from ijf_crawl.store.root import Root
+from ijf_crawl.store.schemas import TABLES, files_of_pages, folder, timestamp_of, utc
+from ijf_crawl.warehouse.models.catalogue import STALE_HOURS
+from ijf_crawl.warehouse.tables.inventory import Inventory
+from ijf_crawl.warehouse.tables.source_build import SourceBuild
+
+_RECENT = timedelta(days=8)
+
+
+class Kind(StrEnum):
+    WAVE = "a wave was held back"
+    STALE = "stale"
+    DAMAGED = "damaged"
+
+
+class Trouble(NamedTuple):
+    kind: Kind
+    #: It stays the same for as long as the trouble lasts.
+    key: str
+    text: str
+    #: When its crawl last ended, for a wave.
+    at: float | None = None
+
+
+def of_source(root: Root, db: str, s: str, is_daily: bool) -> list[Trouble]:
+    crawls, damaged = _latest_crawls(Archive(root, db, s))
+    if crawls or damaged:
+        damaged |= _damaged(root, db, s, crawls)
+    advice = f"Restore it from a backup; `pipe verify {db} {s}` lists all damage."
+    return [
+        *_waves(db, s, crawls),
+        *(_staleness(crawls) if is_daily else ()),
+        *(Trouble(Kind.DAMAGED, path, f"{path} is damaged or missing. {advice}") for path in sorted(damaged)),
+    ]
+
+
+def _latest_crawls(archive: Archive) -> tuple[list[Row], set[str]]:
+    """Those of recent days and back to the last success, and the files among them that cannot be read."""
+    crawls: list[Row] = []
+    damaged, has_success = set(), False
+    for path in reversed(archive.files("crawls")):
+        # A crawl's id begins with the day on which it started.
+        if has_success and Path(path).name < f"{utc(time.time()) - _RECENT:%Y%m%d}":
+            break
+        try:
+            rows = [row for row in read_rows(archive.root.home / path) if not row["supersedes"]]
+        except DamagedFile:
+            damaged.add(path)
+            continue
+        crawls += rows
+        has_success = has_success or any(row["status"] == "complete" for row in rows)
+    return crawls, damaged
+
+
+def _damaged(root: Root, db: str, s: str, crawls: list[Row]) -> set[str]:
+    if root.is_local:
+        # Only the files that are new or have changed since the last build are opened.
+        remembered = SourceBuild(root, root.home / "warehouse", db, s, None).remembered_inventory()
+        return Inventory(root, db, s, remembered, with_fetches=True).damaged
+    # To open the files would be to download them, so on S3 only those that are missing are found.
+    archive = Archive(root, db, s)
+    listed = {path for table in TABLES for path in root.fingerprints(folder(table, db, s))}
+    needed = {path for crawl in crawls for path in files_of_pages(db, s, crawl)}
+    return (needed | {archive.path("fetches", crawl["archive_id"]) for crawl in crawls}) - listed
+
+
+def _waves(db: str, s: str, crawls: list[Row]) -> list[Trouble]:
+    def is_settled(wave: Row) -> bool:
+        later = (c for c in crawls if c["status"] == "complete" and c["finished_at"] >= wave["finished_at"])
+        return any(c["from_date"] <= wave["from_date"] and wave["to_date"] <= c["to_date"] for c in later)
+
+    def described(wave: Row) -> str:
+        days = dict.fromkeys((wave["from_date"], wave["to_date"]))
+        return str(Outcome(db, s, " to ".join(map(str, days)) if wave["mode"] == "date" else wave["mode"], wave))
+
+    waves = (crawl for crawl in crawls if crawl.get("is_wave") and not is_settled(crawl))
+    return [Trouble(Kind.WAVE, wave["crawl_id"], described(wave), timestamp_of(wave["finished_at"])) for wave in waves]
+
+
+def _staleness(crawls: list[Row]) -> list[Trouble]:
+    if not crawls:
+        return []
+    successes = [crawl["listed_at"] for crawl in crawls if crawl["status"] == "complete"]
+    since = max(successes, default=min(crawl["started_at"] for crawl in crawls))
+    if time.time() - timestamp_of(since) <= STALE_HOURS * 3600:
+        return []
+    last = max(crawls, key=lambda crawl: crawl["finished_at"])
+    advice = "None was tried since. Check that its daily sensor is on and that its crawler loads."
+    if last["status"] != "complete":
+        advice = f"The last try: {last['reason']}. `pipe report` lists the missing days."
+    text = f"No crawl has been complete for over {counted(STALE_HOURS, 'hour')}, since {since:%F %R} UTC. {advice}"
+    return [Trouble(Kind.STALE, f"{since:%FT%T}", text)]

@@ -1,0 +1,70 @@
+"""What each source holds: its health, its days and its records."""
+
+from datetime import date
+from typing import Any
+
+from ijf_crawl.exports import export
+from ijf_crawl.warehouse.queries import gaps
+from ijf_crawl.warehouse.queries.questions import between, of_source
+from ijf_crawl.warehouse.session import Connection
+
+Row = dict[str, Any]
+
+
+def sources(connection: Connection) -> dict[str, Row]:
+    """By `db/s`: its health, what its crawler declares, and the days that it lacks as `missing`."""
+    query = """
+        SELECT db || '/' || s AS source, health.*, description, evidence, licence, is_snapshot
+        FROM source_health AS health JOIN stored.crawlers USING (db, s)
+        LEFT JOIN (
+            SELECT db, s, arg_max(settings ->> 'snapshot', listed_at) = 'true' AS is_snapshot FROM crawls GROUP BY ALL
+        ) USING (db, s)
+        ORDER BY source
+    """
+    found, missing = list(export.rows(connection.sql(query))), gaps.by_source(connection)
+    for row in found:
+        row["missing"] = missing.get((row["db"], row["s"]), [])
+        if row["health"] == "ok" and row["missing"]:
+            row["health"] = "gaps"
+    return {row["source"]: row for row in found}
+
+
+def crawled_days(connection: Connection, source: str) -> dict[date, str]:
+    """Each is `verified`, `assumed` or `incomplete`."""
+    where = f"{of_source(connection, source)} AND status <> 'never crawled'"
+    return dict(connection.sql(f"SELECT day, coalesce(completeness, status) FROM coverage WHERE {where}").fetchall())
+
+
+def records_a_day(connection: Connection, source: str) -> dict[date | None, int]:
+    """By the record's own date."""
+    query = (
+        f"SELECT rdate::DATE, count(*) FROM steps.latest_versions WHERE {of_source(connection, source)} GROUP BY ALL"
+    )
+    return dict(connection.sql(query).fetchall())
+
+
+def records(connection: Connection, source: str, counts: dict[date | None, int], size: int, offset: int) -> list[Row]:
+    """Of the days in `counts`, the latest first and without their fields. Only the days of this page are sorted."""
+    days, before, reached = [], 0, 0
+    for day in sorted(counts, key=lambda day: (day is not None, day), reverse=True):
+        reached += counts[day]
+        if reached <= offset:
+            before = reached
+        elif reached - counts[day] < offset + size:
+            days.append(day)
+    dated = [day for day in days if day]
+    tests = [between("rdate", dated[-1], dated[0]) if dated else "false", *["rdate IS NULL"] * (None in days)]
+    query = f"""
+        SELECT db, s, rid, rdate, removed_at FROM steps.latest_versions
+        WHERE {of_source(connection, source)} AND ({" OR ".join(tests)})
+        ORDER BY rdate DESC NULLS LAST, rid LIMIT {size} OFFSET {offset - before}
+    """
+    return list(export.rows(connection.sql(query)))
+
+
+def latest_crawls(connection: Connection, source: str, count: int) -> list[Row]:
+    query = f"""
+        SELECT finished_at, status, completeness, completeness_reason, reason, records
+        FROM steps.current_crawls WHERE {of_source(connection, source)} ORDER BY finished_at DESC LIMIT {count}
+    """
+    return list(export.rows(connection.sql(query)))

@@ -1,0 +1,80 @@
+"""The health report: one HTML file that needs nothing else."""
+
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ijf_crawl.day_ranges import days_in_words
+from ijf_crawl.differences import for_reading
+from ijf_crawl.display import counted, one_line, terminal
+from ijf_crawl.exports import export
+from ijf_crawl.warehouse.queries import gaps
+from ijf_crawl.warehouse.session import Connection
+
+_CHANGES_A_SOURCE = 50
+_GAPS_A_SOURCE = 20
+_WORST_FIRST = [
+    "broken",
+    "damaged",
+    "blocked",
+    "failed",
+    "incomplete",
+    "stopped",
+    "stale",
+    "gaps",
+    "ok",
+    "never crawled",
+]
+
+
+def render(connection: Connection, days: int) -> str:
+    def rows(sql: str) -> list[dict[str, Any]]:
+        return list(export.rows(connection.sql(sql)))
+
+    now = datetime.now(UTC)
+    health, missing = rows("FROM source_health ORDER BY db, s"), gaps.by_source(connection)
+    warned = {row["crawl_id"] for row in rows("SELECT crawl_id FROM steps.current_crawls WHERE warnings > 0")}
+    for row in health:
+        row["has_warnings"] = row["last_crawl_id"] in warned
+        row["missing"] = missing.get((row["db"], row["s"]), [])
+        if row["health"] == "ok" and row["missing"]:
+            row["health"] = "gaps"
+    health.sort(key=lambda row: _WORST_FIRST.index(row["health"]))
+    last_day = rows("SELECT max(day) AS day FROM coverage")[0]["day"] or now.date()
+    span = [last_day - timedelta(back) for back in reversed(range(days))]
+    calendar: defaultdict[tuple[str, str], dict[Any, Any]] = defaultdict(dict)
+    for row in rows(f"FROM coverage LEFT JOIN daily_counts USING (db, s, day) WHERE day >= '{span[0]}'"):
+        calendar[row["db"], row["s"]][row["day"]] = row
+    changes = rows(f"""
+        SELECT db, s, rid, change, changed_at, differences, source_url, fetch_id, previous_fetch_id,
+            count(*) OVER (PARTITION BY db, s) AS of_source
+        FROM record_changes WHERE change <> 'added' AND changed_at >= '{span[0]}'
+        QUALIFY row_number() OVER (PARTITION BY db, s ORDER BY changed_at DESC, rid) <= {_CHANGES_A_SOURCE}
+        ORDER BY db, s, changed_at DESC, rid
+    """)
+    changes_by_source = defaultdict(list)
+    for row in changes:
+        changes_by_source[f"{row['db']}/{row['s']}"].append(row)
+    problems = rows(f"""
+        SELECT db, s, problem.kind AS kind, problem.is_error AS is_error, sum(problem.count) AS count,
+            max(finished_at) AS last_at, arg_max(problem, finished_at) AS example
+        FROM (SELECT db, s, finished_at, unnest(problems) AS problem FROM steps.current_crawls)
+        WHERE finished_at >= '{span[0]}'
+        GROUP BY ALL ORDER BY is_error DESC, last_at DESC
+    """)
+    templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    templates.filters.update(
+        brief=one_line, counted=counted, in_words=days_in_words, marked=for_reading, inert=terminal
+    )
+    return templates.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8")).render(
+        now=now,
+        health=health,
+        span=span,
+        calendar=calendar,
+        changes=changes_by_source,
+        most_gaps=_GAPS_A_SOURCE,
+        problems=problems,
+    )

@@ -1,0 +1,25 @@
+"""Puts text, names and files into SQL, where a view or a COPY statement can take no parameter."""
+
+import glob
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+
+
+def quoted(text: object) -> str:
+    """The parser would stop at a NUL, so that is spelled out."""
+    return " || chr(0) || ".join(str(duckdb.ConstantExpression(part)) for part in str(text).split("\0"))
+
+
+def identifier(name: str) -> str:
+    return str(duckdb.ColumnExpression(name))
+
+
+def file_list(files: Iterable[Path | str]) -> str:
+    """DuckDB reads every path as a glob, and a folder's name may hold `[` or `*`."""
+    return "[" + ", ".join(quoted(glob.escape(str(file))) for file in files) + "]"
+
+
+def rows_of(files: Iterable[Path | str]) -> str:
+    return f"read_parquet({file_list(files)}, hive_partitioning = false)"

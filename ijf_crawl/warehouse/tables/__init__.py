@@ -1,0 +1,1 @@
+"""The incremental build of the derived files. Only the warehouse imports this."""

@@ -1,0 +1,137 @@
+"""Keeps the records' histories: their current versions and their events.
+
+A generation is a folder with the histories of some records, which replace what older generations hold of them.
+A build works out only the records on which its crawls bear. It takes in those of the small generations before it,
+so that there are always few.
+"""
+
+from pathlib import Path
+from typing import TypedDict
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ijf_crawl.warehouse import session
+from ijf_crawl.warehouse.models.catalogue import Materialized, Model, beneath
+from ijf_crawl.warehouse.sql import rows_of
+from ijf_crawl.warehouse.tables.batches import file_in, new_folder, slice_size
+from ijf_crawl.warehouse.tables.slices import write_by_slices
+
+SIGHTINGS = "steps.sightings"
+VERSIONS = "steps.latest_versions"
+#: Each generation is over this many times the size of the next.
+_GROWTH = 4
+_REPLACED = "replaced.parquet"
+
+_AFFECTED = """
+    CREATE TABLE affected AS
+    WITH changed AS (SELECT unnest($changed::VARCHAR[]) AS crawl_id),
+    witnesses AS (FROM steps.counted_crawls SEMI JOIN changed USING (crawl_id) WHERE proves_absence),
+    -- Taking a month's witnesses together may work out some records for nothing, and misses none.
+    months AS (
+        SELECT month, min(from_date) AS first, max(to_date) AS last, min(moment) AS earliest, max(moment) AS latest
+        FROM witnesses, unnest(generate_series(date_trunc('month', from_date), to_date, INTERVAL 1 MONTH)) AS _(month)
+        WHERE NOT is_snapshot GROUP BY month
+    ),
+    snapshots AS (SELECT min(moment) AS earliest, max(moment) AS latest FROM witnesses WHERE is_snapshot),
+    met AS (
+        SELECT rid, listed_at, next_listed_at, removed_at, earliest, latest
+        FROM steps.intervals JOIN months
+            ON month = date_trunc('month', held_from) AND first <= held_from AND held_to <= last
+        WHERE NOT is_unchanged_run
+        UNION ALL
+        SELECT rid, listed_at, next_listed_at, removed_at, earliest, latest
+        FROM steps.intervals JOIN snapshots ON listed_at < latest
+        WHERE NOT is_unchanged_run
+    )
+    SELECT rid FROM met WHERE listed_at < latest AND earliest <= coalesce(least(next_listed_at, removed_at), 'infinity')
+    UNION SELECT rid FROM steps.sightings SEMI JOIN changed ON changed.crawl_id = written_for
+    UNION SELECT rid FROM steps.listed_intervals SEMI JOIN changed ON changed.crawl_id = written_for
+    UNION SELECT rid FROM steps.listed_intervals SEMI JOIN changed USING (crawl_id)
+    UNION SELECT rid FROM steps.absences SEMI JOIN changed USING (crawl_id)
+"""
+
+
+class Generation(TypedDict):
+    name: str
+    #: Its records.
+    size: int
+
+
+def history_models(models: dict[str, Model]) -> list[Model]:
+    return [model for model in models.values() if model.materialized is Materialized.PER_HISTORY]
+
+
+def current_rows(folders: list[Path], model: Model) -> str:
+    """The rows of these generations that no later one replaces."""
+    return unreplaced_rows([file_in(each, model) for each in folders], folders)
+
+
+def unreplaced_rows(files: list[Path], folders: list[Path]) -> str:
+    """The same, for files that were derived from these generations."""
+    select = f"SELECT * EXCLUDE (generation) FROM {rows_of(files)} AS kept"
+    if replaced := [file for folder in folders if (file := folder / _REPLACED).exists()]:
+        select += f" ANTI JOIN {rows_of(replaced)} AS later"
+        select += " ON later.db = kept.db AND later.s = kept.s AND later.rid = kept.rid"
+        select += " AND later.generation > kept.generation"
+    return select
+
+
+def records_file(folder: Path) -> Path:
+    """It has a row for each record of the generation."""
+    return folder / f"{VERSIONS.partition('.')[2]}.parquet"
+
+
+def replaced_rids(folders: list[Path]) -> pa.Array:
+    """The records whose rows in older generations these ones replace."""
+    tables = [pq.ParquetFile(folder / _REPLACED).read(["rid"]) for folder in folders]
+    return pa.concat_tables(tables)["rid"].combine_chunks()
+
+
+def updated(
+    connection: session.Connection,
+    models: dict[str, Model],
+    folder: Path,
+    generations: list[Generation],
+    changed_crawls: set[str],
+    sighting_files: list[Path],
+) -> list[Generation]:
+    """`connection` shows the crawls and their sightings as they are now, and the histories as they were."""
+    older, versions = list(generations), models[VERSIONS]
+    if older:
+        connection.execute(_AFFECTED, {"changed": sorted(changed_crawls)})
+        if not (size := _count(connection, "affected")):
+            return older
+        while older and older[-1]["size"] <= _GROWTH * size:
+            taken = folder / older.pop()["name"]
+            for file in filter(Path.exists, [file_in(taken, versions), taken / _REPLACED] if older else []):
+                rids = f"SELECT rid FROM {rows_of([file])} ANTI JOIN affected USING (rid)"
+                connection.execute(f"INSERT INTO affected {rids}")
+            size = _count(connection, "affected")
+    new, number = new_folder(folder), f"{len(older)} AS generation"
+    every_sighting = f"FROM {rows_of(sighting_files)}"
+    sightings: str | Path = sighting_files[0] if len(sighting_files) == 1 else every_sighting
+    if older:
+        known = rows_of(file_in(folder / each["name"], versions) for each in older)
+        replaced = f"SELECT DISTINCT db, s, rid, {number} FROM {known} SEMI JOIN affected USING (rid) ORDER BY rid"
+        session.write(connection, replaced, new / _REPLACED)
+        sightings = f"{every_sighting} SEMI JOIN affected USING (rid)"
+    _write(connection, models, sightings, new, number)
+    size = size if older else _count(connection, rows_of([file_in(new, versions)]))
+    return [*older, {"name": new.name, "size": size}]
+
+
+def _write(
+    connection: session.Connection, models: dict[str, Model], sightings: str | Path, folder: Path, number: str
+) -> None:
+    files, readers = {model.name: file_in(folder, model) for model in history_models(models)}, {SIGHTINGS}
+    for model in beneath(models, files):
+        readers |= {model.name} if model.refs & readers else set()
+    in_order = [model for model in models.values() if model.name in readers - {SIGHTINGS}]
+    for model in in_order:
+        connection.execute(f"DROP VIEW IF EXISTS {model.relation}")
+    write_by_slices(connection, models[SIGHTINGS], sightings, in_order, files, slice_size(), f"*, {number}")
+
+
+def _count(connection: session.Connection, relation: str) -> int:
+    return int(connection.sql(f"SELECT count(*) FROM {relation}").fetchall()[0][0])
