@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ijf_crawl.store import erasure
-from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.archive import Archive, read_crawls
 from ijf_crawl.store.checkpoint import lines_of
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.parquet import Row, read_rows, row_groups
@@ -30,7 +30,7 @@ class Survey:
         # Files are listed, and not crawls, as a run that was killed may have published only some of its files.
         self._page_files = [path for table in PAGE_TABLES for path in archive.files(table)]
         self._entries = [entry for entry in self._purged.entries if self.uid in (entry["uid"], entry["purged_with"])]
-        self._crawls = [row for path in archive.files("crawls") for row in read_rows(archive.root.home / path)]
+        self._crawls = [row for path in archive.files("crawls") for row in read_crawls(archive.root.home / path)]
         #: The record, and those that are found only beneath it.
         self.rids = self._with_records_beneath(rid)
         self.uids = {*map(self._purged.uid, self.rids), *(entry["uid"] for entry in self._entries)}
@@ -145,7 +145,7 @@ class Survey:
         ids = {page["fetch_id"] for page in self.pages}
         ids |= {response["fetch_id"] for entry in self._entries for response in entry["responses"] or ()}
         for crawl in self._crawls:
-            ids |= {each["fetch_id"] for each in crawl.get("purged_sightings") or () if each["uid"] in self.uids}
+            ids |= {each["fetch_id"] for each in crawl["purged_sightings"] if each["uid"] in self.uids}
         places: defaultdict[str, list[int]] = defaultdict(list)
         for page in self.pages:
             if page["file"].startswith("pages/"):

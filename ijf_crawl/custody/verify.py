@@ -13,7 +13,7 @@ import orjson
 from ijf_crawl.custody.pages import is_intact
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store import erasure
-from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.archive import Archive, read_crawls
 from ijf_crawl.store.checkpoint import lines_of
 from ijf_crawl.store.parquet import DamagedFile, Row, opened, read_rows
 from ijf_crawl.store.purges import LEDGER
@@ -109,7 +109,7 @@ class Verification:
             self._on_notice(f"The ledger of purges names the crawl {crawl_id}, which is not stored.")
 
     def _check_crawl(self, path: str) -> None:
-        crawl = next(read_rows(self._root.home / path), {})
+        crawl = next(read_crawls(self._root.home / path), {})
         if crawl.get("crawl_id") != Path(path).stem:
             raise DamagedFile(path, "it does not hold that crawl")
         require_known_format(crawl["format_version"], path)
@@ -148,14 +148,14 @@ class Verification:
 
     def _check_pages(self, crawl: Row) -> None:
         archive, crawl_id = self._archive, crawl["crawl_id"]
-        for table in ["pages"] + ["earlier_pages"] * bool(crawl.get("has_earlier_pages")):
+        for table in ["pages"] + ["earlier_pages"] * crawl["has_earlier_pages"]:
             path = archive.path(table, crawl_id)
             for page in archive.rows(table, crawl_id):
                 self.pages += 1
                 self._add(page, _OF_A_PAGE, erasure.page_hash(page))
                 with self._noting():
                     self._check_page(page, crawl, path)
-        count = self._row_count("pages", crawl_id) + (crawl.get("referenced_pages") or 0)
+        count = self._row_count("pages", crawl_id) + crawl["referenced_pages"]
         if count != crawl["pages"] and self._row_count("fetches", crawl["archive_id"]) <= crawl["requests"]:
             self._fault(f"{archive.path('pages', crawl_id)} has {count:,} pages, and its crawl had {crawl['pages']:,}.")
 
@@ -172,7 +172,7 @@ class Verification:
             self._fault(f"{name} has no such fetch.")
 
     def _check_references(self, crawl: Row) -> None:
-        if not crawl.get("referenced_pages"):
+        if not crawl["referenced_pages"]:
             return
         path, count = self._archive.path("page_references", crawl["crawl_id"]), 0
         for run in self._archive.rows("page_references", crawl["crawl_id"]):

@@ -48,8 +48,8 @@ async def reparse(
     name = f"{folder('checkpoints', archive.db, archive.s)}/reparse_{old['archive_id']}"
     with temporary(archive, name, Plan(**json.loads(old["pinned"]))) as workspace:
         workspace.checkpoint.restore(map(archive.require_intact, archive.fetches(old["archive_id"])))
-        workspace.checkpoint.held_passes.update(old.get("held_passes") or ())
-        workspace.checkpoint.outdated_from.update(old.get("outdated_from") or ())
+        workspace.checkpoint.held_passes.update(old["held_passes"])
+        workspace.checkpoint.outdated_from.update(old["outdated_from"])
         origin = _origin(old)
         replay = ReplaySource(workspace, settings, progress, was_complete=origin is Origin.SOUND_RECORDING)
         return await Run(crawler, settings, workspace, replay, origin, original=old, past=past).finish()
@@ -58,5 +58,5 @@ async def reparse(
 def _origin(crawl: Row) -> Origin:
     if crawl["status"] == Status.COMPLETE:
         return Origin.SOUND_RECORDING
-    is_unexplained = crawl["status"] == Status.INCOMPLETE and not (crawl["errors"] or crawl.get("is_wave"))
+    is_unexplained = crawl["status"] == Status.INCOMPLETE and not (crawl["errors"] or crawl["is_wave"])
     return Origin.DOUBTFUL_RECORDING if is_unexplained else Origin.UNFINISHED_RECORDING

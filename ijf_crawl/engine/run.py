@@ -89,8 +89,8 @@ class Run:
         """Keeps what a killed run saw out of the history if other crawls have gone past it, or it would undo events."""
         workspace, last_published = self.workspace, -1
         for row in workspace.archive.crawls(only=workspace.crawl_id):
-            last_published = row.get("last_pass") or 0
-            workspace.checkpoint.held_passes.update(row.get("held_passes") or ())
+            last_published = row["last_pass"]
+            workspace.checkpoint.held_passes.update(row["held_passes"])
         workspace.checkpoint.held_passes.update(late for late in workspace.reuse.late_passes if late > last_published)
 
     async def _pass(self, responses: ReplaySource, number: int) -> tuple[PassFacts, Pages]:

@@ -17,11 +17,24 @@ from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import DamagedFile, Row, opened, read_rows
 from ijf_crawl.store.purges import Purged, ledger
 from ijf_crawl.store.root import Root
-from ijf_crawl.store.schemas import OF_THE_REFERENCE, file_of, folder, require_known_format
+from ijf_crawl.store.schemas import CRAWLS, OF_THE_REFERENCE, file_of, folder, require_known_format
 
 log = logging.getLogger(__name__)
 
 _PIECE = 1 << 20
+
+
+def read_crawls(file: Path) -> Iterator[Row]:
+    """The rows of a `crawls` file, each with every column of the current format."""
+    for row in read_rows(file):
+        yield dict.fromkeys(CRAWLS.names) | _crawl_defaults() | {k: v for k, v in row.items() if v is not None}
+
+
+def _crawl_defaults() -> Row:
+    """For the columns that came after format 1. The other such columns are None."""
+    lists = ("held_passes", "pages_stored_in", "uncovered", "purged_sightings", "outdated_from")
+    scalars = {"is_wave": False, "has_earlier_pages": False, "last_pass": 0, "referenced_pages": 0, "time_shift": 0.0}
+    return scalars | {name: [] for name in lists}
 
 
 class Archive:
@@ -55,7 +68,7 @@ class Archive:
         rows: list[Row] = []
         for path in recent:
             try:
-                rows += read_rows(self.root.home / path)
+                rows += read_crawls(self.root.home / path)
             except DamagedFile as damage:
                 log.warning("%s", damage)
         for row in rows:
@@ -75,7 +88,7 @@ class Archive:
     def _stored_pages(self, crawl: Row, columns: list[str] | None) -> Iterator[Row]:
         yield from self.rows("pages", crawl["crawl_id"], columns)
         runs: defaultdict[str, list[Row]] = defaultdict(list)
-        for run in self.rows("page_references", crawl["crawl_id"]) if crawl.get("referenced_pages") else ():
+        for run in self.rows("page_references", crawl["crawl_id"]) if crawl["referenced_pages"] else ():
             runs[run["stored_in"]].append(run)
         for holder, its_runs in runs.items():
             stored, position = self.rows("pages", holder, columns), 0

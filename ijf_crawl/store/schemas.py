@@ -185,9 +185,9 @@ def source_of(path: str) -> tuple[str, str]:
 
 def files_of_pages(db: str, s: str, crawl: dict[str, Any]) -> list[str]:
     """The files that hold the pages of the crawl whose row of `crawls` this is."""
-    own = ["pages"] + ["earlier_pages"] * bool(crawl.get("has_earlier_pages"))
-    own += ["page_references"] * bool(crawl.get("referenced_pages"))
-    holders = (file_of("pages", db, s, holder) for holder in crawl.get("pages_stored_in") or ())
+    own = ["pages"] + ["earlier_pages"] * crawl["has_earlier_pages"]
+    own += ["page_references"] * bool(crawl["referenced_pages"])
+    holders = (file_of("pages", db, s, holder) for holder in crawl["pages_stored_in"])
     return [*(file_of(table, db, s, crawl["crawl_id"]) for table in own), *holders]
 
 

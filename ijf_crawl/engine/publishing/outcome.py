@@ -59,7 +59,7 @@ class Outcome:
 
     @property
     def is_wave(self) -> bool:
-        return bool(self.row.get("is_wave"))
+        return bool(self.row["is_wave"])
 
     @property
     def remedy(self) -> Remedy:
@@ -87,11 +87,11 @@ class Outcome:
         if self.is_complete:
             proof = "verified against the site's total" if self.completeness == Completeness.VERIFIED else "assumed"
             lines = [f"{name} is complete ({proof}): {stored}, from {counted(self.requests, 'request')}."]
-            if why := self.row.get("completeness_reason"):
+            if why := self.row["completeness_reason"]:
                 lines.append(f"  It is {self.completeness} because {one_line(why, 600)}.")
-            if why := self.row.get("no_absence_reason"):
+            if why := self.row["no_absence_reason"]:
                 lines.append(f"  It could not check for removals: {one_line(why, 600)}.")
-            if self.row.get("corrected_records") is not None:
+            if self.row["corrected_records"] is not None:
                 others = f"found {self.found_records:,} more and lost {self.lost_records:,}"
                 lines.append(f"  The re-parse corrected {counted(self.corrected_records, 'record')}, {others}.")
         else:

@@ -41,7 +41,7 @@ class Publication:
         self._began = time.monotonic()
         self._parser, self._parser_code = crawler.source.fingerprint(), crawler.source.code_fingerprint()
         self._started_at = utc(workspace.checkpoint.header["started_at"])
-        self._shift = timedelta(seconds=self._original.get("time_shift") or 0)
+        self._shift = timedelta(seconds=self._original.get("time_shift", 0))
         self._corrections: Corrections | None = None
         self._shared: SharedPages | None = None
         self._warnings: list[Problem] = []
@@ -71,7 +71,7 @@ class Publication:
         losses = []
         if self._original and verdict.status is Status.COMPLETE:
             old_pages = self._workspace.archive.pages(self._original, COLUMNS)
-            held_passes = self._original.get("held_passes") or ()
+            held_passes = self._original["held_passes"]
             self._corrections = corrections(old_pages, read_rows(self._pages_file, COLUMNS), held_passes)
         try:
             if past and not self._original:
@@ -116,7 +116,7 @@ class Publication:
         place = place_in_history(past, self._listed_at if as_of else self._started_at, utc(time.time()), as_of)
         # What an earlier run of this crawl published keeps its place.
         earlier_runs = [] if as_of else workspace.archive.crawls(only=workspace.crawl_id)
-        self._shift = max([place.shift, *(timedelta(seconds=row.get("time_shift") or 0) for row in earlier_runs)])
+        self._shift = max([place.shift, *(timedelta(seconds=row["time_shift"]) for row in earlier_runs)])
         if place.in_the_future:
             message = (
                 f"The stored history runs to {place.in_the_future:%F %R} UTC, which this machine's clock has not "

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ijf_crawl.display import counted
 from ijf_crawl.engine.publishing.outcome import Outcome
-from ijf_crawl.store.archive import Archive
-from ijf_crawl.store.parquet import DamagedFile, Row, read_rows
+from ijf_crawl.store.archive import Archive, read_crawls
+from ijf_crawl.store.parquet import DamagedFile, Row
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import TABLES, files_of_pages, folder, timestamp_of, utc
 from ijf_crawl.warehouse.models.catalogue import STALE_HOURS
@@ -55,7 +55,7 @@ def _latest_crawls(archive: Archive) -> tuple[list[Row], set[str]]:
         if has_success and Path(path).name < f"{utc(time.time()) - _RECENT:%Y%m%d}":
             break
         try:
-            rows = [row for row in read_rows(archive.root.home / path) if not row["supersedes"]]
+            rows = [row for row in read_crawls(archive.root.home / path) if not row["supersedes"]]
         except DamagedFile:
             damaged.add(path)
             continue

@@ -8,6 +8,7 @@ from typing import TypedDict
 import orjson
 
 from ijf_crawl.history import current
+from ijf_crawl.store.archive import read_crawls
 from ijf_crawl.store.parquet import DamagedFile, Row, opened, read_rows, row_groups
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
@@ -80,7 +81,7 @@ class Inventory:
         return [crawl["crawl_id"] for crawl in current.current_crawls(each["summary"] for each in self.crawls.values())]
 
     def last_crawl(self) -> Row | None:
-        return next(read_rows(self._root.home / self._path("crawls", max(self.crawls)))) if self.crawls else None
+        return next(read_crawls(self._root.home / self._path("crawls", max(self.crawls)))) if self.crawls else None
 
     def finds_more_damage(self) -> bool:
         """Reads every file to its end, which otherwise only a file that has been altered is."""
@@ -148,10 +149,10 @@ class Inventory:
         return True
 
     def _described(self, path: str, fingerprint: str) -> StoredCrawl:
-        row = next(read_rows(self._root.home / path))
+        row = next(read_crawls(self._root.home / path))
         require_known_format(row["format_version"], path)
         settings = orjson.loads(row["settings"])
-        own_pages = row["pages"] - (row.get("referenced_pages") or 0)
+        own_pages = row["pages"] - row["referenced_pages"]
         own_share = own_pages / max(row["pages"], 1)
         return {
             "fingerprint": fingerprint,
