@@ -23,7 +23,7 @@ from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.store.decisions import STAMPED, Decisions
 from ijf_crawl.store.root import FORMAT_FILE, Root
 from ijf_crawl.warehouse.queries import health
-from ijf_crawl.warehouse.queries.health import Trouble
+from ijf_crawl.warehouse.queries.health import HealthIssue
 
 if TYPE_CHECKING:
     from ijf_crawl.delivery import Destination
@@ -142,7 +142,7 @@ def _send(destinations: dict[str, "Destination"], outboxes: dict[str, Outbox], u
 
 def _troubles(
     context: dg.SensorEvaluationContext, is_daily: dict[str, bool]
-) -> tuple[list[tuple[str, Trouble]], dict[str, str]]:
+) -> tuple[list[tuple[str, HealthIssue]], dict[str, str]]:
     """Also gives the sources that could not be read, with the reason. Failed runs are told all the same."""
     found, unread = [], {}
     try:
@@ -160,7 +160,7 @@ def _troubles(
 
 
 def _of_runs(
-    instance: dg.DagsterInstance, state: _State, names: Mapping[str, str], found: list[tuple[str, Trouble]]
+    instance: dg.DagsterInstance, state: _State, names: Mapping[str, str], found: list[tuple[str, HealthIssue]]
 ) -> Iterator[Notice]:
     """Of the runs that have ended since the last tick, which it notes in `state`."""
     ended = dg.RunsFilter(statuses=_ENDED, updated_after=datetime.fromtimestamp(state.since, UTC))

@@ -25,16 +25,16 @@ class Kind(StrEnum):
     DAMAGED = "damaged"
 
 
-class Trouble(NamedTuple):
+class HealthIssue(NamedTuple):
     kind: Kind
-    #: It stays the same for as long as the trouble lasts.
+    #: It stays the same for as long as the issue lasts.
     key: str
     text: str
     #: When its crawl last ended, for a wave.
     at: float | None = None
 
 
-def of_source(root: Root, db: str, s: str, is_daily: bool) -> list[Trouble]:
+def of_source(root: Root, db: str, s: str, is_daily: bool) -> list[HealthIssue]:
     crawls, damaged = _latest_crawls(Archive(root, db, s))
     if crawls or damaged:
         damaged |= _damaged(root, db, s, crawls)
@@ -42,7 +42,7 @@ def of_source(root: Root, db: str, s: str, is_daily: bool) -> list[Trouble]:
     return [
         *_waves(db, s, crawls),
         *(_staleness(crawls) if is_daily else ()),
-        *(Trouble(Kind.DAMAGED, path, f"{path} is damaged or missing. {advice}") for path in sorted(damaged)),
+        *(HealthIssue(Kind.DAMAGED, path, f"{path} is damaged or missing. {advice}") for path in sorted(damaged)),
     ]
 
 
@@ -76,7 +76,7 @@ def _damaged(root: Root, db: str, s: str, crawls: list[Row]) -> set[str]:
     return (needed | {archive.path("fetches", crawl["archive_id"]) for crawl in crawls}) - listed
 
 
-def _waves(db: str, s: str, crawls: list[Row]) -> list[Trouble]:
+def _waves(db: str, s: str, crawls: list[Row]) -> list[HealthIssue]:
     def is_settled(wave: Row) -> bool:
         later = (c for c in crawls if c["status"] == "complete" and c["finished_at"] >= wave["finished_at"])
         return any(c["from_date"] <= wave["from_date"] and wave["to_date"] <= c["to_date"] for c in later)
@@ -86,10 +86,12 @@ def _waves(db: str, s: str, crawls: list[Row]) -> list[Trouble]:
         return str(Outcome(db, s, " to ".join(map(str, days)) if wave["mode"] == "date" else wave["mode"], wave))
 
     waves = (crawl for crawl in crawls if crawl.get("is_wave") and not is_settled(crawl))
-    return [Trouble(Kind.WAVE, wave["crawl_id"], described(wave), timestamp_of(wave["finished_at"])) for wave in waves]
+    return [
+        HealthIssue(Kind.WAVE, wave["crawl_id"], described(wave), timestamp_of(wave["finished_at"])) for wave in waves
+    ]
 
 
-def _staleness(crawls: list[Row]) -> list[Trouble]:
+def _staleness(crawls: list[Row]) -> list[HealthIssue]:
     if not crawls:
         return []
     successes = [crawl["listed_at"] for crawl in crawls if crawl["status"] == "complete"]
@@ -101,4 +103,4 @@ def _staleness(crawls: list[Row]) -> list[Trouble]:
     if last["status"] != "complete":
         advice = f"The last try: {last['reason']}. `pipe report` lists the missing days."
     text = f"No crawl has been complete for over {counted(STALE_HOURS, 'hour')}, since {since:%F %R} UTC. {advice}"
-    return [Trouble(Kind.STALE, f"{since:%FT%T}", text)]
+    return [HealthIssue(Kind.STALE, f"{since:%FT%T}", text)]
