@@ -26,7 +26,7 @@ class Contradiction(IjfError):
 def decide(root: Root, verdict: Verdict, one: str, other: str) -> tuple[str, str]:
     """Each is a name or an id. Gives the two names as they are stored."""
     with _one_at_a_time(root), Warehouse(root).connect() as connection:
-        earlier = judgements.standing(root)
+        earlier = judgements.current(root)
         if verdict is Verdict.UNDO:
             pairs = [(each.name, each.other_name) for each in _to_undo(connection, earlier, one, other)]
         else:
@@ -50,17 +50,17 @@ def forget(root: Root, fields: list[str], draft: Path) -> None:
     if not (decided := judgements.every_name(root) & held):
         return
     with _one_at_a_time(root), Warehouse(root, user_models=False).connect() as connection:
-        standing = judgements.standing(root)
-        heirs = {name: heir for name in decided if (heir := _heir(connection, standing, name)) != name}
+        current = judgements.current(root)
+        heirs = {name: heir for name in decided if (heir := _heir(connection, current, name)) != name}
         judgements.replace_names(root, heirs, draft)
 
 
-def _heir(connection: Connection, standing: list[Judgement], name: str) -> str:
+def _heir(connection: Connection, current: list[Judgement], name: str) -> str:
     """A spelling that other records hold and that the rules join to the name, so that its decisions still hold."""
     found = find(connection, name)
     if found and found.name == name:
         return name
-    partners = {other for each in standing if name in (pair := {each.name, each.other_name}) for other in pair - {name}}
+    partners = {other for each in current if name in (pair := {each.name, each.other_name}) for other in pair - {name}}
     if found and not any(_is_joined_by_rules(found.name, other) for other in partners):
         return found.name
     return f"[purged {os.urandom(4).hex()}]"

@@ -9,7 +9,7 @@ from ijf_crawl.names import typing_errors
 from ijf_crawl.names import words as known
 from ijf_crawl.names.cores import is_distinctive, unspaced
 from ijf_crawl.names.keys import key_id, spelling_id
-from ijf_crawl.names.reading import Reading, Shape, read
+from ijf_crawl.names.reading import ParsedName, Shape, read
 
 DECIDED = "a person decided that they are the same"
 _CANADA = re.compile(r"(?: (?:of|du))? (?:canada\b|(?:cana|can|ca)$)")
@@ -29,7 +29,7 @@ class Match(NamedTuple):
     members: list[str]
 
 
-def match(readings: dict[str, Reading], same: Sequence[Pair] = (), different: Sequence[Pair] = ()) -> list[Match]:
+def match(readings: dict[str, ParsedName], same: Sequence[Pair] = (), different: Sequence[Pair] = ()) -> list[Match]:
     """`readings` are in the order in which the names were first seen, as the first name gives a group its id."""
     # A decision holds even when no record has its names any more.
     everyone = readings | {name: read(name) for pair in (*same, *different) for name in pair if name not in readings}
@@ -53,7 +53,7 @@ def match(readings: dict[str, Reading], same: Sequence[Pair] = (), different: Se
     _join_other_names(groups, everyone, by_core)
     ids, reasons = groups.ids(), groups.reasons()
 
-    def members(reading: Reading) -> list[str]:
+    def members(reading: ParsedName) -> list[str]:
         if reading.shape is not Shape.JOINT_VENTURE:
             return []
         found = (by_core.get(unspaced(core)) for core in reading.others if is_distinctive(core))
@@ -66,7 +66,7 @@ def match(readings: dict[str, Reading], same: Sequence[Pair] = (), different: Se
     return [*map(found, readings)]
 
 
-def _join_by_core(groups: "_Groups", readings: dict[str, Reading]) -> dict[str, list[str]]:
+def _join_by_core(groups: "_Groups", readings: dict[str, ParsedName]) -> dict[str, list[str]]:
     by_core = _indexed((unspaced(reading.core) or reading.key, name) for name, reading in readings.items())
     for names in by_core.values():
         for name in names[1:]:
@@ -81,7 +81,7 @@ def _join_by_core(groups: "_Groups", readings: dict[str, Reading]) -> dict[str, 
     return by_core
 
 
-def _join_other_names(groups: "_Groups", readings: dict[str, Reading], by_core: dict[str, list[str]]) -> None:
+def _join_other_names(groups: "_Groups", readings: dict[str, ParsedName], by_core: dict[str, list[str]]) -> None:
     """A trade name that two companies use, as franchisees do, joins neither."""
     claims = _indexed(
         (other, name)
@@ -100,13 +100,13 @@ def _join_other_names(groups: "_Groups", readings: dict[str, Reading], by_core: 
             groups.join_first_possible(names[0], bearers, claimant.shape.value)
 
 
-def _is_anothers(claimant: Reading, bearers: list[Reading]) -> bool:
+def _is_anothers(claimant: ParsedName, bearers: list[ParsedName]) -> bool:
     """Whether the trade name is the legal name of another company, as a franchisor's is."""
     is_own = _has_legal_form(claimant) or claimant.core.split()[0] == claimant.others[0].split()[0]
     return not is_own and any(map(_has_legal_form, bearers))
 
 
-def _has_legal_form(reading: Reading) -> bool:
+def _has_legal_form(reading: ParsedName) -> bool:
     return reading.spelling.rpartition(" ")[2] in known.LEGAL_FORMS
 
 
@@ -120,7 +120,7 @@ def _indexed(pairs: Iterable[Pair]) -> dict[str, list[str]]:
 class _Groups:
     """Disjoint sets of names that remember what joined them."""
 
-    def __init__(self, readings: dict[str, Reading]) -> None:
+    def __init__(self, readings: dict[str, ParsedName]) -> None:
         self._readings = readings
         self._parent: dict[str, str] = {}
         self._joins: defaultdict[str, list[Pair]] = defaultdict(list)

@@ -56,7 +56,7 @@ class Shape(StrEnum):
     JOINT_VENTURE = "the same joint venture"
 
 
-class Reading(NamedTuple):
+class ParsedName(NamedTuple):
     spelling: str
     key: str
     shape: Shape
@@ -68,14 +68,14 @@ class Reading(NamedTuple):
     number: str
 
 
-def read(name: str) -> Reading:
+def read(name: str) -> ParsedName:
     spelling = plain(name)
     shape, core, others = _parts(name, folded(name), spelling)
     if " " not in core and not is_distinctive(core):
         core = key_of_plain(spelling)  # One everyday word does not make Halifax Partnership the Halifax Company.
     numbered = None if shape is Shape.JOINT_VENTURE else _NUMBERED.search(spelling)
     number = numbered[1].replace(" ", "") if numbered else ""
-    return Reading(spelling, key_of_plain(spelling), shape, core, [other for other in others if other], number)
+    return ParsedName(spelling, key_of_plain(spelling), shape, core, [other for other in others if other], number)
 
 
 def _parts(name: str, text: str, spelling: str) -> tuple[Shape, str, list[str]]:

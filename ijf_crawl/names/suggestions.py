@@ -11,7 +11,7 @@ from ijf_crawl.names import words as known
 from ijf_crawl.names.cores import is_distinctive, unspaced
 from ijf_crawl.names.matching import Match, Pair
 from ijf_crawl.names.people import shows_person
-from ijf_crawl.names.reading import Reading, Shape
+from ijf_crawl.names.reading import ParsedName, Shape
 
 #: A name with which more than this many others begin is a word, such as a given name, unless it has a Canadian arm.
 _MOST_LONGER_NAMES = 80
@@ -31,7 +31,7 @@ class Suggestion(NamedTuple):
     reason: str
 
 
-def suggest(readings: dict[str, Reading], matches: list[Match], different: Sequence[Pair] = ()) -> list[Suggestion]:
+def suggest(readings: dict[str, ParsedName], matches: list[Match], different: Sequence[Pair] = ()) -> list[Suggestion]:
     """The best reason for each pair, but for joint ventures, two numbered companies, two people and what was parted."""
     ids = {each.name: each.org_id for each in matches}
     parted = {frozenset((ids.get(one), ids.get(other))) for one, other in different}
@@ -47,7 +47,7 @@ def suggest(readings: dict[str, Reading], matches: list[Match], different: Seque
     return list(best.values())
 
 
-def _candidates(readings: dict[str, Reading]) -> Iterator[tuple[str, str, float, str]]:
+def _candidates(readings: dict[str, ParsedName]) -> Iterator[tuple[str, str, float, str]]:
     cores = {reading.core: name for name, reading in reversed(readings.items())}
     joined = {unspaced(core): name for core, name in cores.items()}
     for core, name in cores.items():

@@ -35,7 +35,7 @@ def record(root: Root, verdict: Verdict, pairs: list[tuple[str, str]]) -> None:
     Decisions(root, FOLDER, _SCHEMA).append(rows)
 
 
-def standing(root: Root) -> list[Judgement]:
+def current(root: Root) -> list[Judgement]:
     """The latest for each pair, unless it was undone. Oldest first."""
     latest: dict[frozenset[str], Judgement] = {}
     for row in Decisions(root, FOLDER, _SCHEMA).read():
@@ -45,7 +45,7 @@ def standing(root: Root) -> list[Judgement]:
 
 
 def every_name(root: Root) -> set[str]:
-    """Also those of decisions that no longer stand."""
+    """Also those of decisions that were undone or replaced."""
     return {row[column] for row in Decisions(root, FOLDER, _SCHEMA).read() for column in _NAMES}
 
 

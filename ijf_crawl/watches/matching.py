@@ -59,7 +59,7 @@ class _KnownNames:
     @cached_property
     def parted(self) -> set[frozenset[str]]:
         """The pairs of org_ids that a person has said are different."""
-        pairs = judgements.pairs(judgements.standing(self._root), Verdict.DIFFERENT)
+        pairs = judgements.pairs(judgements.current(self._root), Verdict.DIFFERENT)
         ids = org_ids(self.connection, (name for pair in pairs for name in pair))
         return {frozenset(ids[name] for name in pair) for pair in pairs}
 

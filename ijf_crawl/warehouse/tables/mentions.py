@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from ijf_crawl.names import keys
 from ijf_crawl.names.matching import match
-from ijf_crawl.names.reading import Reading, Shape, read
+from ijf_crawl.names.reading import ParsedName, Shape, read
 from ijf_crawl.names.suggestions import suggest
 from ijf_crawl.names.words import PLACEHOLDERS
 from ijf_crawl.store import judgements
@@ -27,8 +27,8 @@ from ijf_crawl.warehouse.models.catalogue import Model
 from ijf_crawl.warehouse.sql import rows_of
 from ijf_crawl.warehouse.tables import generations
 from ijf_crawl.warehouse.tables.batches import file_in
-from ijf_crawl.warehouse.tables.cache import cache_key
-from ijf_crawl.warehouse.tables.source_build import RETIRED_SECONDS, Derived
+from ijf_crawl.warehouse.tables.cache import RETIRED_SECONDS, cache_key
+from ijf_crawl.warehouse.tables.source_build import Derived
 
 #: A backfill matches again after each crawl, so only this many earlier matchings are kept for open connections.
 _MOST_RETIRED = 24
@@ -98,7 +98,7 @@ class Mentions:
         return file
 
     def _matched(self, first_seen: dict[str, Any]) -> tuple[Path, Path]:
-        decided = judgements.standing(self._root)
+        decided = judgements.current(self._root)
         rules = cache_key([file.read_text("utf-8") for file in sorted(Path(keys.__file__).parent.glob("*.py"))])[:8]
         version = f"{rules}-{cache_key(first_seen, [list(each) for each in decided])[:16]}.parquet"
         names, suggestions = self._folder / f"names-{version}", self._folder / f"suggestions-{version}"
@@ -118,13 +118,13 @@ class Mentions:
         self._write(rows, _NAMES, names)
         return names, suggestions
 
-    def _earlier_readings(self, rules: str) -> dict[str, Reading]:
+    def _earlier_readings(self, rules: str) -> dict[str, ParsedName]:
         files = sorted(self._folder.glob(f"names-{rules}-*"), key=lambda file: file.stat().st_mtime)
         if not files:
             return {}
         columns = pq.ParquetFile(files[-1]).read(["name", *_READING.names]).to_pydict().values()
         return {
-            name: Reading(spelling, key, Shape(shape), core, others, number)
+            name: ParsedName(spelling, key, Shape(shape), core, others, number)
             for name, spelling, key, shape, core, others, number in zip(*columns, strict=True)
         }
 
