@@ -11,7 +11,7 @@ from support.registry import DAY, FIELDS, Record
 from support.server import Reply, in_turn
 
 from ijf_crawl import api
-from ijf_crawl.engine.crawl import ModeNotSupported
+from ijf_crawl.engine.run import ModeNotSupported
 from ijf_crawl.loading.loader import BrokenCrawler
 
 # A JSON site: a listing is a list of ids, and each test adds its own `seed`.

@@ -103,7 +103,7 @@ def test_a_wrong_clock_neither_takes_a_live_lease_nor_keeps_a_dead_one(store, mo
         monkeypatch.setattr(lease, "time", clock)
 
     held = Lease(store, "live", "there", 60)
-    store.put_if("dead", json.dumps({"machine": "there", "seconds": 1, "expires": time.time() + 1}).encode(), None)
+    store.put_if("dead", json.dumps({"machine": "there", "seconds": 1}).encode(), None)
     set_clock(skew)
     with ThreadPoolExecutor() as threads:
         rival = threads.submit(Lease, store, "live", "here", 60)

@@ -26,7 +26,7 @@ from support.sources import (
 
 from ijf_crawl.authoring import catalogue
 from ijf_crawl.authoring.check import check
-from ijf_crawl.engine.crawl import ModeNotSupported
+from ijf_crawl.engine.run import ModeNotSupported
 from ijf_crawl.loading.sources import find
 from ijf_crawl.orchestration.project import definitions
 

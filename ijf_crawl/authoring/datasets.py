@@ -13,10 +13,11 @@ from ijf_crawl.authoring import addresses, trial
 from ijf_crawl.authoring.addresses import CkanAddress, SocrataAddress
 from ijf_crawl.engine import signals
 from ijf_crawl.errors import IjfError, UsageError
-from ijf_crawl.fetch.call import prepare, redacted
+from ijf_crawl.fetch.call import prepare
 from ijf_crawl.fetch.response import Response
 from ijf_crawl.protocol import Data, Download, Rejected, Request, Settings, ckan, portal, socrata, tables, values
 from ijf_crawl.protocol.context import WARNINGS
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.tables import Row, headers
 
 #: Rows asked of a portal's API. A file is read whole.

@@ -13,10 +13,10 @@ from ijf_crawl.authoring.fixture import SKELETON
 from ijf_crawl.authoring.proposal import propose
 from ijf_crawl.display import one_line
 from ijf_crawl.errors import IjfError, UsageError
-from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import FetchError
 from ijf_crawl.loading.sources import NAME
 from ijf_crawl.protocol import Settings
+from ijf_crawl.protocol.secrets import redacted
 
 
 def create(db: str, s: str) -> Path:

@@ -16,10 +16,10 @@ from ijf_crawl.engine.publishing.outcome import Outcome
 from ijf_crawl.engine.recording.responses import ReplaySource
 from ijf_crawl.engine.recording.workspace import Workspace, temporary
 from ijf_crawl.engine.verdict.completeness import Origin
-from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import Response
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.locate import open_root

@@ -19,9 +19,9 @@ from ijf_crawl.display import counted, one_line
 from ijf_crawl.engine.model import Completeness, Status
 from ijf_crawl.engine.plan import local_now
 from ijf_crawl.errors import IjfError, UsageError
-from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import BUSY, Fault
 from ijf_crawl.loading.loader import Crawler
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.slot import RenewalSlot

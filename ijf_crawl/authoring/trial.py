@@ -12,7 +12,7 @@ from ijf_crawl.display import one_line
 from ijf_crawl.engine import plan as plans
 from ijf_crawl.engine import signals
 from ijf_crawl.errors import IjfError, UsageError
-from ijf_crawl.fetch.call import Call, prepare, redacted
+from ijf_crawl.fetch.call import Call, prepare
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.fetch.response import FetchError, Response
@@ -21,6 +21,7 @@ from ijf_crawl.loading.loader import Crawler, loaded
 from ijf_crawl.loading.sources import Source
 from ijf_crawl.protocol import Data, Download, Edge, Rejected, Request, Settings
 from ijf_crawl.protocol.context import CURRENT, Current
+from ijf_crawl.protocol.secrets import redacted
 
 
 class NoSuchPage(IjfError):

@@ -18,7 +18,6 @@ from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.publishing.outcome import Outcome
 from ijf_crawl.engine.recording.responses import LiveSource, ReplaySource
 from ijf_crawl.engine.recording.workspace import Workspace, resumable
-from ijf_crawl.engine.run import ModeNotSupported as ModeNotSupported
 from ijf_crawl.engine.run import Run
 from ijf_crawl.engine.verdict.completeness import Origin
 from ijf_crawl.errors import IjfError

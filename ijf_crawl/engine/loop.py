@@ -26,11 +26,11 @@ from ijf_crawl.engine.problems import Notice, Problem
 from ijf_crawl.engine.recording.responses import ReplaySource
 from ijf_crawl.engine.verdict import failures
 from ijf_crawl.engine.verdict.facts import PassFacts
-from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import Fault, FetchError
 from ijf_crawl.loading.hooks import CrawlerError, Hooks
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Blocked, Rejected, SessionExpired, Settings
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.store.fetch import Fetch, Role
 
 log = logging.getLogger(__name__)

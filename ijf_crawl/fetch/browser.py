@@ -8,11 +8,12 @@ from typing import Any
 from ijf_crawl import environment
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.blocks import block_reason
-from ijf_crawl.fetch.call import Call, redacted
+from ijf_crawl.fetch.call import Call
 from ijf_crawl.fetch.client import Client
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.fetch.response import Fault, FetchError, Response
 from ijf_crawl.fetch.tab import Tab
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.settings import Settings
 from ijf_crawl.protocol.tree import Render
 

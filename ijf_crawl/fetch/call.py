@@ -11,8 +11,7 @@ from urllib.parse import unquote, urlencode
 
 import ada_url
 
-from ijf_crawl.protocol.secrets import redacted as redacted
-from ijf_crawl.protocol.secrets import without_secrets as without_secrets
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.tree import Render, Request
 from ijf_crawl.protocol.urls import normalized
 

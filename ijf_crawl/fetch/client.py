@@ -12,12 +12,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ijf_crawl import environment
-from ijf_crawl.fetch.call import Call, prepare, redacted
+from ijf_crawl.fetch.call import Call, prepare
 from ijf_crawl.fetch.cookies import Cookies
 from ijf_crawl.fetch.guard import AddressGuard
 from ijf_crawl.fetch.pace import Pace
 from ijf_crawl.fetch.response import BUSY, Fault, Fetcher, FetchError, Response, turns_into_get
 from ijf_crawl.fetch.robots import Robots
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.settings import Settings
 from ijf_crawl.protocol.tree import Request
 

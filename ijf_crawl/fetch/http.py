@@ -16,9 +16,10 @@ from yarl import URL
 
 from ijf_crawl.errors import UsageError
 from ijf_crawl.fetch.body import Body
-from ijf_crawl.fetch.call import Call, redacted
+from ijf_crawl.fetch.call import Call
 from ijf_crawl.fetch.guard import AddressGuard
 from ijf_crawl.fetch.response import Fault, FetchError, Response
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.settings import Settings
 
 _OPEN_SOCKETS = 256

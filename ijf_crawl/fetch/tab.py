@@ -9,11 +9,12 @@ from urllib.parse import urlsplit
 
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.blocks import block_reason
-from ijf_crawl.fetch.call import Call, prepare, redacted
+from ijf_crawl.fetch.call import Call, prepare
 from ijf_crawl.fetch.client import Client
 from ijf_crawl.fetch.decode import decoded, encoding_of
 from ijf_crawl.fetch.page_cookies import PageCookies
 from ijf_crawl.fetch.response import GONE, Fault, FetchError, Response
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.settings import Settings
 from ijf_crawl.protocol.tree import Render, Request
 

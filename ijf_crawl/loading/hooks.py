@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from ijf_crawl.fetch.call import Call, prepare, redacted
+from ijf_crawl.fetch.call import Call, prepare
 from ijf_crawl.loading.loader import Crawler, hook, raised_at
 from ijf_crawl.protocol import (
     DMAX,
@@ -30,6 +30,7 @@ from ijf_crawl.protocol import (
     Settings,
     values,
 )
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.tables import UnexpectedTable
 from ijf_crawl.text.content import to_json
 

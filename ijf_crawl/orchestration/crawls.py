@@ -12,8 +12,8 @@ import duckdb
 from ijf_crawl import api
 from ijf_crawl.day_ranges import days_in_words
 from ijf_crawl.display import counted, one_line, terminal
-from ijf_crawl.engine.crawl import ModeNotSupported
 from ijf_crawl.engine.plan import day, days
+from ijf_crawl.engine.run import ModeNotSupported
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.loading.sources import Source

@@ -21,10 +21,6 @@ class DataRoot(LazyS3Resource):
         return open_root(location, self.get_client() if is_s3(location) else None)
 
 
-#: Its name in earlier releases.
-S3OnDemand = DataRoot
-
-
 def resources() -> dict[str, Any]:
     # Users' run configs and assets name this key, so it serves a root on disk too.
     return {"s3": DataRoot()}

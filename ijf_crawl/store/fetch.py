@@ -7,8 +7,8 @@ from typing import Any
 
 import orjson
 
-from ijf_crawl.fetch.call import redacted, without_secrets
 from ijf_crawl.fetch.response import Fault, Response
+from ijf_crawl.protocol.secrets import redacted, without_secrets
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.schemas import microseconds, timestamp_of
 

@@ -69,7 +69,6 @@ class Lease:
             "token": self._token,
             "writes": self._writes,  # So that each renewal has a new ETag.
             "seconds": self._seconds,
-            "expires": time.time() + self._seconds,  # Only earlier releases read it.
         }
         return self._bucket.put_if(self._path, json.dumps(holder).encode(), over)
 

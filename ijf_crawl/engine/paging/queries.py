@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from ijf_crawl.engine.model import QueryId, Task
-from ijf_crawl.fetch.call import Call, redacted
+from ijf_crawl.fetch.call import Call
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.store.fetch import Role
 
 # Listings that differ only in these are one query. A difference in anything else may be a different search.

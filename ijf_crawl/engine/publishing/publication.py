@@ -15,7 +15,6 @@ from ijf_crawl.engine.recording.workspace import Workspace
 from ijf_crawl.engine.verdict.completeness import Comparison, Origin, Verdict
 from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.errors import IjfError
-from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.response import Fault
 from ijf_crawl.history.corrections import COLUMNS, Corrections, corrections
 from ijf_crawl.history.moments import place_in_history
@@ -24,6 +23,7 @@ from ijf_crawl.history.past import Listing, Past, SharedPages
 from ijf_crawl.loading.hooks import CrawlerFault
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.store.parquet import ParquetFile, Row, read_rows
 from ijf_crawl.store.schemas import CRAWLS, FORMAT_VERSION, microseconds, utc
 from ijf_crawl.text.content import to_json

@@ -11,10 +11,10 @@ from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.recording.unchanged import Unchanged
 from ijf_crawl.engine.recording.workspace import Workspace
 from ijf_crawl.fetch.body import IN_MEMORY_BYTES
-from ijf_crawl.fetch.call import redacted
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.fetch.response import BUSY, Fault, Response
 from ijf_crawl.protocol import Settings
+from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.store import bodies
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.slot import ListingSlot, PageSlot, RenewalSlot, Slot

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from ijf_crawl.protocol.context import warn
 from ijf_crawl.protocol.tables import files
-from ijf_crawl.protocol.tables.delimited import MAX_LINE_CHARACTERS, Delimited
+from ijf_crawl.protocol.tables.delimited import Delimited
 from ijf_crawl.protocol.tables.files import MAX_UNZIPPED_BYTES, has_member
 from ijf_crawl.protocol.tables.headers import HEADER_WITHIN_LINES, NoHeader
 from ijf_crawl.protocol.tables.model import Row, UnexpectedTable
 from ijf_crawl.protocol.tables.table import TOTALS, Table, Wanted
+from ijf_crawl.protocol.tables.text import MAX_LINE_CHARACTERS
 from ijf_crawl.protocol.tables.workbook import Sheet, chosen, sheets_of
 from ijf_crawl.protocol.tree import Data
 

@@ -10,8 +10,7 @@ from typing import Any
 from ijf_crawl.protocol.tables import headers
 from ijf_crawl.protocol.tables.files import File
 from ijf_crawl.protocol.tables.model import Cells, Header, UnexpectedTable, trimmed
-from ijf_crawl.protocol.tables.text import MAX_LINE_CHARACTERS as MAX_LINE_CHARACTERS
-from ijf_crawl.protocol.tables.text import Text
+from ijf_crawl.protocol.tables.text import MAX_LINE_CHARACTERS, Text
 
 SEPARATORS = ",\t;|"
 #: Exports with these often quote nothing, so that a quotation mark is only a character.
