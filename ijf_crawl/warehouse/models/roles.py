@@ -1,52 +1,105 @@
-"""Says, in SQL, which organizations a record's fields name. The field names mean the same in every source."""
+"""Says, in SQL, which organizations a record's fields name."""
 
 import json
+from typing import Any
 
+from ijf_crawl.kinds import KINDS, ROLES, Holder, Role
 from ijf_crawl.names import people
 from ijf_crawl.warehouse.sql import quoted
 
-#: Fields that name an organization. Each is its own role.
-_PLAIN = ("supplier", "buyer", "client", "firm", "funder", "organization", "department", "institution")
-#: For each field that is a list of objects, the roles in its items.
-_LISTS = {"awards": ("supplier", "buyer"), "agreements": ("recipient", "funder")}
-_TEXTS = (*_PLAIN, "name", "party", "donor", "donor_type", "recipient", "recipient_type")
-_STRUCTURE = dict.fromkeys(_TEXTS, "VARCHAR") | {
-    "institutions": ["VARCHAR"],
-    **{field: [dict.fromkeys((*roles, "recipient_type"), "VARCHAR")] for field, roles in _LISTS.items()},
-}
 _ORGANIZATION_TYPE = "(?i)organi[sz]|corporat|compan|business|union|associat|part(y|ies)|government|profit|morale"
 _PERSON_TYPE = "(?i)^p$|individu|person|candida|contestant|particulier"
+_ROLES = [role for role in ROLES if role.holder is not Holder.PERSON]
+#: For each field that is a list of objects, the roles in its items.
+_ROLES_IN_ITEMS = {
+    kind.items_field: [role for role in _ROLES if any(side.role == role.name for side in kind.sides)]
+    for kind in KINDS.values()
+    if kind.items_field
+}
 
 
 def named(rows: str) -> str:
     """Each of `rows`, which have `db` and `fields`, once for each distinct `role` and `name` in it."""
-    pairs = [_pair(role, "said") for role in (*_PLAIN, "party", "donor", "recipient")]
-    pairs.append("{'role': 'charity', 'name': CASE WHEN db = 'cha' THEN said.name END}")
-    lists = [f"[{', '.join(pairs)}]", "[{'role': 'institution', 'name': item} FOR item IN said.institutions]"]
-    lists += [f"[{_pair(role, 'item')} FOR item IN said.{field}]" for field, roles in _LISTS.items() for role in roles]
+    structure = json.dumps(_structure(_ROLES) | _lists(_ROLES))
+    certain, doubtful = ([role for role in _ROLES if _is_certain(role) is each] for each in (True, False))
+    # A mention is the text `role:name`, which is quicker than a struct. `list_distinct` drops those that are NULL.
+    accepted = f"CASE WHEN {_is_organization()} THEN stated.role || ':' || stated.name END"
+    fields = [*(role.field or role.name for role in doubtful), *_lists(doubtful)]
+    mentions = f"""list_distinct(list_concat(
+        {_mentions(certain)},
+        CASE WHEN {" OR ".join(f"said.{field} IS NOT NULL" for field in fields)}
+            THEN list_transform({_mentions(doubtful)}, lambda stated: {accepted})
+        END
+    ))"""
+    parsed = f"SELECT *, from_json(fields, {quoted(structure)}) AS said FROM {rows}"
     # A list or an object where a name should be is read as its JSON.
-    is_name = """pair.name IS NOT NULL AND NOT (starts_with(pair.name, '["') OR starts_with(pair.name, '{"'))"""
-    stated = f"list_distinct([pair FOR pair IN list_concat({', '.join(lists)}) IF {is_name}])"
-    parsed = f"SELECT *, from_json(fields, {quoted(json.dumps(_STRUCTURE))}) AS said FROM {rows}"
-    return f"SELECT *, unnest({stated}, recursive := true) FROM ({parsed})"
+    return f"""
+        SELECT * EXCLUDE (mention), split_part(mention, ':', 1) AS role, substr(mention, strlen(role) + 2) AS name
+        FROM (SELECT * EXCLUDE (said), unnest({mentions}) AS mention FROM ({parsed}))
+        WHERE NOT regexp_matches(mention, '^[^:]*:[[{{]"')
+    """
 
 
-def _pair(role: str, holder: str) -> str:
-    name = f"{holder}.{role}"
-    organization, person = (
-        f"regexp_matches(strip_accents(lower({name})), {quoted(pattern)})"
-        for pattern in (people.ORGANIZATION, people.PERSON)
-    )
-    if role == "party":
-        name = f"CASE WHEN {organization} THEN {name} WHEN NOT {person} THEN {name} END"
-    elif role in ("donor", "recipient"):
-        # Where no type is stated, a grant goes to an organization more often than not, and a gift comes from a person.
-        kind = f"{holder}.{role}_type"
-        name = f"""CASE
-            WHEN {name} IS NULL THEN NULL
-            WHEN regexp_matches({kind}, {quoted(_ORGANIZATION_TYPE)}) THEN {name}
-            WHEN regexp_matches({kind}, {quoted(_PERSON_TYPE)}) THEN NULL
-            WHEN {organization} THEN {name}
-            WHEN db = 'gra' AND NOT {person} THEN {name}
-        END"""
-    return f"{{'role': {quoted(role)}, 'name': {name}}}"
+def _lists(roles: list[Role]) -> dict[str, Any]:
+    """The structure of each list in which one of these roles may be."""
+    of_items = {
+        field: [_structure(held)] for field, held in _ROLES_IN_ITEMS.items() if any(role in held for role in roles)
+    }
+    return of_items | {role.list_field: ["VARCHAR"] for role in roles if role.list_field}
+
+
+def _is_certain(role: Role) -> bool:
+    return {role.holder, *role.holder_under.values()} == {Holder.ORGANIZATION} and not role.type_field
+
+
+def _structure(roles: list[Role]) -> dict[str, Any]:
+    return {field: "VARCHAR" for role in roles for field in (role.field or role.name, role.type_field) if field}
+
+
+def _mentions(roles: list[Role]) -> str:
+    lists = [f"[{', '.join(_mention(role, 'said') for role in roles)}]"]
+    for role in roles:
+        if role.list_field:
+            lists.append(f"list_transform(said.{role.list_field}, lambda item: {_mention(role, 'said', 'item')})")
+        lists += [
+            f"list_transform(said.{field}, lambda item: {_mention(role, 'item')})"
+            for field, in_items in _ROLES_IN_ITEMS.items()
+            if role in in_items
+        ]
+    return f"list_concat({', '.join(lists)})"
+
+
+def _mention(role: Role, parent: str, name: str | None = None) -> str:
+    name = name or f"{parent}.{role.field or role.name}"
+    if role.only_under:
+        name = f"CASE WHEN db = {quoted(role.only_under)} THEN {name} END"
+    if _is_certain(role):
+        return f"{quoted(f'{role.name}:')} || {name}"
+    stated_type = f"{parent}.{role.type_field}" if role.type_field else "NULL::VARCHAR"
+    return f"{{'role': {quoted(role.name)}, 'name': {name}, 'type': {stated_type}}}"
+
+
+def _is_organization() -> str:
+    """DuckDB compiles a pattern for each place where it stands, so each stands once, for all roles."""
+    folded = "strip_accents(lower(stated.name))"
+    return f"""CASE
+        WHEN stated.name IS NULL THEN false
+        WHEN regexp_matches(stated.type, {quoted(_ORGANIZATION_TYPE)}) THEN true
+        WHEN regexp_matches(stated.type, {quoted(_PERSON_TYPE)}) THEN false
+        WHEN regexp_matches({folded}, {quoted(people.ORGANIZATION)}) THEN true
+        WHEN {_is_held_by(Holder.MOSTLY_ORGANIZATION)} THEN NOT regexp_matches({folded}, {quoted(people.PERSON)})
+        ELSE false
+    END"""
+
+
+def _is_held_by(holder: Holder) -> str:
+    usual = [quoted(role.name) for role in _ROLES if role.holder is holder]
+    tests = [f"list_contains([{', '.join(usual)}], stated.role)"]
+    for role in _ROLES:
+        for db, other in role.holder_under.items():
+            is_there = f"(stated.role = {quoted(role.name)} AND db = {quoted(db)})"
+            if other is holder:
+                tests.append(is_there)
+            elif role.holder is holder:
+                tests[0] += f" AND NOT {is_there}"
+    return " OR ".join(tests)

@@ -1,0 +1,188 @@
+"""Declares each role that a record can name, and each kind of record.
+
+Mentions, timelines, `organizations`, money entries and headlines are all generated from this file.
+A new role is one line here. A new kind is one entry here, and a model in `dbt_like_sql/`.
+"""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Holder(StrEnum):
+    """Who holds a role."""
+
+    ORGANIZATION = "organization"
+    #: An organization, unless the name reads as a person's.
+    MOSTLY_ORGANIZATION = "mostly organization"
+    #: A person, unless the name reads as an organization's.
+    MOSTLY_PERSON = "mostly person"
+    PERSON = "person"
+
+
+class Role(NamedTuple):
+    """A field that names someone. It means the same in every source."""
+
+    name: str
+    holder: Holder = Holder.ORGANIZATION
+    #: The field, if it is not called as the role is.
+    field: str | None = None
+    #: A field that lists several names.
+    list_field: str | None = None
+    #: A field that may say whether this is a person. It counts for more than how the name reads.
+    type_field: str | None = None
+    #: The databases in which another holder is usual.
+    holder_under: Mapping[str, Holder] = {}
+    #: The one database in which the field has this meaning.
+    only_under: str | None = None
+    #: A headline begins with the first such role that the record has.
+    is_in_headline: bool = False
+
+
+ROLES = (
+    Role("charity", field="name", only_under="cha", is_in_headline=True),
+    Role("supplier", is_in_headline=True),
+    Role("client", is_in_headline=True),
+    Role(
+        "donor",
+        Holder.MOSTLY_PERSON,
+        type_field="donor_type",
+        holder_under={"gra": Holder.MOSTLY_ORGANIZATION},
+        is_in_headline=True,
+    ),
+    Role("contributor", Holder.PERSON, is_in_headline=True),
+    Role(
+        "recipient",
+        Holder.MOSTLY_PERSON,
+        type_field="recipient_type",
+        holder_under={"gra": Holder.MOSTLY_ORGANIZATION},
+        is_in_headline=True,
+    ),
+    Role("person", Holder.PERSON, is_in_headline=True),
+    Role("member", Holder.PERSON, is_in_headline=True),
+    Role("lobbyist", Holder.PERSON, is_in_headline=True),
+    Role("buyer", is_in_headline=True),
+    Role("firm"),
+    Role("funder"),
+    Role("organization"),
+    Role("department"),
+    Role("institution", list_field="institutions"),
+    Role("party", Holder.MOSTLY_ORGANIZATION),
+)
+#: A headline ends with the first of these fields that the record has.
+SUBJECT_FIELDS = ("title", "subject", "subjects", "purpose", "program", "precis", "description", "category", "election")
+
+
+class Side(NamedTuple):
+    """A role in one kind of record. The kind's relation has it as a column."""
+
+    role: str
+    #: SQL for whom the holder dealt with.
+    other_side: str = "NULL"
+    #: The column of `organizations` that counts these rows, and SQL for which of them it counts.
+    counted_as: str | None = None
+    counted_if: str = "true"
+    #: Where one organization holds both this role and that one, its timeline shows only that one.
+    yields_to: str | None = None
+
+
+class Money(NamedTuple):
+    """The roles between which a kind's amount passes."""
+
+    payer: str
+    payee: str
+
+
+class Kind(NamedTuple):
+    """Rows that many sources share. Its relation has `db`, `s`, `rid`, `date`, `source_url` and `removed_at`."""
+
+    relation: str
+    db: str
+    #: SQL for what a timeline calls a row, and for what the row is about.
+    label: str
+    about: str
+    sides: tuple[Side, ...]
+    #: The field that dates a row. Without it, a row has its record's `rdate`.
+    date_field: str | None = None
+    #: A field that lists objects, each of which is a row with roles and an amount of its own.
+    items_field: str | None = None
+    #: If set, the relation also has `amount`, `amount_text`, `currency`, `amount_to_sum` and `not_summed`.
+    money: Money | None = None
+    #: Whether a record that names a payer and a payee is headed "payer to payee".
+    is_headed_by_both: bool = False
+
+
+KINDS = {
+    kind.relation: kind
+    for kind in (
+        Kind(
+            "contracts",
+            "pro",
+            label="'contract ' || kind",
+            about="title",
+            sides=(Side("supplier", "buyer", "as_supplier", "kind = 'award'"), Side("buyer", "supplier", "as_buyer")),
+            date_field="awarded",
+            items_field="awards",
+            money=Money("buyer", "supplier"),
+        ),
+        Kind(
+            "payments",
+            "pro",
+            label="'payment'",
+            about="category",
+            sides=(Side("supplier", "buyer"), Side("buyer", "supplier")),
+            date_field="year_ends",
+            money=Money("buyer", "supplier"),
+        ),
+        Kind(
+            "grants",
+            "gra",
+            label="'grant'",
+            about="coalesce(title, program)",
+            sides=(Side("recipient", "funder"), Side("funder", "recipient")),
+            date_field="starts",
+            items_field="agreements",
+            money=Money("funder", "recipient"),
+        ),
+        Kind(
+            "expenses",
+            "exp",
+            label="'expense'",
+            about="purpose",
+            sides=(Side("supplier", "organization"), Side("organization", "supplier")),
+            money=Money("organization", "supplier"),
+        ),
+        Kind(
+            "donations",
+            "don",
+            label="'donation'",
+            about="election",
+            sides=(
+                Side("donor", "coalesce(recipient, party)"),
+                Side("recipient", "donor"),
+                Side("party", "donor", yields_to="recipient"),
+            ),
+            money=Money("donor", "recipient"),
+            is_headed_by_both=True,
+        ),
+        Kind(
+            "lobbying",
+            "lob",
+            label="'lobbying ' || kind",
+            about="array_to_string(subjects, '; ')",
+            sides=(
+                Side("client", "array_to_string(lobbied, '; ')", "as_lobbying_client"),
+                Side("firm", "client", "as_lobbying_firm"),
+                Side("institution", "client"),
+            ),
+            date_field="communicated",
+        ),
+        Kind(
+            "charities",
+            "cha",
+            label="'charity status'",
+            about="status",
+            sides=(Side("charity", counted_as="as_charity"),),
+        ),
+    )
+}
