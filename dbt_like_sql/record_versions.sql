@@ -1,11 +1,11 @@
--- A row for each record as each standing crawl saw it. `is_whole` is false if one of its pages failed or went.
+-- A row for each record as each current crawl saw it. `is_whole` is false if one of its pages failed or went.
 -- A crawl that was run again has a row for each different version that it saw.
 -- materialized: view
 -- not_null: rid, fetched_at, is_whole
 SELECT
     db, s, crawl_id, rid, uid, rdate, listing_date, source_url, fetched_at, seen_at, pages, visible_hash, fields, text,
-    is_whole, parsed_at, parser, place
-FROM {{ ref('record_history') }}
+    is_whole, parsed_at, parser, place, version
+FROM {{ ref('versioned_sightings') }}
 QUALIFY NOT is_earlier OR (
     is_whole AND (crawl_id, is_whole, coalesce(fields::VARCHAR, visible_hash))
         IS DISTINCT FROM lead((crawl_id, is_whole, coalesce(fields::VARCHAR, visible_hash)))

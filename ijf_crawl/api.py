@@ -150,7 +150,7 @@ def _statement_rows(root: Root, crawler: Crawler, statement: str) -> pa.Table:
     warehouse, source = Warehouse(root), crawler.source
     is_about_own_source = is_only_about(statement, source.db, source.s)
     with (
-        warehouse.connect_to_source(source.db, source.s)
+        warehouse.connect_to_source(source.db, source.s, [own := f"{source.db}_{source.s}", f"{own}_seen"])
         if is_about_own_source
         else warehouse.connect_despite_models(warn)
     ) as connection:

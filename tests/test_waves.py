@@ -66,7 +66,7 @@ def test_a_site_that_ignores_the_dates(project, server):
     # The row of June does not count as a sign that the site files by another date.
     ledger.rows = rows
     assert project.crawl().is_complete
-    assert project.sql("SELECT bool_and(is_filed_by_date) FROM steps.record_history") == [(True,)]
+    assert project.sql("SELECT bool_and(is_filed_by_date) FROM steps.intervals") == [(True,)]
 
 
 def test_ids_that_change_their_form_and_change_back_leave_no_false_id(project, ledger):

@@ -12,7 +12,7 @@ WITH intervals AS (
 witnesses AS (
     SELECT
         db, s, crawl_id, archive_id, last_pass, from_date, to_date, is_snapshot, has_gone_pages, moment,
-        listed_at + backdating AS listed_at
+        listed_at + to_microseconds(backdating) AS listed_at
     FROM {{ ref('counted_crawls') }}
     WHERE proves_absence
 ),

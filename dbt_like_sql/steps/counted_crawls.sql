@@ -1,21 +1,23 @@
--- A row for each standing crawl, with its place in the history.
+-- A row for each current crawl, with its place in the history.
 -- A crawl that stored pages by reference `continues` the one before it, if no other saw any record in between.
 -- A record that is the same in both then needs no sighting of its own, so history grows only with change.
--- materialized: step
+-- materialized: per_source
 WITH placed AS (
     SELECT
         db, s, crawl_id, archive_id, from_date, to_date, as_of, listed_at, finished_at, parser, parser_code,
         proves_absence, last_pass, held_passes, referenced_pages, is_snapshot, stores_once, has_gone_pages,
         field_types ->> '$[*][0]' AS declared_fields,
-        to_microseconds(round(time_shift * 1e6)::BIGINT) AS shift,
-        listed_at + shift AS moment,
-        earlier_seen_at + shift AS earlier_moment,
+        -- In microseconds, as Parquet holds no negative interval.
+        round(time_shift * 1e6)::BIGINT AS shift,
+        listed_at + to_microseconds(shift) AS moment,
+        earlier_seen_at + to_microseconds(shift) AS earlier_moment,
         -- An import is dated by its file. A clock's fault moves a crawl in the order alone.
-        CASE WHEN as_of IS NULL THEN INTERVAL 0 SECOND ELSE shift END AS backdating,
+        CASE WHEN as_of IS NULL THEN 0 ELSE shift END AS backdating,
         earlier_seen_at IS NOT NULL OR (NOT is_wave AND (records > 0 OR proves_absence)) AS saw_records,
         -- One row dated outside the days that were asked shows that the site files records under another date.
         {{ filters_by_rdate }} AND NOT bool_or(lists_other_days) OVER (PARTITION BY db, s) AS files_by_listing_date
-    FROM {{ ref('current_crawls') }} JOIN {{ ref('crawl_listings') }} USING (db, s, crawl_id)
+    FROM {{ ref('crawls') }} JOIN {{ ref('crawl_listings') }} USING (db, s, crawl_id)
+    SEMI JOIN {{ source('current') }} USING (crawl_id)
 ),
 
 linked AS (

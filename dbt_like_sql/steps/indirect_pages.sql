@@ -1,6 +1,9 @@
 -- A row for each page that its crawl's own `pages` file does not hold whole: one that is stored by reference,
 -- one whose data has not changed since an earlier crawl, and one that an earlier pass saw.
 -- materialized: view
+{%- if not has_shared_pages %}
+SELECT *, crawl_id AS stored_in, true AS is_earlier FROM {{ source('earlier_pages') }}
+{%- else %}
 WITH found AS NOT MATERIALIZED (
     SELECT
         page.* REPLACE (
@@ -41,3 +44,4 @@ SELECT emptied.* REPLACE (
 {%- endfor %}
 )
 FROM emptied LEFT JOIN first_stored USING (data_hash)
+{%- endif %}

@@ -1,5 +1,7 @@
--- A row for each of `listed_intervals`. One that `is_unchanged_run` begins a run of equal sightings, so the record was listed throughout.
+-- A row for each sighting in a listing. `is_unchanged_run` marks the first of a run of equal ones, so the record was
+-- listed throughout.
 -- materialized: view
-SELECT kept.*, is_continued AND NOT ends_run AS is_unchanged_run
-FROM {{ ref('listed_intervals') }} AS kept
+SELECT placed.*, is_continued AND NOT ends_run AS is_unchanged_run
+FROM {{ ref('placed_sightings') }} AS placed
 JOIN {{ ref('counted_crawls') }} USING (crawl_id)
+WHERE NOT is_separate_import

@@ -1,6 +1,9 @@
 -- A row for each page from which the crawls that are being added get their sightings, without its body.
 -- A crawl that continues another gives only the records that differ, and that other's last sighting of each.
--- materialized: view
+-- materialized: step
+{%- if not has_shared_pages %}
+SELECT * EXCLUDE (data, blob), crawl_id AS written_for FROM {{ ref('page_sightings') }}
+{%- else %}
 WITH sides AS (
     SELECT crawl_id AS written_for, crawl_id, follows AS other, continues, with_references FROM {{ source('links') }}
     UNION ALL
@@ -27,3 +30,4 @@ differing AS (
 SELECT * EXCLUDE (other, continues) FROM seen WHERE NOT continues
 UNION ALL
 SELECT * EXCLUDE (other, continues) FROM seen SEMI JOIN differing USING (written_for, rid) WHERE continues
+{%- endif %}

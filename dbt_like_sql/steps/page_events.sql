@@ -1,5 +1,9 @@
 -- A row for each difference between the pages of two sightings in a row.
 -- materialized: per_history
+-- empty_without: steps.compared_sightings
+-- columns: db VARCHAR, s VARCHAR, rid VARCHAR, change VARCHAR, label VARCHAR, url VARCHAR,
+--   changed_at TIMESTAMP, crawl_id VARCHAR, previous_crawl_id VARCHAR, fetch_id VARCHAR, previous_fetch_id VARCHAR,
+--   parser_changed BOOLEAN, place BIGINT
 WITH pairs AS (
     SELECT
         db, s, rid, crawl_id, pass_number, place, last_seen AS changed_at, parts,
@@ -93,5 +97,5 @@ comings_and_goings AS (
 
 SELECT
     db, s, rid, change, label, coalesce(new.url, old.url) AS url, changed_at, crawl_id, previous_crawl_id,
-    new.fetch_id AS fetch_id, old.fetch_id AS previous_fetch_id, parser_changed
+    new.fetch_id AS fetch_id, old.fetch_id AS previous_fetch_id, parser_changed, place
 FROM (FROM edits UNION ALL FROM comings_and_goings)

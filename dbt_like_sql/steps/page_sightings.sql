@@ -1,5 +1,11 @@
 -- A row for each page as each pass of a crawl saw it. `stored_in` and `row_number` say where it is stored.
 -- materialized: view
+{%- if not has_shared_pages %}
+SELECT
+    * EXCLUDE (data_elsewhere, file) REPLACE (coalesce(pass_number, 0) AS pass_number),
+    crawl_id AS stored_in, false AS is_earlier, false AS is_partial, false AS is_repeat
+FROM {{ source('pages') }} WHERE NOT data_elsewhere
+{%- else %}
 SELECT * EXCLUDE (data_elsewhere, file) REPLACE (
     coalesce(pass_number, 0) AS pass_number,
     coalesce(is_earlier, false) AS is_earlier,
@@ -11,3 +17,4 @@ FROM (
     UNION ALL BY NAME
     FROM {{ ref('indirect_pages') }}
 )
+{%- endif %}

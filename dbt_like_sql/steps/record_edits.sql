@@ -1,5 +1,10 @@
 -- A row for each whole version of a record that differs from the whole one before it.
 -- materialized: step
+-- empty_without: steps.compared_sightings
+-- columns: db VARCHAR, s VARCHAR, rid VARCHAR, uid VARCHAR, crawl_id VARCHAR,
+--   archive_id VARCHAR, pass_number BIGINT, place BIGINT, changed_at TIMESTAMP, source_url VARCHAR,
+--   previous_crawl_id VARCHAR, differences STRUCT(field VARCHAR, "old" VARCHAR, "new" VARCHAR)[], parser_changed BOOLEAN,
+--   fetch_id VARCHAR, previous_fetch_id VARCHAR, reread STRUCT("new" VARCHAR[], "old" VARCHAR[])
 {#- Whether one of the other version's pages has the same words, or is the same file. #}
 {%- macro is_among(others) %}(
     part.visible_hash IN [other.visible_hash FOR other IN {{ others }}]
@@ -8,7 +13,7 @@
 ){% endmacro %}
 WITH pairs AS (
     SELECT
-        db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen, source_url, fields, parts, is_separate_import,
+        db, s, rid, uid, crawl_id, archive_id, pass_number, place, last_seen, source_url, fields, parts, is_separate_import,
         CASE WHEN fields IS NULL THEN text END AS compared_text,
         lag(crawl_id) OVER history AS previous_crawl_id,
         lag(pass_number) OVER history AS previous_pass_number,
@@ -19,8 +24,7 @@ WITH pairs AS (
         has_interrupted_document IS NOT NULL OR lag(has_interrupted_document) OVER history IS NOT NULL AS has_documents,
         lag(parser) OVER history <> parser AND coalesce(lag(parser_code) OVER history <> parser_code, true)
             AS parser_changed,
-        lag(links_without_page) OVER history > links_without_page AND lag(pages_beneath) OVER history < pages_beneath
-            AND lag(has_gone_pages) OVER history AS has_regained_page
+        {{ has_regained_page }} AS has_regained_page
     FROM {{ ref('compared_sightings') }}
     WHERE is_whole AND NOT (awaits_reading AND fields IS NULL)
     WINDOW history AS (PARTITION BY db, s, rid, is_separate_import ORDER BY place)
@@ -158,7 +162,7 @@ confirmed AS (
     IF (part.visible_hash, part.fields_hash) NOT IN [(other.visible_hash, other.fields_hash) FOR other IN {{ others }}]
 ]{% endmacro %}
 SELECT
-    db, s, rid, uid, crawl_id, archive_id, pass_number, last_seen AS changed_at, source_url,
+    db, s, rid, uid, crawl_id, archive_id, pass_number, place, last_seen AS changed_at, source_url,
     previous_crawl_id, differences, parser_changed,
     {{- edited_page('parts', 'old_parts') }} AS fetch_id,
     {{- edited_page('old_parts', 'parts') }} AS previous_fetch_id,

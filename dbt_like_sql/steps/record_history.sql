@@ -10,12 +10,12 @@ WITH placed AS NOT MATERIALIZED (
         {{ imports_differ }} AND starts_with(parts[1].url, 'file:') AS is_separate_import,
         is_continued AND NOT ends_run AS is_unchanged_run,
         -- A stored page is only joined to a row that has not changed, so the oldest response dates the version.
-        fetched_at + shift AS shown_at,
-        greatest(seen_at + shift, CASE WHEN pass_number = last_pass THEN moment END) AS listed_at,
-        fetched_at + backdating AS first_seen,
-        seen_at + backdating AS last_seen,
+        fetched_at + to_microseconds(shift) AS shown_at,
+        greatest(seen_at + to_microseconds(shift), CASE WHEN pass_number = last_pass THEN moment END) AS listed_at,
+        fetched_at + to_microseconds(backdating) AS first_seen,
+        seen_at + to_microseconds(backdating) AS last_seen,
         -- A resumed crawl may list a record long after it fetched the record's page.
-        greatest(seen_at, CASE WHEN pass_number = last_pass THEN moment - shift END) + backdating AS last_listed,
+        greatest(seen_at, CASE WHEN pass_number = last_pass THEN moment - to_microseconds(shift) END) + to_microseconds(backdating) AS last_listed,
         CASE
             WHEN from_date = to_date AND NOT is_snapshot THEN from_date ELSE coalesce(listing_date, rdate)::DATE
         END AS day

@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
-from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -22,9 +21,8 @@ from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.schemas import utc
 from ijf_crawl.text.content import visible
-from ijf_crawl.warehouse import Connection, quoted
-from ijf_crawl.warehouse.queries import questions
-from ijf_crawl.warehouse.queries.versions import bodies_with_purged
+from ijf_crawl.warehouse import Connection
+from ijf_crawl.warehouse.queries import questions, versions
 
 #: Unless everything is asked for, a larger body is given by its hash, and a longer listing in part.
 LARGEST_BODY = 100_000_000
@@ -34,7 +32,6 @@ _OF_A_CRAWL = (
     "crawl_id, archive_id, mode, from_date, to_date, started_at, finished_at, listed_at, status, completeness, "
     "records, expected_records, as_of, settings"
 )
-_OF_A_PAGE = "crawl_id, pass_number, fetch_id, label, data, blob, data_hash, visible_hash, text, metadata"
 
 
 class Omission(StrEnum):
@@ -77,17 +74,19 @@ class Excerpt(NamedTuple):
     text: str | None
 
 
-class Sighting(NamedTuple):
+class CitedSighting(NamedTuple):
     crawl_id: str
     seen_at: datetime
     fetch_ids: list[str]
+    is_whole: bool
 
 
 @dataclass
 class CitedVersion:
-    fields: Row | None
+    number: int
+    fields: Row
     is_whole: bool
-    sightings: list[Sighting] = field(default_factory=list)
+    sightings: list[CitedSighting] = field(default_factory=list)
     excerpts: list[Excerpt] = field(default_factory=list)
 
 
@@ -104,14 +103,16 @@ class Dossier:
         self._connection, self._archive, self._everything = connection, archive, everything
         self.db, self.s, self.rid = archive.db, archive.s, rid
         of_source = questions.of_source(connection, f"{self.db}/{self.s}")
-        self._of_record = f"{of_source} AND rid = {quoted(rid)}"
-        (self.source,) = self._rows(f"FROM stored.crawlers WHERE {of_source}")
+        self._key = versions.Key(self.db, self.s, rid)
+        self.source = versions.source(connection, self._key)
         self._refuse_if_damaged_or_purged()
         self.record = self._record()
         self.crawls = {
             row["crawl_id"]: row for row in self._rows(f"SELECT {_OF_A_CRAWL} FROM crawls WHERE {of_source}")
         }
-        self._with_purged = bodies_with_purged(connection, self.db, self.s) if archive.purged.entries else set()
+        self._with_purged = (
+            versions.bodies_with_purged(connection, self.db, self.s) if archive.purged.entries else set()
+        )
         self._exhibits: dict[str, Exhibit] = {}
         self.versions = self._versions()
         self.events, self.page_events = self._events("record_changes"), self._events("page_changes")
@@ -148,36 +149,31 @@ class Dossier:
             )
 
     def _record(self) -> Row:
-        for record in self._rows(f"FROM records WHERE {self._of_record}") if _can_be_stored(self.rid) else ():
+        for record in self._rows(f"FROM records WHERE {self._key.condition}") if _can_be_stored(self.rid) else ():
             return record
         raise UsageError(f"{self.db}/{self.s} has no record {one_line(self.rid)!r}. `pipe search` finds a record's id.")
 
     def _versions(self) -> list[CitedVersion]:
-        sightings = self._rows(f"""
-            SELECT crawl_id, pass_number, seen_at, fields, is_whole, coalesce(fields::VARCHAR, visible_hash) AS content
-            FROM steps.record_history WHERE {self._of_record} ORDER BY place
-        """)
-        pages = self._pages({sighting["crawl_id"] for sighting in sightings})
-        versions = []
-        for _, group in groupby(sightings, lambda sighting: (sighting["content"], sighting["is_whole"])):
-            run, shown = list(group), set()
-            versions.append(version := CitedVersion(run[0]["fields"], run[0]["is_whole"]))
-            for sighting in run:
-                if not (its_pages := pages[sighting["crawl_id"], sighting["pass_number"]]):
-                    raise self._damage(f"The pages of the crawl {sighting['crawl_id']} lack a version that it saw")
-                fetch_ids = list(dict.fromkeys(self._cite(page["fetch_id"]).fetch_id for page in its_pages))
-                version.sightings.append(Sighting(sighting["crawl_id"], sighting["seen_at"], fetch_ids))
-                version.excerpts += [self._excerpt(page) for page in its_pages if page["visible_hash"] not in shown]
+        known = versions.versions(self._connection, self._key)
+        pages = self._pages({sighting.crawl_id for version in known for sighting in version.sightings})
+        return [self._cited(version, pages) for version in known]
+
+    def _cited(self, version: versions.Version, pages: dict[tuple[str, int], list[Row]]) -> CitedVersion:
+        cited, shown = CitedVersion(version.number, version.fields, version.is_whole), set()
+        for crawl_id, pass_number, seen_at, is_whole in version.sightings:
+            if not (its_pages := pages[crawl_id, pass_number]):
+                raise self._damage(f"The pages of the crawl {crawl_id} lack a version that it saw")
+            fetch_ids = list(dict.fromkeys(self._cite(page["fetch_id"]).fetch_id for page in its_pages))
+            cited.sightings.append(CitedSighting(crawl_id, seen_at, fetch_ids, is_whole))
+            # What a crawl saw of only some pages may not be this version's text.
+            if is_whole == version.is_whole:
+                cited.excerpts += [self._excerpt(page) for page in its_pages if page["visible_hash"] not in shown]
                 shown |= {page["visible_hash"] for page in its_pages}
-        return versions
+        return cited
 
     def _pages(self, crawl_ids: set[str]) -> dict[tuple[str, int], list[Row]]:
         pages = defaultdict(list)
-        for page in self._rows(f"""
-            SELECT {_OF_A_PAGE} FROM steps.page_sightings
-            WHERE {self._of_record} AND crawl_id IN ({", ".join(map(quoted, crawl_ids))})
-            ORDER BY depth, fetched_at, row_number
-        """):
+        for page in versions.pages_seen(self._connection, self._key, crawl_ids):
             if not is_intact(self._archive, page):
                 raise self._damage(f"The page from fetch {page['fetch_id']} does not match its hash")
             pages[page["crawl_id"], page["pass_number"]].append(page)
@@ -196,7 +192,7 @@ class Dossier:
         return Excerpt(page["fetch_id"], page["label"], is_part, is_ocr, text if may_show else None)
 
     def _events(self, relation: str) -> list[Row]:
-        events = self._rows(f"FROM {relation} WHERE {self._of_record} ORDER BY changed_at, change")
+        events = self._rows(f"FROM {relation} WHERE {self._key.condition} ORDER BY changed_at, change")
         for event in events:
             for fetch_id in filter(None, (event["previous_fetch_id"], event["fetch_id"])):
                 self._cite(fetch_id)

@@ -43,7 +43,6 @@ class Snapshot:
         self.purges, self.signature = warehouse.root.fingerprints(LEDGER), warehouse.signature()
         self._connection = warehouse.connect_despite_models(lambda error: log.warning("%s", error))
         self.built_at, self.made_at, self._folder = warehouse.built_at(), time.monotonic(), warehouse.folder
-        self.models = warehouse.built_models()
         self._remembered: dict[Hashable, Any] = {}
         spill = quoted(self._folder / f"spill-{os.urandom(6).hex()}")
         self._connection.execute(f"SET GLOBAL parquet_metadata_cache = true; SET temp_directory = {spill}")

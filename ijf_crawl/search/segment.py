@@ -5,10 +5,9 @@ An Arrow file holds what is filtered and counted, which is far quicker by column
 """
 
 import os
-import shutil
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +18,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ijf_crawl.errors import IjfError
+from ijf_crawl.warehouse import Cache
+from ijf_crawl.warehouse.queries.indexing import Generation
 from ijf_crawl.words import Query, passages, values_in, words
 
-#: Raise the number when the layout or the meaning of a word changes.
-_FOLDER = "search-2"
+_ENTRY = "search"
 _WORDS_FILE, _FACTS_FILE = "words.sqlite", "facts.arrow"
 _TIME = pa.timestamp("us")
 FACTS = pa.schema(
@@ -55,19 +55,26 @@ class Content(NamedTuple):
 
 @dataclass(frozen=True)
 class Segment:
-    db: str
-    s: str
-    generation: Path
+    generation: Generation
+
+    @property
+    def db(self) -> str:
+        return self.generation.db
+
+    @property
+    def s(self) -> str:
+        return self.generation.s
 
     @property
     def folder(self) -> Path:
-        return self.generation / _FOLDER
+        return Cache(self.generation.folder).path(_ENTRY, None)
 
-    def write(self, versions: Iterable[pa.RecordBatch]) -> None:
-        """`versions` has the columns of `FACTS` and `Content`. The caller keeps other writers out."""
-        draft = self.folder.with_suffix(".draft")
-        if draft.exists():
-            shutil.rmtree(draft)
+    def write(self, versions: Callable[[], Iterable[pa.RecordBatch]]) -> None:
+        """Unless another process has. `versions` gives the columns of `FACTS` and `Content`."""
+        Cache(self.generation.folder).entry(_ENTRY, None, lambda draft: self._write(versions(), draft))
+
+    @staticmethod
+    def _write(versions: Iterable[pa.RecordBatch], draft: Path) -> None:
         draft.mkdir()
         facts, count = [], 0
         with closing(sqlite3.connect(draft / _WORDS_FILE)) as database:
@@ -82,7 +89,6 @@ class Segment:
                 writer.write_table(pa.Table.from_batches(facts, FACTS).combine_chunks())
             file.flush()
             os.fsync(file.fileno())
-        draft.rename(self.folder)
 
     def matching(self, query: Query) -> pa.Table:
         """The `number` and the facts of each version that matches, in the order of the numbers."""

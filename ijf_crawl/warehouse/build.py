@@ -1,11 +1,11 @@
 """Builds `warehouse.duckdb` aside and renames it into place, so that a reader needs no lock and is never in the way."""
 
-import json
+import hashlib
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,25 +16,23 @@ from ijf_crawl.errors import IjfError
 from ijf_crawl.loading.sources import NAME, discover
 from ijf_crawl.store import judgements
 from ijf_crawl.store.purges import LEDGER
-from ijf_crawl.store.root import Root, file_lock
+from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import TABLES, source_of
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models import catalogue
-from ijf_crawl.warehouse.models.catalogue import Materialized, Model, ModelError
-from ijf_crawl.warehouse.sql import quoted, rows_of
-from ijf_crawl.warehouse.tables import crawlers, days, generations, mentions
-from ijf_crawl.warehouse.tables.cache import cache_key
+from ijf_crawl.warehouse.models.catalogue import Model, ModelError
+from ijf_crawl.warehouse.sql import quoted
+from ijf_crawl.warehouse.tables import crawlers, mentions, relations, stored, views
+from ijf_crawl.warehouse.tables.cache import Cache, cache_key
 from ijf_crawl.warehouse.tables.purging import wipe_if_purged, wipe_source_if_purged
-from ijf_crawl.warehouse.tables.source_build import (
-    Derived,
-    SourceBuild,
-    materialized_rows,
-    read_state,
-    write_state,
-)
+from ijf_crawl.warehouse.tables.source_build import Derived, SourceBuild
+from ijf_crawl.warehouse.tables.workbench import Workbench
 
 # The oldest DuckDB that can open the file. Small blocks keep it small, as it holds little but views.
-_FILE_OPTIONS = "STORAGE_VERSION 'v1.5.0', BLOCK_SIZE 16384"
+# A draft needs no log, and DuckDB could not name one in a folder with a `?` in its path.
+_FILE_OPTIONS = "STORAGE_VERSION 'v1.5.0', BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes"
+#: A reader may learn the name of the latest copy just before a build replaces it.
+_COPIES_KEPT = 4
 
 
 class Warehouse:
@@ -45,10 +43,9 @@ class Warehouse:
 
     def connect(self) -> session.Connection:
         """A read-only connection that sees the latest crawl."""
-        self._bring_up_to_date()
-        connection = session.connect()
-        connection.execute(f"ATTACH {quoted(self._readers_copy)} AS warehouse (READ_ONLY); USE warehouse")
-        return connection
+        copy = self._bring_up_to_date()["readers_copy"]
+        attach = f"ATTACH {quoted(self._copies.folder / copy)} AS warehouse (READ_ONLY); USE warehouse"
+        return session.connect().execute(attach)
 
     def connect_despite_models(self, report: Callable[[ModelError], None]) -> session.Connection:
         """For a crawl, which a broken model of the user's must not stop. It then goes without their models."""
@@ -58,42 +55,35 @@ class Warehouse:
             report(error)
             return Warehouse(self.root, user_models=False).connect()
 
-    def connect_to_source(self, db: str, s: str) -> session.Connection:
-        """Shows the bundled models of one source, without its `fetches`. It reads nothing of any other source."""
+    def connect_to_source(self, db: str, s: str, only: Iterable[str] | None = None) -> session.Connection:
+        """Shows the bundled models of one source, or `only` some, without its `fetches`. It reads no other source."""
         name = f"{db}/{s}"
         found = {other: source for other, source in discover().items() if other == name}
-        declared = crawlers.declared(found, read_state(self._state_file).get("crawlers", {})).get(name)
+        declared = crawlers.declared(found, self._cache.notes().get("crawlers", {})).get(name)
         with self._explained():
-            build = SourceBuild(self.root, self._folder, db, s, declared)
-            source = build.run(with_fetches=False)
-            connection = session.scratch(build.folder)
-            self._define(connection, catalogue.load([source.facts], user_models=False), [source], {}, "true")
-        return connection
+            build = SourceBuild(self.root, self.folder, db, s, declared)
+            fingerprints, bench = build.fingerprints(), Workbench(self.root.home, build.folder)
+            source = build.unchanged(fingerprints, with_fetches=False) or build.run(bench, fingerprints, False)
+            models, _ = views.bundled_models(Cache(build.folder), [source.facts])
+            bench.limit_memory(0)
+            bench.drop_tables()
+            if only is None:
+                mentions.define(bench.connection, {}, "true")
+            relations.define(bench.connection, relations.of_sources(self.root.home, models, [source], only=only))
+        return bench.connection
 
     def refresh(self, force: bool = False) -> dict[str, Model]:
         """Builds again if a stored file, a crawler, a model or the root's place has changed."""
-        return catalogue.load(self._bring_up_to_date(force)["facts"], self._user_models)
-
-    @property
-    def folder(self) -> Path:
-        """For derived files. A purge empties it."""
-        return self._folder
+        return catalogue.for_readers(catalogue.load(self._bring_up_to_date(force)["facts"], self._user_models))
 
     def signature(self) -> str:
         """Changes whenever `connect` would build again for new inputs. It builds nothing and waits for no lock."""
         with self._explained():
-            return self._signature(self._fingerprints())
-
-    def built_models(self) -> dict[str, Model]:
-        """The bundled ones, as the last build defined them."""
-        return catalogue.load(read_state(self._state_file).get("facts", []), user_models=False)
+            return cache_key(self._fingerprints(), self._code())
 
     def built_at(self) -> int | None:
         """Changes with each build, by any process."""
-        try:
-            return self._state_file.stat().st_mtime_ns
-        except FileNotFoundError:
-            return None
+        return self._cache.notes_saved_at()
 
     def follow_crawl(self) -> None:
         """Lets `warehouse.duckdb` see a crawl. On S3 that downloads every source, so it waits for a query."""
@@ -105,19 +95,18 @@ class Warehouse:
         self._place_under(self._home_if_read_only())
 
     def move_to_cache_if_read_only(self) -> None:
-        if not os.access(self._folder if self._folder.exists() else self.root.home, os.W_OK):
+        if not os.access(self.folder if self.folder.exists() else self.root.home, os.W_OK):
             self.move_to_cache()
 
     def wipe_purged(self, db: str, s: str) -> None:
         """Wipes now what the next build would, without building."""
-        with self._explained(), file_lock(self._folder / "build.lock", wait=True):
+        with self._explained(), self._cache.locked():
             self._wipe_if_purged(self.root.fingerprints(LEDGER))
-            with file_lock(
-                (folder := SourceBuild(self.root, self._folder, db, s, None).folder) / "build.lock", wait=True
-            ):
-                wipe_source_if_purged(self.root, db, s, folder)
-            if self._home_if_read_only().exists():
-                shutil.rmtree(self._home_if_read_only())
+            with (of_source := Cache(SourceBuild(self.root, self.folder, db, s, None).folder)).locked():
+                wipe_source_if_purged(self.root, db, s, of_source.folder)
+            # This root may have been read under another path, so its own cannot be told from the others.
+            for private in environment.CACHE.folder().glob("read-only-*"):
+                shutil.rmtree(private)
 
     def _wipe_if_purged(self, fingerprints: dict[str, str]) -> None:
         def remove_analysts_file() -> None:
@@ -125,112 +114,105 @@ class Warehouse:
                 file.unlink(missing_ok=True)
 
         purges = {path: fingerprint for path, fingerprint in fingerprints.items() if path.startswith(f"{LEDGER}/")}
-        wipe_if_purged(self._folder, purges, remove_analysts_file)
+        wipe_if_purged(self.folder, purges, remove_analysts_file)
 
     def _home_if_read_only(self) -> Path:
-        return environment.CACHE.folder() / f"read-only-{cache_key(self.root.home)[:12]}"
+        return environment.CACHE.folder() / f"read-only-{hashlib.sha256(bytes(self.root.home)).hexdigest()[:12]}"
 
     def _place_under(self, home: Path) -> None:
-        self.file, self._folder = home / "warehouse.duckdb", home / "warehouse"
-        # Our own readers use a twin, because an analyst who opens the file to write locks everyone out.
-        self._readers_copy = self._folder / "twin.duckdb"
-        self._state_file = self._folder / "state.json"
+        #: For analysts, and the folder for derived files, which a purge empties.
+        self.file, self.folder = home / "warehouse.duckdb", home / "warehouse"
+        self._cache = Cache(self.folder)
+        # Our own readers use a copy, because an analyst who opens the file to write locks everyone out.
+        self._copies = Cache(self.folder / "copies")
 
     def _bring_up_to_date(self, force: bool = False) -> dict[str, Any]:
         with self._explained():
-            if not force and (state := self._state_if_current(self._fingerprints())):
-                return state
+            code = self._code()
+            if not force and (notes := self._notes_if_current(cache_key(self._fingerprints(), code))):
+                return notes
             self.move_to_cache_if_read_only()
-            with file_lock(self._folder / "build.lock", wait=True):
+            with self._cache.locked():
                 fingerprints = self._fingerprints()
-                return (not force and self._state_if_current(fingerprints)) or self._build(fingerprints)
+                signature = cache_key(fingerprints, code)
+                return (not force and self._notes_if_current(signature)) or self._build(fingerprints, signature, force)
 
     def _fingerprints(self) -> dict[str, str]:
         folders = (*TABLES, LEDGER, judgements.FOLDER)
         return {path: fingerprint for table in folders for path, fingerprint in self.root.fingerprints(table).items()}
 
-    def _signature(self, fingerprints: dict[str, str]) -> str:
-        """Of all that the warehouse depends on. Making it imports no crawler."""
-        folders = [environment.bundled("dbt_like_sql"), *(environment.MODELS.folders() if self._user_models else ())]
-        models = {
-            str(file): cache_key(file.read_bytes().hex()) for folder in folders for file in folder.rglob("[!.]*.sql")
-        }
-        parsers = {name: source.fingerprint() for name, source in discover().items()}
-        return cache_key(self.root.home, self._user_models, fingerprints, parsers, models)
+    def _code(self) -> str:
+        """Of all that the warehouse depends on besides the stored files. Making it imports no crawler."""
+        models = {str(file): file.read_bytes().hex() for file in catalogue.users_files()} if self._user_models else None
+        return cache_key(self.root.home, models, {name: source.fingerprint() for name, source in discover().items()})
 
-    def _state_if_current(self, fingerprints: dict[str, str]) -> dict[str, Any] | None:
-        state = read_state(self._state_file)
-        is_current = (
-            state.get("signature") == self._signature(fingerprints)
-            and self.file.exists()
-            and self._readers_copy.exists()
-        )
-        return state if is_current else None
+    def _notes_if_current(self, signature: str) -> dict[str, Any] | None:
+        notes = self._cache.notes()
+        if notes.get("signature") != signature or (self._user_models and not self.file.exists()):
+            return None
+        return notes if (self._copies.folder / notes["readers_copy"]).exists() else None
 
-    def _build(self, fingerprints: dict[str, str]) -> dict[str, Any]:
+    def _build(self, fingerprints: dict[str, str], signature: str, force: bool) -> dict[str, Any]:
         self._wipe_if_purged(fingerprints)
-        signature = self._signature(fingerprints)
-        declared = crawlers.declared(discover(), read_state(self._state_file).get("crawlers", {}))
-        stored = {source_of(path) for path in fingerprints if path.startswith("crawls/")}
-        sources = {name: Derived(facts, {}, {}, {}) for name, facts in declared.items()}
-        for db, s in sorted(each for each in stored if all(map(NAME.fullmatch, each))):
-            build = SourceBuild(self.root, self._folder, db, s, declared.get(f"{db}/{s}"))
-            sources[f"{db}/{s}"] = build.run(with_fetches=True)
-        facts = [source.facts for source in sources.values()]
-        models, draft = catalogue.load(facts, self._user_models), self._folder / "draft.duckdb"
-        for leftover in self._folder.glob("draft.*"):
-            leftover.unlink()
-        with session.connect() as connection:
-            named = mentions.Mentions(self.root, self._folder, models).update(connection, sources.values())
-            connection.execute(f"ATTACH {quoted(draft)} AS draft ({_FILE_OPTIONS}); USE draft; BEGIN")
-            self._define(connection, models, [*sources.values()], named, self._is_at_home())
-            connection.execute("COMMIT; CHECKPOINT")
-        self._publish(draft)
-        state = {"signature": signature, "crawlers": declared, "facts": facts}
-        write_state(self._state_file, state)
-        return state
+        before = self._cache.notes()
+        declared = crawlers.declared(discover(), before.get("crawlers", {}))
+        with closing(Workbench(self.root.home, self._copies.folder)) as bench:
+            self._copies.folder.mkdir(exist_ok=True)
+            sources = self._update_sources(bench, fingerprints, declared, force)
+            facts = [source.facts for source in sources]
+            models, models_file = views.bundled_models(self._copies, facts)
+            models = catalogue.with_users(models) if self._user_models else models
+            bench.limit_memory(None)
+            named = mentions.Mentions(self.root, self.folder, models).update(bench.connection, sources)
+            shown = relations.of_sources(self.root.home, models, sources, self._is_at_home())
+            notes = self._write_copy(bench.connection, shown, named, {} if force else before)
+        copy = self._copies.folder / notes["readers_copy"]
+        if self._user_models:
+            shutil.copyfile(copy, draft := self._copies.folder / "draft")
+            # An analyst who wrote to the old file left a log that the new one would refuse.
+            Path(f"{self.file}.wal").unlink(missing_ok=True)
+            os.replace(draft, self.file)
+        notes |= {"signature": signature, "crawlers": declared, "facts": facts}
+        self._cache.save_notes(notes)
+        self._copies.retire([copy, models_file], _COPIES_KEPT)
+        return notes
 
-    def _define(
+    def _update_sources(
+        self, bench: Workbench, fingerprints: dict[str, str], declared: dict[str, crawlers.Facts], force: bool
+    ) -> list[Derived]:
+        by_source: defaultdict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+        for path, fingerprint in fingerprints.items():
+            by_source[source_of(path)][path] = fingerprint
+        crawled = {source_of(path) for path in fingerprints if path.startswith("crawls/")}
+        sources = {name: Derived(facts, {}, {}, {}) for name, facts in declared.items()}
+        for db, s in sorted(each for each in crawled if all(map(NAME.fullmatch, each))):
+            build, own = SourceBuild(self.root, self.folder, db, s, declared.get(f"{db}/{s}")), by_source[db, s]
+            unchanged = None if force else build.unchanged(own, with_fetches=True)
+            sources[f"{db}/{s}"] = unchanged or build.run(bench, own, with_fetches=True)
+        return list(sources.values())
+
+    def _write_copy(
         self,
         connection: session.Connection,
-        models: dict[str, Model],
-        sources: list[Derived],
+        shown: dict[str, relations.Relation],
         named: dict[str, str],
-        condition: str,
-    ) -> None:
-        files: defaultdict[str, list[str]] = defaultdict(list)
-        folders: defaultdict[str, list[Path]] = defaultdict(list)
-        for source in sources:
-            for table, paths in source.files.items():
-                files[table] += paths
-            for name, held in source.folders.items():
-                folders[name] += held
-        session.define_stored(connection, self.root.home, files, condition)
-        mentions.define(connection, named, condition)
-        for name, schema in days.SCHEMAS.items():
-            if written := [source.days[name] for source in sources if source.days]:
-                connection.execute(f"CREATE VIEW stored.{name} AS FROM {rows_of(written)} WHERE {condition}")
-            else:
-                connection.from_arrow(schema.empty_table()).create(f"stored.{name}")
-        facts = json.dumps([source.facts for source in sources])
-        rows = f"from_json({quoted(facts)}, {quoted(json.dumps([crawlers.COLUMNS]))})"
-        connection.execute(f"CREATE TABLE stored.crawlers AS SELECT unnest(row) FROM unnest({rows}) AS _(row)")
-        connection.execute("CREATE TABLE stored.generations (db TEXT, s TEXT, number INTEGER, folder TEXT)")
-        if listed := [
-            f"({quoted(source.facts['db'])}, {quoted(source.facts['s'])}, {number}, {quoted(folder)})"
-            for source in sources
-            for number, folder in enumerate(source.folders.get(generations.VERSIONS, ()))
-        ]:
-            connection.execute(f"INSERT INTO stored.generations VALUES {', '.join(listed)}")
-        kept = materialized_rows(models.values(), folders, files)
-        for name, model in models.items():
-            if name in kept:
-                session.define(connection, model, sql=f"{kept[name]} WHERE {condition}")
-            else:
-                # With nothing stored, nothing is kept. As views, the empty steps would take minutes to plan.
-                is_empty_step = not files["crawls"] and model.materialized is not Materialized.VIEW
-                is_table = is_empty_step or model.materialized is Materialized.TABLE
-                session.define(connection, model, "TABLE" if is_table else "VIEW")
+        before: dict[str, Any],
+    ) -> dict[str, Any]:
+        """Begins with the last copy, if that has the same relations, so that only those that differ are defined."""
+        layout = cache_key(self.root.home, self.file, {name: each.is_table for name, each in shown.items()})
+        last = self._copies.folder / before.get("readers_copy", "none")
+        is_reused = before.get("layout") == layout and last.exists()
+        # Only the notes name it, so a build that is killed before they are saved leaves the last copy in use.
+        copy = self._copies.folder / f"warehouse-{os.urandom(6).hex()}.duckdb"
+        if is_reused:
+            shutil.copyfile(last, copy)
+        connection.execute(f"ATTACH {quoted(copy)} AS draft ({_FILE_OPTIONS}); USE draft; BEGIN")
+        if not is_reused:
+            connection.execute(stored.schemas_sql(self.root.home))
+        mentions.define(connection, named, self._is_at_home())
+        defined = relations.define(connection, shown, before["defined"] if is_reused else {})
+        connection.execute("COMMIT; CHECKPOINT")
+        return {"readers_copy": copy.name, "layout": layout, "defined": defined}
 
     def _is_at_home(self) -> str:
         """Views name files by absolute path, so in a copied root they would read the original's."""
@@ -238,20 +220,12 @@ class Warehouse:
         is_home = f"bool_or(starts_with(path, {quoted(f'{self.file.parent}{os.sep}')}))"
         return f"(SELECT CASE WHEN {is_home} THEN true ELSE error({quoted(advice)}) END FROM duckdb_databases())"
 
-    def _publish(self, draft: Path) -> None:
-        os.replace(draft, self._readers_copy)
-        if self._user_models:
-            shutil.copyfile(self._readers_copy, draft)
-            # An analyst who wrote to the old file left a log that the new one would refuse.
-            Path(f"{self.file}.wal").unlink(missing_ok=True)
-            os.replace(draft, self.file)
-
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except (OSError, duckdb.Error) as error:
             raise IjfError(
-                f"The warehouse cannot be built: {error}\nMend that, or delete {self._folder}, which is "
+                f"The warehouse cannot be built: {error}\nFix that, or delete {self.folder}, which is "
                 "derived, and run `pipe build`. The stored crawls are not affected."
             ) from error

@@ -61,7 +61,7 @@ def show(visit: Visit) -> Response:
     if kind == "wacz":
         return _evidence_file(visit, key)
     events = versions.events(connection, key)
-    known = versions.versions(connection, visit.snapshot.models, key, record, events)
+    known = versions.versions(connection, key)
     if kind:
         return downloads.of_rows(
             visit, kind, " ".join(key), export.Stream(_VERSION_COLUMNS, _listed(visit, key, known))
@@ -80,7 +80,7 @@ def show(visit: Visit) -> Response:
         absence=presence[-1] if presence and presence[-1]["change"] == "missing" else None,
         events=events,
         versions=known,
-        version_of={crawl_id: each.number for each in known for crawl_id in each.crawl_ids},
+        version_of={seen.crawl_id: each.number for each in known for seen in each.sightings if seen.is_whole},
         comparison=None if old is new else _compared(old, new, known),
         shown=[(each, _evidence(visit, archive, key, each, responses)) for each in shown],
         organizations=versions.organizations(connection, key),

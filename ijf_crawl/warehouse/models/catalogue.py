@@ -35,13 +35,12 @@ log = logging.getLogger(__name__)
 
 #: The stored tables, and the `pages` files to which other rows may point.
 STORED = {**TABLES, "shared_pages": TABLES["pages"], LEDGER: PURGES}
-#: `links` are the crawls that a build is adding.
-SOURCES = (*STORED, "crawlers", "links", "mentions", "names", "suggestions")
+#: What a user's model may read with `source`.
+SOURCES = (*STORED, "crawlers", "mentions", "names", "suggestions")
 #: The schema, and the folder, of the models that are only steps on the way to others.
 STEPS = "steps"
-#: Users may have had models of these names before we did. Theirs keeps the name, and ours becomes a step.
-_YIELDING = {"donations", "expenses", "grants", "payments"}
 _ROWS_A_BLOCK = 256
+_EMPTY_WITHOUT = re.compile(r"^-- empty_without: (\S+)\n-- columns: (.*\n(?:--   .*\n)*)", re.MULTILINE)
 _DIRECTIVE = re.compile(r"(materialized|unique|not_null|check)(?: as (\w+))?:\s*(.+)")
 #: Where partitions and coverage begin for a crawler with no EARLIEST_DATE.
 DEFAULT_START = date(2020, 1, 1)
@@ -53,8 +52,10 @@ _JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined)
 class Materialized(StrEnum):
     TABLE = "table"
     VIEW = "view"
-    #: A view, which a build computes once and not for each model that reads it.
+    #: Only a build reads it, and computes it once for all models that do.
     STEP = "step"
+    #: Computed from all crawls of a source whenever one is stored, and kept.
+    PER_SOURCE = "per_source"
     #: Computed once for each crawl, and kept.
     PER_CRAWL = "per_crawl"
     #: The same, and a few records at a time.
@@ -80,6 +81,18 @@ class Model:
     #: By name: what must hold, and a query for the rows where it does not.
     tests: dict[str, tuple[str, str]] = field(default_factory=dict)
     is_bundled: bool = True
+    #: While the step that this names is empty, so is the model. A build then spares DuckDB the planning of its SQL.
+    empty_without: str | None = None
+    #: As in CREATE TABLE, for such a model.
+    columns: str = ""
+
+    @classmethod
+    def of(cls, saved: dict[str, Any]) -> "Model":
+        """From its fields as JSON has them."""
+        typed: dict[str, Any] = {"file": Path(saved["file"]), "materialized": Materialized(saved["materialized"])}
+        typed |= {name: set(saved[name]) for name in ("refs", "sources")}
+        typed["tests"] = {name: tuple(test) for name, test in saved["tests"].items()}
+        return cls(**saved | typed)
 
     @property
     def is_step(self) -> bool:
@@ -90,40 +103,72 @@ class Model:
         return relation_of(self.name)
 
 
+def folder() -> Path:
+    return environment.bundled("dbt_like_sql")
+
+
 def load(crawlers: Iterable[dict[str, Any]], user_models: bool = True) -> dict[str, Model]:
     """Every model, each after those that it refers to."""
-    bundled = environment.bundled("dbt_like_sql")
-    crawlers = list(crawlers)
-    conditions = {
+    models = bundled(list(crawlers))
+    return with_users(models) if user_models else models
+
+
+def history_conditions(crawlers: list[dict[str, Any]]) -> dict[str, str]:
+    """In SQL, which rows are of sources with each setting that changes their history."""
+    return {
         "has_dated_versions": _is_among([each for each in crawlers if each.get("dated_versions")]),
         "has_merged_versions": _is_among([each for each in crawlers if each.get("merged_versions")]),
         "imports_differ": _is_among([each for each in crawlers if each.get("imports_differ")]),
-        "has_former_rids": _is_in_files_of([each for each in crawlers if FORMER_RID in dict(each["fields"])]),
         "filters_by_rdate": "NOT " + _is_among([each for each in crawlers if not each.get("filters_by_rdate", True)]),
     }
-    files = {file.stem: file for file in sorted(bundled.glob("*.sql"))}
-    files |= {f"{STEPS}.{file.stem}": file for file in sorted((bundled / STEPS).glob("*.sql"))}
-    own_folders = environment.MODELS.folders() if user_models else []
-    own = [file for folder in own_folders for file in sorted(folder.glob("[!.]*.sql"))]
-    for name in _YIELDING.intersection(file.stem for file in own):
-        files[f"{STEPS}.{name}"] = files.pop(name)
+
+
+def bundled(crawlers: list[dict[str, Any]]) -> dict[str, Model]:
+    with_former_rids = [each for each in crawlers if FORMER_RID in dict(each["fields"])]
+    variables = _HELPERS | history_conditions(crawlers)
+    variables["has_former_rids"] = _is_in_files_of(with_former_rids)
+    # Most sources store no page by reference, and planning the search for such pages takes longer than a small query.
+    variables["has_shared_pages"] = any(each.get("has_shared_pages") for each in crawlers)
+    files = {file.stem: file for file in sorted(folder().glob("*.sql"))}
+    files |= {f"{STEPS}.{file.stem}": file for file in sorted((folder() / STEPS).glob("*.sql"))}
     steps = {file.stem: name for name, file in files.items() if name != file.stem}
-    models = {name: _read(name, file, _HELPERS | conditions, steps) for name, file in files.items()}
+    models = {name: _read(Model(name, file), variables, steps) for name, file in files.items()}
+    templates = sorted((folder() / "each_source").glob("*.sql"))
     for crawler in crawlers:
-        for template in sorted((bundled / "each_source").glob("*.sql")):
+        for template in templates:
             name = template.stem.replace("db_s", f"{crawler['db']}_{crawler['s']}")
             if name in models:
                 log.warning("%s/%s gets no relation %s: the name is taken", crawler["db"], crawler["s"], name)
             else:
-                models[name] = _read(name, template, _HELPERS | crawler, steps)
-    for file in own:
-        if file.stem in models or not NAME.fullmatch(file.stem):
-            raise ModelError(file, "its name is taken, or is not in lower case, digits and _")
-        model = models[file.stem] = _read(file.stem, file, {}, {})
-        model.is_bundled = False
+                models[name] = _read(Model(name, template), _HELPERS | crawler, steps)
+    return _ordered(models)
+
+
+def users_files() -> list[Path]:
+    return [file for each in environment.MODELS.folders() for file in sorted(each.glob("[!.]*.sql"))]
+
+
+def with_users(models: dict[str, Model]) -> dict[str, Model]:
+    models = dict(models)
+    for file in users_files():
+        if file.stem in models:
+            raise ModelError(file, "its name is taken by another relation, so the file needs a new name")
+        if not NAME.fullmatch(file.stem):
+            raise ModelError(file, "its name is not in lower case, digits and _")
+        model = models[file.stem] = _read(Model(file.stem, file, is_bundled=False), {}, {})
         if model.materialized not in (Materialized.TABLE, Materialized.VIEW):
             raise _unknown_materialization(model, model.materialized)
     return _ordered(models)
+
+
+def for_readers(models: dict[str, Model]) -> dict[str, Model]:
+    """Without the steps that only a build reads."""
+    shown: dict[str, Model] = {}
+    for name, model in models.items():
+        can_be_read = model.refs <= shown.keys() or model.materialized not in (Materialized.VIEW, Materialized.TABLE)
+        if can_be_read and model.materialized is not Materialized.STEP:
+            shown[name] = model
+    return shown
 
 
 def beneath(models: dict[str, Model], names: Iterable[str], stop_at: Container[str] = ()) -> list[Model]:
@@ -166,6 +211,12 @@ _HELPERS = {
     "rows_a_block": _ROWS_A_BLOCK,
     "of_the_reference": OF_THE_REFERENCE,
     "is_in_run": is_in_run,
+    # Over a window named `history`: a link that was dead in the sighting before now leads to a page.
+    "has_regained_page": """coalesce(
+        lag(links_without_page) OVER history > links_without_page AND lag(pages_beneath) OVER history < pages_beneath
+            AND lag(has_gone_pages) OVER history,
+        false
+    )""",
     "has_offset": lambda text: f"regexp_full_match({text}, {quoted(_TIME_WITH_OFFSET)})",
     "words_of": lambda markup: f"regexp_replace({markup}, {quoted(_NOT_WORDS)}, '', 'g')",
     "file_of": lambda table: f"stored.file_of({quoted(table)}, db, s, crawl_id)",
@@ -193,8 +244,8 @@ def _template(text: str) -> jinja2.Template:
     return _JINJA.from_string(text)
 
 
-def _read(name: str, file: Path, variables: dict[str, Any], steps: dict[str, str]) -> Model:
-    model = Model(name, file)
+def _read(model: Model, variables: dict[str, Any], steps: dict[str, str]) -> Model:
+    file = model.file
 
     def ref(other: str) -> str:
         model.refs.add(other := steps.get(other, other))
@@ -202,7 +253,7 @@ def _read(name: str, file: Path, variables: dict[str, Any], steps: dict[str, str
         return relation_of(f"main.{other}" if model.is_step and "." not in other else other)
 
     def source(table: str) -> str:
-        if variables == {} and table not in SOURCES:
+        if not model.is_bundled and table not in SOURCES:
             raise ModelError(file, f"there is no source {table!r}; they are {', '.join(SOURCES)}")
         model.sources.add(table)
         return f"stored.{table}"
@@ -211,6 +262,9 @@ def _read(name: str, file: Path, variables: dict[str, Any], steps: dict[str, str
         text = _template(file.read_text(encoding="utf-8-sig")).render(ref=ref, source=source, **variables)
     except (jinja2.TemplateError, UnicodeDecodeError, TypeError) as error:
         raise ModelError(file, error) from error
+    if model.is_step and (shortcut := _EMPTY_WITHOUT.search(text)):
+        model.empty_without, model.columns = shortcut[1], shortcut[2].replace("--", "")
+        text = text.replace(shortcut[0], "")
     model.sql = text.strip().removesuffix(";")
     for line in takewhile(lambda line: line.startswith("--"), model.sql.splitlines()):
         if directive := _DIRECTIVE.fullmatch(comment := line[2:].strip()):

@@ -38,7 +38,7 @@ def shared_pages(
         CREATE TABLE holders AS
         SELECT stored_in, row_number() OVER ()::INTEGER AS holder
         FROM (
-            SELECT stored_in FROM stored.page_references WHERE crawl_id = {quoted(crawl_id)}
+            SELECT stored_in FROM steps.page_references WHERE crawl_id = {quoted(crawl_id)}
             UNION SELECT {quoted(crawl_id)}
         );
 

@@ -16,6 +16,8 @@ from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.queries.deduplication import shared_pages
 from ijf_crawl.warehouse.session import Connection
 
+_READ = ("crawls", "steps.intervals", "steps.page_sightings", "steps.page_references")
+
 _LATEST_MOMENT = """
     SELECT max(moment)
     FROM (
@@ -124,7 +126,7 @@ class StoredHistory:
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
         archive = self._archive
-        self._opened = self._opened or Warehouse(archive.root).connect_to_source(archive.db, archive.s)
+        self._opened = self._opened or Warehouse(archive.root).connect_to_source(archive.db, archive.s, _READ)
         try:
             yield self._opened
         except duckdb.Error as error:

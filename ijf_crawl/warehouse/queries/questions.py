@@ -14,6 +14,7 @@ from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models import catalogue
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.sql import file_list, quoted
+from ijf_crawl.warehouse.tables import stored
 
 SITE_COLUMNS = "url, title, text, links, metadata, status, depth, fetched_at, bytes"
 
@@ -97,9 +98,10 @@ def file_stats(connection: Connection, file: Path) -> Relation:
     types += "depth: 'BIGINT', fetched_at: 'TIMESTAMP', bytes: 'BIGINT', rid: 'TEXT'"
     files = file_list([file])
     read = f"read_json({files}, columns = {{{types}}}, maximum_object_size = 500000000)"
-    session.define_stored(connection, file.parent, {})
+    connection.execute(stored.schemas_sql(file.parent))
+    empty = stored.views(file.parent, {})
     for table in ("crawls", "fetches", "pages"):
-        connection.execute(f"CREATE TABLE no_{table} AS FROM stored.{table}; DROP VIEW stored.{table}")
+        connection.execute(f"CREATE TABLE no_{table} AS {empty[f'stored.{table}']}")
     connection.execute("CREATE TABLE stored.crawls AS FROM no_crawls; CREATE TABLE stored.fetches AS FROM no_fetches")
     try:
         connection.execute(f"""
@@ -122,6 +124,6 @@ def file_stats(connection: Connection, file: Path) -> Relation:
             "`pipe site -o` and `pipe export --table pages` write such files."
         ) from error
     for model in catalogue.beneath(catalogue.load([], user_models=False), ["crawl_stats"]):
-        session.define(connection, model)
+        connection.execute(f"CREATE VIEW {model.relation} AS {model.sql}")
     unknown = "db, s, crawl_id, mode, from_date, to_date, status, completeness, finished_at, expected_records"
     return connection.sql(f"SELECT * EXCLUDE ({unknown}, requests, warnings) FROM crawl_stats")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from ijf_crawl.exports import export
-from ijf_crawl.warehouse.models.catalogue import Model, relation_of
+from ijf_crawl.warehouse.queries.questions import of_source
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.sql import quoted
 
@@ -28,9 +28,18 @@ class Key(NamedTuple):
         return f"db = {quoted(self.db)} AND s = {quoted(self.s)} AND rid = {quoted(self.rid)}"
 
 
+class Sighting(NamedTuple):
+    """A record as one pass of a crawl saw it."""
+
+    crawl_id: str
+    pass_number: int
+    seen_at: datetime
+    is_whole: bool
+
+
 @dataclass
 class Version:
-    """Whole sightings in a row that show the same. What is said of its pages is of the first of them."""
+    """A row of `versions`. What is said of its pages is of the sighting that stands for it, by `crawl_id`."""
 
     number: int
     first_seen: datetime
@@ -44,7 +53,8 @@ class Version:
     #: Each has `label`, `url`, `depth` and `fetch_id`.
     parts: list[Row]
     location: Row
-    crawl_ids: list[str]
+    crawl_id: str
+    sightings: list[Sighting]
 
     @property
     def is_imported(self) -> bool:
@@ -74,40 +84,49 @@ def events(connection: Connection, key: Key) -> list[Row]:
     )
 
 
-def versions(
-    connection: Connection, models: dict[str, Model], key: Key, record: Row, its_events: list[Row]
-) -> list[Version]:
-    """In the order in which the site showed them."""
-    columns = "crawl_id, first_seen, last_seen, fields, text, visible_hash, is_whole, parser_code, parts, location"
-    sightings = _rows(connection, f"SELECT {columns} FROM ({_history(models, key)}) ORDER BY place")
-    with_news = {event["crawl_id"] for event in its_events if event["label"] or event["change"] == "changed"}
+def versions(connection: Connection, key: Key) -> list[Version]:
+    """The rows of `versions`, each with the sightings that make it up."""
+    seen = _rows(
+        connection,
+        f"""
+        SELECT version, place, crawl_id, pass_number, seen_at, is_whole, parser_code, parts, location
+        FROM steps.versioned_sightings WHERE {key.condition} ORDER BY place
+        """,
+    )
     found: list[Version] = []
-    before: Row = {}
-    for seen in [each for each in sightings if each["is_whole"]] or sightings[-1:]:
-        # Where no text was kept, only an event tells an edit from a token in the markup.
-        is_edited = seen["crawl_id"] in with_news and seen["visible_hash"] != before.get("visible_hash")
-        if found and not is_edited and (seen["fields"], seen["text"]) == (before["fields"], before["text"]):
-            found[-1].last_seen = max(found[-1].last_seen, seen["last_seen"])
-            found[-1].crawl_ids.append(seen["crawl_id"])
-        else:
-            found.append(
-                Version(
-                    number=len(found) + 1,
-                    fields=seen["fields"] or {},
-                    parser_changed=bool(before) and seen["parser_code"] != before["parser_code"],
-                    crawl_ids=[seen["crawl_id"]],
-                    **{
-                        name: seen[name]
-                        for name in ("first_seen", "last_seen", "text", "is_whole", "parts", "location")
-                    },
-                )
+    for row in _rows(connection, f"FROM versions WHERE {key.condition} ORDER BY version"):
+        own = [each for each in seen if each["version"] == row["version"]]
+        (shown,) = (each for each in own if each["place"] == row["place"])
+        before = [each for each in seen if each["is_whole"] and each["version"] < row["version"]]
+        found.append(
+            Version(
+                number=row["version"],
+                fields=row["fields"] or {},
+                parser_changed=bool(before) and own[0]["parser_code"] != before[-1]["parser_code"],
+                sightings=[Sighting(*(each[name] for name in Sighting._fields)) for each in own],
+                **{name: row[name] for name in ("first_seen", "last_seen", "text", "is_whole", "crawl_id")},
+                **{name: shown[name] for name in ("parts", "location")},
             )
-        before = seen
-    if found:
-        # The open end of a run of sightings by reference is not kept, and the record has it.
-        latest = max(found, key=lambda version: version.last_seen)
-        if latest is found[-1]:
-            latest.last_seen = max(latest.last_seen, record["last_seen"])
+        )
+    return found
+
+
+def pages_seen(connection: Connection, key: Key, crawl_ids: set[str]) -> list[Row]:
+    """The record's pages as these crawls saw them, with what `custody.pages.is_intact` needs to check them."""
+    columns = "crawl_id, pass_number, fetch_id, label, data, blob, data_hash, visible_hash, text, metadata"
+    return _rows(
+        connection,
+        f"""
+        SELECT {columns} FROM steps.page_sightings
+        WHERE {key.condition} AND crawl_id IN ({", ".join(map(quoted, crawl_ids))})
+        ORDER BY depth, fetched_at, row_number
+        """,
+    )
+
+
+def source(connection: Connection, key: Key) -> Row:
+    """What the crawler declares, and the source's `damaged_files`."""
+    (found,) = _rows(connection, f"FROM stored.crawlers WHERE {of_source(connection, key.source)}")
     return found
 
 
@@ -138,7 +157,7 @@ def stored_pages(connection: Connection, key: Key, version: Version) -> list[Row
         connection,
         f"""
         SELECT DISTINCT {columns} FROM steps.page_sightings
-        WHERE {key.condition} AND crawl_id = {quoted(version.crawl_ids[0])} AND fetch_id IN ({fetch_ids})
+        WHERE {key.condition} AND crawl_id = {quoted(version.crawl_id)} AND fetch_id IN ({fetch_ids})
         ORDER BY depth, label, url, data
         """,
     )
@@ -178,17 +197,6 @@ def bodies_with_purged(connection: Connection, db: str, s: str) -> set[str]:
         WHERE fetch_id NOT IN (SELECT fetch_id FROM named WHERE fate = 'erased')
     """
     return {sha256 for (sha256,) in connection.execute(query, {"db": db, "s": s}).fetchall() if sha256}
-
-
-def _history(models: dict[str, Model], key: Key) -> str:
-    """`steps.record_history` over one record's sightings. A filter on the view would still count everyone's."""
-    kept, once = "steps.sightings", "steps.record_sightings"
-    sightings, history = (
-        models[name].sql.replace(relation_of(kept), "kept").replace(relation_of(once), "once")
-        for name in (once, "steps.record_history")
-    )
-    own = f"FROM {kept} WHERE {key.condition}"
-    return f"WITH kept AS MATERIALIZED ({own}), once AS MATERIALIZED ({sightings}\n) FROM ({history}\n)"
 
 
 def _rows(connection: Connection, query: str) -> list[Row]:

@@ -4,7 +4,6 @@ A batch is a folder with those rows for some crawls. It never changes: a new bat
 before it, and any whose crawls were stored again, so that there are always few.
 """
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,10 +12,14 @@ from typing import TypedDict
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models.catalogue import Model
 from ijf_crawl.warehouse.sql import quoted, rows_of
+from ijf_crawl.warehouse.tables.cache import Cache
+from ijf_crawl.warehouse.tables.workbench import Workbench
 
 #: What is computed at once, which bounds memory, and what may be merged, which bounds a build's time.
 _SLICE = 50_000
 _LARGEST_MERGE = 500_000
+#: Reading a few more small files costs a query less than merging them would cost each build.
+_FEWEST_MERGED = 6
 
 
 class Batch(TypedDict):
@@ -30,20 +33,14 @@ def slice_size() -> int:
     return _SLICE
 
 
-def new_folder(parent: Path) -> Path:
-    folder = parent / f"rows-{os.urandom(6).hex()}"
-    folder.mkdir()
-    return folder
-
-
 def file_in(folder: Path, model: Model) -> Path:
     return folder / f"{model.file.stem}.parquet"
 
 
 @dataclass
 class Batches:
-    folder: Path
-    connection: Callable[[], session.Connection]
+    cache: Cache
+    bench: Workbench
     models: list[Model]
     #: Writes the models' files for some crawls into a folder, and gives their size if it knows it.
     compute: Callable[[list[str], Path], int]
@@ -57,19 +54,19 @@ class Batches:
         known = {crawl for batch in batches for crawl, key in batch["crawls"].items() if keys.get(crawl) == key}
         kept += filter(None, (self._merged([batch], keys) for batch in outdated))
         for crawls, size in _groups({crawl: sizes[crawl] for crawl in sorted(keys.keys() - known)}):
-            folder = new_folder(self.folder)
+            folder = self.cache.new_folder()
             size = max(size, self.compute(crawls, folder))
-            merging: list[Batch] = [
-                {"name": folder.name, "size": size, "crawls": {each: keys[each] for each in crawls}}
-            ]
-            while kept and kept[-1]["size"] <= min(2 * size, _LARGEST_MERGE - size):
-                size += kept[-1]["size"]
-                merging.insert(0, kept.pop())
-            kept += filter(None, [self._merged(merging, keys) if len(merging) > 1 else merging[0]])
+            kept.append({"name": folder.name, "size": size, "crawls": {each: keys[each] for each in crawls}})
+            first = len(kept) - 1
+            while first and kept[first - 1]["size"] <= min(2 * size, _LARGEST_MERGE - size):
+                first -= 1
+                size += kept[first]["size"]
+            if len(kept) - first >= _FEWEST_MERGED:
+                kept[first:] = filter(None, [self._merged(kept[first:], keys)])
         return kept
 
     def _files(self, batch: Batch) -> list[Path]:
-        return [file_in(self.folder / batch["name"], model) for model in self.models]
+        return [file_in(self.cache.folder / batch["name"], model) for model in self.models]
 
     def _merged(self, batches: list[Batch], keys: dict[str, str]) -> Batch | None:
         """One batch with the rows of these, less those of crawls that have changed or gone."""
@@ -77,12 +74,12 @@ class Batches:
         current = dict(crawls.items() & keys.items())
         if not current:
             return None
-        folder = new_folder(self.folder)
+        folder = self.cache.new_folder()
         outdated = ", ".join(map(quoted, ["", *crawls.keys() - current.keys()]))
         for model in self.models:
-            rows = rows_of(file_in(self.folder / batch["name"], model) for batch in batches)
+            rows = rows_of(file_in(self.cache.folder / batch["name"], model) for batch in batches)
             session.write(
-                self.connection(), f"FROM {rows} WHERE {self.column} NOT IN ({outdated})", file_in(folder, model)
+                self.bench.connection, f"FROM {rows} WHERE {self.column} NOT IN ({outdated})", file_in(folder, model)
             )
         return {"name": folder.name, "size": sum(batch["size"] for batch in batches), "crawls": current}
 

@@ -81,6 +81,12 @@ class Cache:
     def save_notes(self, notes: dict[str, Any]) -> None:
         _write(self.folder / _STATE, {"code": CODE, "notes": notes})
 
+    def notes_saved_at(self) -> int | None:
+        try:
+            return (self.folder / _STATE).stat().st_mtime_ns
+        except FileNotFoundError:
+            return None
+
     def retire(self, in_use: Collection[Path], most_kept: int | None = None) -> None:
         """Deletes the other entries a day after their last use, or sooner where there are more than `most_kept`."""
         now, before = time.time(), _read(self.folder / _RETIRED)

@@ -35,8 +35,6 @@ def declared(sources: dict[str, Source], remembered: dict[str, Facts]) -> dict[s
         if NAME.fullmatch(source.db) and NAME.fullmatch(source.s):
             facts, fingerprint = remembered.get(name), source.fingerprint()
             is_current = facts and facts["fingerprint"] == fingerprint and not facts["load_error"]
-            # An earlier version remembered fewer facts.
-            is_current = is_current and facts and facts.keys() >= COLUMNS.keys()
             crawlers[name] = facts if facts and is_current else _facts(source) | {"fingerprint": fingerprint}
     return crawlers
 

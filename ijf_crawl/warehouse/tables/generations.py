@@ -14,8 +14,10 @@ import pyarrow.parquet as pq
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models.catalogue import Materialized, Model, beneath
 from ijf_crawl.warehouse.sql import rows_of
-from ijf_crawl.warehouse.tables.batches import file_in, new_folder, slice_size
-from ijf_crawl.warehouse.tables.slices import write_by_slices
+from ijf_crawl.warehouse.tables.batches import file_in, slice_size
+from ijf_crawl.warehouse.tables.cache import Cache
+from ijf_crawl.warehouse.tables.slices import Slices
+from ijf_crawl.warehouse.tables.workbench import Workbench
 
 SIGHTINGS = "steps.sightings"
 VERSIONS = "steps.latest_versions"
@@ -24,7 +26,6 @@ _GROWTH = 4
 _REPLACED = "replaced.parquet"
 
 _AFFECTED = """
-    CREATE TABLE affected AS
     WITH changed AS (SELECT unnest($changed::VARCHAR[]) AS crawl_id),
     witnesses AS (FROM steps.counted_crawls SEMI JOIN changed USING (crawl_id) WHERE proves_absence),
     -- Taking a month's witnesses together may work out some records for nothing, and misses none.
@@ -46,8 +47,8 @@ _AFFECTED = """
     )
     SELECT rid FROM met WHERE listed_at < latest AND earliest <= coalesce(least(next_listed_at, removed_at), 'infinity')
     UNION SELECT rid FROM steps.sightings SEMI JOIN changed ON changed.crawl_id = written_for
-    UNION SELECT rid FROM steps.listed_intervals SEMI JOIN changed ON changed.crawl_id = written_for
-    UNION SELECT rid FROM steps.listed_intervals SEMI JOIN changed USING (crawl_id)
+    UNION SELECT rid FROM steps.placed_sightings SEMI JOIN changed ON changed.crawl_id = written_for
+    UNION SELECT rid FROM steps.placed_sightings SEMI JOIN changed USING (crawl_id)
     UNION SELECT rid FROM steps.absences SEMI JOIN changed USING (crawl_id)
 """
 
@@ -88,50 +89,50 @@ def replaced_rids(folders: list[Path]) -> pa.Array:
     return pa.concat_tables(tables)["rid"].combine_chunks()
 
 
+def read_by_update(models: dict[str, Model], is_first: bool) -> set[str]:
+    """The models that `updated` must be shown."""
+    in_order = _readers_of_sightings(models)
+    read = {ref for model in in_order for ref in model.refs} - {SIGHTINGS, *(model.name for model in in_order)}
+    return read if is_first else read | {SIGHTINGS, "steps.intervals", "steps.absences"}
+
+
 def updated(
-    connection: session.Connection,
+    bench: Workbench,
     models: dict[str, Model],
-    folder: Path,
+    cache: Cache,
     generations: list[Generation],
     changed_crawls: set[str],
     sighting_files: list[Path],
 ) -> list[Generation]:
-    """`connection` shows the crawls and their sightings as they are now, and the histories as they were."""
-    older, versions = list(generations), models[VERSIONS]
+    """`bench` shows the crawls and their sightings as they are now, and the histories as they were."""
+    older, versions, connection = list(generations), models[VERSIONS], bench.connection
     if older:
-        connection.execute(_AFFECTED, {"changed": sorted(changed_crawls)})
-        if not (size := _count(connection, "affected")):
+        if not (size := bench.fill("affected", _AFFECTED, {"changed": sorted(changed_crawls)})):
             return older
         while older and older[-1]["size"] <= _GROWTH * size:
-            taken = folder / older.pop()["name"]
+            taken = cache.folder / older.pop()["name"]
             for file in filter(Path.exists, [file_in(taken, versions), taken / _REPLACED] if older else []):
                 rids = f"SELECT rid FROM {rows_of([file])} ANTI JOIN affected USING (rid)"
-                connection.execute(f"INSERT INTO affected {rids}")
-            size = _count(connection, "affected")
-    new, number = new_folder(folder), f"{len(older)} AS generation"
+                size += connection.execute(f"INSERT INTO affected {rids}").fetchall()[0][0]
+    new, number = cache.new_folder(), f"{len(older)} AS generation"
     every_sighting = f"FROM {rows_of(sighting_files)}"
     sightings: str | Path = sighting_files[0] if len(sighting_files) == 1 else every_sighting
     if older:
-        known = rows_of(file_in(folder / each["name"], versions) for each in older)
+        known = rows_of(file_in(cache.folder / each["name"], versions) for each in older)
         replaced = f"SELECT DISTINCT db, s, rid, {number} FROM {known} SEMI JOIN affected USING (rid) ORDER BY rid"
         session.write(connection, replaced, new / _REPLACED)
         sightings = f"{every_sighting} SEMI JOIN affected USING (rid)"
-    _write(connection, models, sightings, new, number)
-    size = size if older else _count(connection, rows_of([file_in(new, versions)]))
-    return [*older, {"name": new.name, "size": size}]
+    files = {model.name: file_in(new, model) for model in history_models(models)}
+    Slices(models[SIGHTINGS], _readers_of_sightings(models), files, slice_size(), f"*, {number}").write(
+        bench, sightings
+    )
+    return [*older, {"name": new.name, "size": size if older else pq.read_metadata(files[VERSIONS]).num_rows}]
 
 
-def _write(
-    connection: session.Connection, models: dict[str, Model], sightings: str | Path, folder: Path, number: str
-) -> None:
-    files, readers = {model.name: file_in(folder, model) for model in history_models(models)}, {SIGHTINGS}
-    for model in beneath(models, files):
-        readers |= {model.name} if model.refs & readers else set()
-    in_order = [model for model in models.values() if model.name in readers - {SIGHTINGS}]
-    for model in in_order:
-        connection.execute(f"DROP VIEW IF EXISTS {model.relation}")
-    write_by_slices(connection, models[SIGHTINGS], sightings, in_order, files, slice_size(), f"*, {number}")
-
-
-def _count(connection: session.Connection, relation: str) -> int:
-    return int(connection.sql(f"SELECT count(*) FROM {relation}").fetchall()[0][0])
+def _readers_of_sightings(models: dict[str, Model]) -> list[Model]:
+    """In order, the histories and the steps that lead to them from the sightings."""
+    readers: dict[str, Model] = {}
+    for model in beneath(models, (each.name for each in history_models(models)), stop_at=[SIGHTINGS]):
+        if model.refs & {SIGHTINGS, *readers}:
+            readers[model.name] = model
+    return list(readers.values())

@@ -47,10 +47,10 @@ _TABLES = {"mentions": _MENTIONS, "names": _NAMES, "suggestions": _SUGGESTIONS}
 
 def define(connection: session.Connection, queries: dict[str, str], condition: str) -> None:
     """Shows what `Mentions.update` gave."""
-    statements = [f"CREATE MACRO name_key(name) AS {keys.NAME_KEY_SQL}"]
+    statements = [f"CREATE OR REPLACE MACRO name_key(name) AS {keys.NAME_KEY_SQL}"]
     for table, schema in _TABLES.items():
         select = f"FROM ({queries[table]}) WHERE {condition}" if queries.get(table) else _no_rows(schema)
-        statements.append(f"CREATE VIEW stored.{table} WITH (DEFER_BINDING) AS {select}")
+        statements.append(f"CREATE OR REPLACE VIEW stored.{table} WITH (DEFER_BINDING) AS {select}")
     connection.execute(";".join(statements))
 
 

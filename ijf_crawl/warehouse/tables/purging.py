@@ -9,8 +9,7 @@ import orjson
 from ijf_crawl.store import schemas
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
-
-_MARKER = "purges.json"
+from ijf_crawl.warehouse.tables.cache import LOCK, PURGE_MARKER
 
 _PURGED_UIDS = "SELECT uid FROM stored.purges"
 _FATES = """
@@ -36,13 +35,13 @@ def wipe_if_purged(folder: Path, fingerprints: dict[str, str], also: Callable[[]
 
     The folders of sources within it have their own locks, and are left.
     """
-    marker, now = folder / _MARKER, orjson.dumps(fingerprints, option=orjson.OPT_SORT_KEYS)
+    marker, now = folder / PURGE_MARKER, orjson.dumps(fingerprints, option=orjson.OPT_SORT_KEYS)
     if (marker.read_bytes() if marker.exists() else b"{}") == now:
         return
     for entry in folder.iterdir():
         if entry.is_dir() and not entry.name.startswith("db="):
             shutil.rmtree(entry)
-        elif entry.is_file() and entry.name not in ("build.lock", _MARKER):
+        elif entry.is_file() and entry.name not in (LOCK, PURGE_MARKER):
             entry.unlink()
     also()
     marker.write_bytes(now)

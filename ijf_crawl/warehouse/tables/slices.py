@@ -1,64 +1,120 @@
 """Computes models a few records at a time, as grouping a million at once would hold them all in memory."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
 
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models.catalogue import Materialized, Model
 from ijf_crawl.warehouse.sql import rows_of
 from ijf_crawl.warehouse.tables.inventory import TEXT_BYTES_A_PAGE
+from ijf_crawl.warehouse.tables.workbench import Workbench
 
 _IS_RECENT = "changed_at > now()::TIMESTAMP - INTERVAL 7 DAY"
 #: One sort of a million wide rows exceeds the memory limit. Each sort reads the whole file, so there are few.
 _SLICES_A_SORT, _MOST_SORTS = 10, 12
+#: Rows that fill no more than one part in this many of a slice are worked on as they are, with no draft.
+_FEW_ONE_IN = 20
 
 
-def write_by_slices(
-    connection: session.Connection,
-    sliced: Model,
-    rows: str | Path,
-    models: list[Model],
-    files: dict[str, Path],
-    size: int,
-    columns: str = "*",
-) -> int:
-    """Shows a query or a file as `sliced`, about `size` rows at a time, and writes the `models` that `files` names.
+@dataclass
+class Slices:
+    """Shows rows as `sliced`, about `size` of them at a time, and writes the `models` that `files` names, by rid."""
 
-    `models` are those that read `sliced`, in order. They are written by rid. Gives the size of all the rows.
-    """
-    connection.execute("SET threads = 1")  # On two, sorting a million rows runs out of memory.
-    # Drafts are files, as DuckDB fills a table in groups of rows that are too large for the memory limit.
-    with TemporaryDirectory(dir=next(iter(files.values())).parent) as folder:
-        file = rows if isinstance(rows, Path) else Path(folder, "unsorted")
-        if isinstance(rows, str):
-            # The sort is a query of its own, so that it does not share the memory with the joins of `rows`.
-            session.write_draft(connection, rows, file)
-        bounds, total, is_sorted = _bounds(connection, file, size)
-        if len(bounds) > 1 and not is_sorted:
-            file = _sorted(connection, file, Path(folder), min(len(bounds) // _SLICES_A_SORT + 1, _MOST_SORTS))
-            bounds, total, _ = _bounds(connection, file, size)
-        if len(bounds) > 1:
-            # Each slice would read the footers of the stored files again, and they grow with the rows.
-            connection.execute("SET parquet_metadata_cache = true")
-        drafts = {name: [Path(folder, f"{name}.{first}") for first, _ in bounds] for name in files}
-        session.define(connection, sliced, sql="FROM slice")
-        for number, (first, end) in enumerate(bounds):
-            wanted = f"file_row_number >= {first} AND file_row_number < {end}"
-            connection.execute(f"CREATE OR REPLACE TABLE slice AS FROM {rows_of([file])} WHERE {wanted}")
-            for model in models:
-                is_read_again = any(model.name in other.refs for other in models)
-                is_table = is_read_again and model.materialized is not Materialized.VIEW
-                session.define(connection, model, "TABLE" if is_table else "VIEW")
-                if model.name in files:
-                    select = f"SELECT {columns} FROM {model.relation} ORDER BY rid"
-                    if len(bounds) == 1:
-                        session.write(connection, select, files[model.name])
-                    else:
-                        session.write_draft(connection, select, drafts[model.name][number])
-        connection.execute("DROP TABLE slice")
-        for name, file in files.items() if len(bounds) > 1 else ():
-            session.write(connection, _joined(connection, drafts[name]), file)
-    return total
+    sliced: Model
+    #: Those that read `sliced`, in order.
+    models: list[Model]
+    files: dict[str, Path]
+    size: int
+    columns: str = "*"
+
+    def write(self, bench: Workbench, rows: str | Path) -> int:
+        """Takes a query or a file, and gives the size of all its rows."""
+        select = f"FROM {rows_of([rows])}" if isinstance(rows, Path) else rows
+        few = self.size // _FEW_ONE_IN
+        total = bench.fill(self.sliced.relation, f"FROM ({select}) LIMIT {few + 1}")
+        if total <= few:
+            self._write_slice(bench, self.files, is_draft=False)
+        else:
+            total = self._write_many(bench, rows)
+        bench.drop_tables()
+        return total
+
+    def _write_many(self, bench: Workbench, rows: str | Path) -> int:
+        connection = bench.connection
+        # Drafts are files, as DuckDB fills a table in groups of rows that are too large for the memory limit.
+        with TemporaryDirectory(dir=next(iter(self.files.values())).parent) as folder:
+            file = rows if isinstance(rows, Path) else Path(folder, "unsorted")
+            connection.execute("SET threads = 1")  # On two, sorting a million rows runs out of memory.
+            if isinstance(rows, str):
+                # The sort is a query of its own, so that it does not share the memory with the joins of `rows`.
+                session.write_draft(connection, rows, file)
+            bounds, total, is_sorted = _bounds(connection, file, self.size)
+            if len(bounds) > 1 and not is_sorted:
+                file = _sorted(connection, file, Path(folder), min(len(bounds) // _SLICES_A_SORT + 1, _MOST_SORTS))
+                bounds, total, _ = _bounds(connection, file, self.size)
+            if len(bounds) == 1:
+                bench.fill(self.sliced.relation, f"FROM {rows_of([file])}")
+                self._write_slice(bench, self.files, is_draft=False)
+            else:
+                drafts = [{name: Path(folder, f"{name}.{first}") for name in self.files} for first, _ in bounds]
+                self._write_drafts(bench, file, bounds, drafts)
+                bench.drop_tables()
+                connection.execute("SET threads = 2")
+                for name, joined in self.files.items():
+                    session.write(connection, _joined(connection, [each[name] for each in drafts]), joined)
+            connection.execute("SET threads = 2")
+        return total
+
+    def _write_drafts(
+        self, bench: Workbench, file: Path, bounds: list[tuple[int, int]], drafts: list[dict[str, Path]]
+    ) -> None:
+        """On two cores. DuckDB does not divide so few rows among its own threads."""
+        waiting: SimpleQueue[tuple[tuple[int, int], dict[str, Path]]] = SimpleQueue()
+        for each in zip(bounds, drafts, strict=True):
+            waiting.put(each)
+
+        def next_slice() -> tuple[tuple[int, int], dict[str, Path]] | None:
+            try:
+                return waiting.get_nowait()
+            except Empty:
+                return None
+
+        def work(own: Workbench) -> None:
+            try:
+                # Each slice would read the footers of the stored files again, and they grow with the rows.
+                own.connection.execute("SET threads = 1; SET parquet_metadata_cache = true")
+                for (first, end), files in iter(next_slice, None):
+                    wanted = f"file_row_number >= {first} AND file_row_number < {end}"
+                    own.fill(self.sliced.relation, f"FROM {rows_of([file])} WHERE {wanted}")
+                    self._write_slice(own, files, is_draft=True)
+            finally:
+                while next_slice():
+                    pass  # After an error or Ctrl-C, the other thread stops too.
+
+        with closing(bench.another()) as second, ThreadPoolExecutor(1, "slices") as thread:
+            others = thread.submit(work, second)
+            work(bench)
+            others.result()
+
+    def _write_slice(self, bench: Workbench, files: dict[str, Path], is_draft: bool) -> None:
+        rows: dict[str | None, int] = {}
+        for model in self.models:
+            relation = model.relation
+            if rows.get(model.empty_without) == 0:
+                bench.make_empty(relation, model.columns)
+            elif model.materialized is Materialized.VIEW:
+                bench.show({relation: model.sql})
+            elif any(model.name in other.refs for other in self.models):
+                rows[model.name] = bench.fill(relation, model.sql)
+            else:
+                relation = f"({model.sql}\n)"
+            if model.name in files:
+                select = f"SELECT {self.columns} FROM {relation} ORDER BY rid"
+                (session.write_draft if is_draft else session.write)(bench.connection, select, files[model.name])
 
 
 def _sorted(connection: session.Connection, file: Path, folder: Path, sorts: int) -> Path:
