@@ -2,39 +2,33 @@
 -- `amount` is as stated, so an amendment or a shared award repeats it. Sum `amount_to_sum`.
 -- materialized: view
 -- not_null: rid, kind, source_url
-WITH disclosed AS (
-    SELECT DISTINCT supplier_key, date, true AS is_disclosed
-    FROM {{ ref('procurements') }} WHERE s = 'pd' AND not_summed IS NULL
-),
-
-judged AS (
-    SELECT entry.* REPLACE (
-        coalesce(not_summed, CASE WHEN s = 'fd' AND is_disclosed THEN 'also in pro/pd' END) AS not_summed
-    )
-    FROM {{ ref('procurements') }} AS entry
-    LEFT JOIN disclosed USING (supplier_key, date)
-),
-
--- Suppliers that show the same amount in one competition are taken to share it.
-shares AS (
+WITH shares AS (
+    -- Suppliers that show the same amount in one competition are taken to share it.
     SELECT
         *,
         count(DISTINCT supplier_key) OVER same_amount AS suppliers,
         count(*) OVER same_amount AS parts,
         row_number() OVER (same_amount ORDER BY supplier, rid, item) AS part,
         (amount::DECIMAL(38, 2) * 100)::HUGEINT AS cents
-    FROM judged
+    FROM {{ ref('procurements') }}
     WINDOW same_amount AS (PARTITION BY s, competition, amount, not_summed)
+),
+
+stated AS (
+    SELECT
+        db, s, rid, item, kind, title, buyer, supplier, amount, currency, date, status, source_url, removed_at,
+        amount_text, not_summed, suppliers,
+        CASE
+            WHEN not_summed IS NOT NULL THEN NULL
+            WHEN suppliers <= 1 THEN amount
+            -- The parts differ by a cent at most, and add up to the whole.
+            ELSE ((cents * part // parts - cents * (part - 1) // parts) * 0.01)::DECIMAL(18, 2)
+        END AS amount_to_sum
+    FROM shares
 )
 
 SELECT
     db, s, rid, kind, title, buyer, supplier, amount, currency, date, status, source_url, removed_at, amount_text,
-    CASE
-        WHEN not_summed IS NOT NULL THEN NULL
-        WHEN suppliers <= 1 THEN amount
-        -- The parts differ by a cent at most, and add up to the whole.
-        ELSE ((cents * part // parts - cents * (part - 1) // parts) * 0.01)::DECIMAL(18, 2)
-    END AS amount_to_sum,
-    not_summed,
+    amount_to_sum, not_summed,
     CASE WHEN not_summed IS NULL THEN greatest(suppliers, 1) END AS shared_by
-FROM shares
+FROM {{ counted_once('contracts', 'stated', ref('mentions')) }}

@@ -3,7 +3,7 @@
 -- not_null: rid, source_url
 WITH gifts AS (
     SELECT
-        db, s, rid, amount, amount_text, currency, not_summed, source_url, removed_at,
+        db, s, rid, item, amount, amount_text, currency, not_summed, source_url, removed_at,
         fields ->> 'donor' AS donor,
         fields ->> 'donor_type' AS donor_type,
         fields ->> 'recipient' AS recipient,
@@ -11,7 +11,7 @@ WITH gifts AS (
         fields ->> 'election' AS election,
         fields ->> 'kind' AS kind,
         TRY_CAST(fields ->> 'returned' AS DECIMAL(18, 2)) AS returned,
-        rdate::DATE AS date,
+        {{ date_of('donations') }} AS date,
         -- The day received may be mistyped, so the return's own date comes first.
         year(coalesce(TRY_CAST(fields ->> 'period' AS DATE), date)) AS year
     FROM {{ ref('money_entries') }}
@@ -32,11 +32,15 @@ judged AS (
     )
     FROM gifts
     LEFT JOIN annual USING (s, recipient, year)
+),
+
+stated AS (
+    SELECT
+        db, s, rid, item, donor, donor_type, recipient, party, election, kind, returned, date,
+        amount, amount_text, currency,
+        CASE WHEN not_summed IS NULL THEN amount END AS amount_to_sum,
+        not_summed, source_url, removed_at
+    FROM judged
 )
 
-SELECT
-    db, s, rid, donor, donor_type, recipient, party, election, kind, returned, date,
-    amount, amount_text, currency,
-    CASE WHEN not_summed IS NULL THEN amount END AS amount_to_sum,
-    not_summed, source_url, removed_at
-FROM judged
+SELECT * EXCLUDE (item) FROM {{ counted_once('donations', 'stated', ref('mentions')) }}

@@ -13,7 +13,7 @@ SELECT
     fields ->> '$.subjects[*]' AS subjects,
     -- Ontario writes a dash for none, which older crawls stored.
     [name FOR name IN fields ->> '$.institutions[*]' IF name <> '-'] AS institutions,
-    coalesce(TRY_CAST(fields ->> 'communicated' AS DATE), rdate::DATE) AS date,
+    {{ date_of('lobbying') }} AS date,
     source_url,
     removed_at,
     CASE WHEN len(fields ->> '$.lobbied[*]') > 0 THEN fields ->> '$.lobbied[*]' ELSE institutions END AS lobbied,

@@ -5,12 +5,10 @@
 -- unique: name_key
 -- not_null: name_key, name
 WITH counted AS (
-    SELECT supplier AS name, 'supplier' AS role, db, s FROM {{ ref('contracts') }} WHERE kind = 'award'
-    UNION ALL SELECT buyer, 'buyer', db, s FROM {{ ref('contracts') }}
-    UNION ALL SELECT client, 'client', db, s FROM {{ ref('lobbying') }}
-    UNION ALL SELECT firm, 'firm', db, s FROM {{ ref('lobbying') }}
-    UNION ALL SELECT fields ->> 'name', 'charity', db, s FROM {{ ref('records') }} WHERE db = 'cha'
-    UNION ALL SELECT name, NULL, db, s FROM {{ ref('mentions') }}
+    SELECT name, NULL AS counted_as, db, s FROM {{ ref('mentions') }}
+    {%- for kind in kinds %}{% for side in kind.sides if side.counted_as %}
+    UNION ALL SELECT {{ side.role }}, '{{ side.counted_as }}', db, s FROM {{ ref(kind.relation) }} WHERE {{ side.counted_if }}
+    {%- endfor %}{% endfor %}
 ),
 
 keyed AS (
@@ -22,11 +20,9 @@ SELECT
     min(name) AS name,
     list_sort(list(DISTINCT name)) AS spellings,
     list_sort(list(DISTINCT db || '/' || s)) AS sources,
-    count(*) FILTER (role = 'supplier') AS as_supplier,
-    count(*) FILTER (role = 'buyer') AS as_buyer,
-    count(*) FILTER (role = 'client') AS as_lobbying_client,
-    count(*) FILTER (role = 'firm') AS as_lobbying_firm,
-    count(*) FILTER (role = 'charity') AS as_charity,
+    {%- for column in kinds | map(attribute='sides') | sum(start=()) | map(attribute='counted_as') | select | unique %}
+    count(*) FILTER (counted_as = '{{ column }}') AS {{ column }},
+    {%- endfor %}
     arg_min(org_id, name) AS org_id
 FROM keyed
 GROUP BY name_key

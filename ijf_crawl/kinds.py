@@ -86,11 +86,24 @@ class Side(NamedTuple):
     yields_to: str | None = None
 
 
+class Disclosure(NamedTuple):
+    """Two sources of one government, of which the second repeats what the first announces.
+
+    Between them the payee and the day are enough. The disclosure restates the value at each amendment, and a notice
+    may name the agency that bought for a department.
+    """
+
+    notices: str
+    disclosed: str
+
+
 class Money(NamedTuple):
     """The roles between which a kind's amount passes."""
 
     payer: str
-    payee: str
+    #: The first of these that a row has is its payee.
+    payees: tuple[str, ...]
+    disclosure: Disclosure | None = None
 
 
 class Kind(NamedTuple):
@@ -110,6 +123,8 @@ class Kind(NamedTuple):
     money: Money | None = None
     #: Whether a record that names a payer and a payee is headed "payer to payee".
     is_headed_by_both: bool = False
+    #: If not, its model is among the steps, and only timelines and `organizations` show it.
+    is_public: bool = True
 
 
 KINDS = {
@@ -123,7 +138,7 @@ KINDS = {
             sides=(Side("supplier", "buyer", "as_supplier", "kind = 'award'"), Side("buyer", "supplier", "as_buyer")),
             date_field="awarded",
             items_field="awards",
-            money=Money("buyer", "supplier"),
+            money=Money("buyer", ("supplier",), Disclosure(notices="fd", disclosed="pd")),
         ),
         Kind(
             "payments",
@@ -132,7 +147,7 @@ KINDS = {
             about="category",
             sides=(Side("supplier", "buyer"), Side("buyer", "supplier")),
             date_field="year_ends",
-            money=Money("buyer", "supplier"),
+            money=Money("buyer", ("supplier", "person")),
         ),
         Kind(
             "grants",
@@ -142,7 +157,7 @@ KINDS = {
             sides=(Side("recipient", "funder"), Side("funder", "recipient")),
             date_field="starts",
             items_field="agreements",
-            money=Money("funder", "recipient"),
+            money=Money("funder", ("recipient",)),
         ),
         Kind(
             "expenses",
@@ -150,7 +165,7 @@ KINDS = {
             label="'expense'",
             about="purpose",
             sides=(Side("supplier", "organization"), Side("organization", "supplier")),
-            money=Money("organization", "supplier"),
+            money=Money("organization", ("supplier", "person")),
         ),
         Kind(
             "donations",
@@ -162,7 +177,7 @@ KINDS = {
                 Side("recipient", "donor"),
                 Side("party", "donor", yields_to="recipient"),
             ),
-            money=Money("donor", "recipient"),
+            money=Money("donor", ("recipient", "party")),
             is_headed_by_both=True,
         ),
         Kind(
@@ -183,6 +198,7 @@ KINDS = {
             label="'charity status'",
             about="status",
             sides=(Side("charity", counted_as="as_charity"),),
+            is_public=False,
         ),
     )
 }

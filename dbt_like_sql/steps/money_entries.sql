@@ -1,4 +1,4 @@
--- A row for each record that is about money, and for each item of its `awards` or `agreements`.
+-- A row for each record that is about money, and for each item of its list, such as `awards`.
 -- `not_summed` is the first reason that holds in every relation for leaving its amount out of a sum.
 -- materialized: view
 WITH absent AS (
@@ -8,9 +8,13 @@ WITH absent AS (
 entries AS (
     SELECT
         db, s, rid, rdate, fields, source_url, removed_at,
-        CASE db WHEN 'pro' THEN fields -> '$.awards[*]' WHEN 'gra' THEN fields -> '$.agreements[*]' END AS items
+        CASE db
+            {%- for kind in kinds if kind.money and kind.items_field %}
+            WHEN '{{ kind.db }}' THEN fields -> '$.{{ kind.items_field }}[*]'
+            {%- endfor %}
+        END AS items
     FROM {{ ref('records') }}
-    WHERE db IN ('pro', 'gra', 'exp', 'don')
+    WHERE db IN ('{{ kinds | selectattr('money') | map(attribute='db') | unique | join("', '") }}')
 ),
 
 unnested AS (

@@ -7,8 +7,9 @@ WITH entries AS (
         fields ->> 'title' AS title,
         coalesce(entry ->> 'buyer', fields ->> 'buyer') AS buyer,
         entry ->> 'supplier' AS supplier,
-        replace(main.name_key(supplier), ' ', '') AS supplier_key,
-        coalesce(TRY_CAST(entry ->> 'awarded' AS DATE), rdate::DATE) AS date,
+        -- Working a key out is slow, so that is left for the few names that have none stored.
+        replace(coalesce(known.name_key, main.name_key(supplier)), ' ', '') AS supplier_key,
+        {{ date_of('contracts', 'entry') }} AS date,
         coalesce(entry ->> 'status', fields ->> 'status') AS status,
         coalesce(fields ->> 'url', source_url) AS source_url,
         -- Awards with ids of their own are known to be separate.
@@ -19,6 +20,7 @@ WITH entries AS (
         -- The part of a rid before a slash is the office that gives out the ids.
         CASE WHEN contains(rid, '/') THEN split_part(rid, '/', 1) ELSE buyer END AS office
     FROM {{ ref('money_entries') }}
+    LEFT JOIN {{ ref('organization_names') }} AS known ON known.name = (entry ->> 'supplier')
     WHERE db = 'pro' AND (fields ->> 'kind') IS DISTINCT FROM 'payment'
         -- An award that only holds a list is its items.
         AND NOT (item = 0 AND has_items AND kind = 'award' AND supplier IS NULL AND amount IS NULL)

@@ -14,8 +14,8 @@ from ijf_crawl.display import counted, one_line
 from ijf_crawl.errors import IjfError
 
 if TYPE_CHECKING:
-    from ijf_crawl.entities.entries import Entry
     from ijf_crawl.entities.timelines import Total
+    from ijf_crawl.warehouse.queries.timelines import Entry
 
 _READABLE_LIMIT = 50
 

@@ -1,8 +1,4 @@
-"""Keeps every organization's timeline in files sorted by name, so that a page of one reads only that one's rows.
-
-Whether an amount counts depends on other records, so working out one timeline alone would read them all.
-The files hold names and not ids, so a decision on two names changes none of them.
-"""
+"""One organization's timeline: its entries, and their totals."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -11,40 +7,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from ijf_crawl.entities import entries
-from ijf_crawl.entities.entries import Entry
 from ijf_crawl.exports.export import Relation
-from ijf_crawl.warehouse import Connection, quoted, rows_of
-from ijf_crawl.warehouse.models import roles
-from ijf_crawl.warehouse.models.catalogue import STEPS
+from ijf_crawl.warehouse import Connection, quoted
 from ijf_crawl.warehouse.queries.questions import between
-from ijf_crawl.warehouse.tables import sorted_copies
+from ijf_crawl.warehouse.queries.timelines import Entry, of_organization
+from ijf_crawl.warehouse.queries.timelines import update as update
 
 _IS_LEFT_OUT = "amount_to_sum IS NULL AND (coalesce(amount, 0) <> 0 OR coalesce(amount_text, '') <> '')"
-#: The federal award notices, and the disclosure that repeats them.
-_NOTICES, _DISCLOSED = "fd", "pd"
-#: The entries that another source seems to have too, perhaps under another spelling. The disclosure restates a
-#: contract's value at each amendment and its notice may not, so between those two the amounts need not agree.
-_REPEATS = f"""
-    CREATE OR REPLACE TEMPORARY TABLE repeats AS
-    SELECT db, number, 'probably also in ' || db || '/' || min(counted_in) AS reason
-    FROM (
-        SELECT db, s, number, arg_min(s, (s <> '{_DISCLOSED}', s)) OVER alike AS counted_in
-        FROM (
-            SELECT db, s, number, kind, role, date, other_key, unnest(
-                CASE WHEN db = 'pro' AND s IN ('{_NOTICES}', '{_DISCLOSED}') THEN [amount, NULL] ELSE [amount] END
-            ) AS amount
-            FROM {{own}} WHERE amount_to_sum IS NOT NULL AND date IS NOT NULL
-        )
-        WINDOW alike AS (PARTITION BY kind, role, date, other_key, amount)
-    )
-    WHERE counted_in <> s GROUP BY db, number
-"""
-#: Sources spell a government's name in many ways. A payer pays many, so there the other side must agree too.
-_OTHER_KEY = """CASE
-    WHEN amount_to_sum IS NOT NULL AND NOT (db <> 'don' AND role IN ('supplier', 'recipient'))
-    THEN coalesce(name_key(other_side), '')
-END"""
 
 
 @dataclass(frozen=True)
@@ -85,32 +54,11 @@ class Day(NamedTuple):
     estimated: Decimal
 
 
-def update(connection: Connection, warehouse: Path, org_id: str | None = None) -> list[Path]:
-    """Gives the files of all databases, or of those that name one organization. It writes any that has new crawls."""
-    steps = connection.execute("SELECT view_name FROM duckdb_views() WHERE schema_name = ?", [STEPS]).fetchall()
-    mentions = f"mentions WHERE org_id = {quoted(org_id)}" if org_id else "stored.mentions"
-    files = []
-    for (db,) in connection.sql(f"SELECT DISTINCT db FROM {mentions}").fetchall():
-        select = f"""
-            SELECT md5_number_lower(name) AS name_hash, row_number() OVER () AS number, {_OTHER_KEY} AS other_key, *
-            FROM ({entries.of_database(db, [name for (name,) in steps])}) ORDER BY name_hash, date DESC
-        """
-        files.append(sorted_copies.kept(connection, warehouse, f"timelines_{db}", select, db, rules=roles.named(db)))
-    return files
-
-
 class Timeline:
-    """Of one organization. A record in which it has two roles has an entry for each, but a gift has one.
-
-    A connection serves one at a time.
-    """
+    """Of one organization. A record in which it has two roles has an entry for each, but a gift has one."""
 
     def __init__(self, connection: Connection, files: list[Path], org_id: str) -> None:
-        self._connection, self._rows = connection, f"({entries.NO_ENTRIES})"
-        query = "SELECT md5_number_lower(name) FROM stored.names WHERE org_id = ?"
-        hashes = ", ".join(f"{each}::UBIGINT" for (each,) in connection.execute(query, [org_id]).fetchall())
-        if files and hashes:
-            self._rows = self._counted_once(f"(FROM {rows_of(files)} WHERE name_hash IN ({hashes}))")
+        self._connection, self._rows = connection, of_organization(connection, files, org_id)
 
     def days(self) -> list[Day]:
         query = f"""
@@ -138,25 +86,6 @@ class Timeline:
 
     def page(self, wanted: EntryFilter, size: int, offset: int) -> list[Entry]:
         return [Entry(*row) for row in self.relation(wanted).limit(size, offset).fetchall()]
-
-    def _counted_once(self, own: str) -> str:
-        held = self._connection.sql(f"SELECT DISTINCT db, s, role FROM {own}").fetchall()
-        if {("don", "party"), ("don", "recipient")} <= {(db, role) for db, _, role in held}:
-            own = f"""(
-                FROM {own} ANTI JOIN (
-                    SELECT db, s, rid, 'party' AS role FROM {own} WHERE db = 'don' AND role = 'recipient'
-                ) USING (db, s, rid, role)
-            )"""
-        if len({(db, role) for db, _, role in held}) == len(held):
-            return own
-        self._connection.execute(_REPEATS.replace("{own}", own))
-        return f"""(
-            SELECT * REPLACE (
-                CASE WHEN reason IS NULL THEN amount_to_sum END AS amount_to_sum,
-                coalesce(reason, not_summed) AS not_summed
-            )
-            FROM {own} LEFT JOIN repeats USING (db, number)
-        )"""
 
     def _filtered(self, wanted: EntryFilter) -> Relation:
         equal = {"kind": wanted.kind, "role": wanted.role, "db || '/' || s": wanted.source, "name": wanted.name}

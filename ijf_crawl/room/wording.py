@@ -10,10 +10,10 @@ import orjson
 
 from ijf_crawl.display import one_line
 from ijf_crawl.exports.export import cell
+from ijf_crawl.kinds import KINDS, ROLES, SUBJECT_FIELDS
 
-#: A record's heading is the first that it has of each group.
-_WHO = ("name", "supplier", "client", "donor", "contributor", "recipient", "person", "member", "lobbyist", "buyer")
-_WHAT = ("title", "subject", "subjects", "purpose", "program", "precis", "description", "category", "election")
+_WHO = tuple(role.field or role.name for role in ROLES if role.is_in_headline)
+_PAIRS = [(kind.money.payer, kind.money.payees[0]) for kind in KINDS.values() if kind.money and kind.is_headed_by_both]
 _LARGE_AMOUNT = re.compile(r"-?[1-9][0-9]{4,20}(\.[0-9]{1,4})?")
 _SENTENCE_END = re.compile(r"(?<=\w{4})\. (?=[A-Z])")
 _WEB = ("http://", "https://")
@@ -51,9 +51,10 @@ NOT_SUMMED = {
 
 def headline(fields: Mapping[str, Any] | None, otherwise: str) -> str:
     values = flattened(fields)
-    if values.get("donor") and values.get("recipient"):
-        return f"{_shortened(values['donor'])} to {_shortened(values['recipient'])}"
-    who, what = (next((values[name] for name in group if values.get(name)), "") for group in (_WHO, _WHAT))
+    for payer, payee in _PAIRS:
+        if values.get(payer) and values.get(payee):
+            return f"{_shortened(values[payer])} to {_shortened(values[payee])}"
+    who, what = (next((values[name] for name in group if values.get(name)), "") for group in (_WHO, SUBJECT_FIELDS))
     parts = [what] if f"{what} ".startswith(f"{who} ") else [who, what]
     return ": ".join(_shortened(part.replace("\n", ", ")) for part in parts if part) or otherwise
 

@@ -28,6 +28,7 @@ from ijf_crawl.loading.sources import NAME
 from ijf_crawl.protocol.fields import FORMER_RID
 from ijf_crawl.store.purges import LEDGER, PURGES
 from ijf_crawl.store.schemas import OF_THE_REFERENCE, PAGES, TABLES
+from ijf_crawl.warehouse.models import kind_helpers
 from ijf_crawl.warehouse.models.json_merge import merged
 from ijf_crawl.warehouse.sql import quoted
 
@@ -207,6 +208,7 @@ _TIME_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[-+]\d\d(:?\d\d)?)"
 _NOT_WORDS = r"(?is)<script.*?</script>|<style.*?</style>|<!--.*?-->|<[^>]*>|\s"
 #: What bundled models may use besides.
 _HELPERS = {
+    **kind_helpers.HELPERS,
     "merged": merged,
     "rows_a_block": _ROWS_A_BLOCK,
     "of_the_reference": OF_THE_REFERENCE,

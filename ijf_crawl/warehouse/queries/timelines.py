@@ -1,0 +1,122 @@
+"""Keeps the entries of every organization's timeline in files sorted by name, so that a page reads only its own rows.
+
+Whether an amount counts depends on other records, so working out one timeline alone would read them all.
+"""
+
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+from ijf_crawl.kinds import KINDS, ROLES, Kind, Side
+from ijf_crawl.warehouse.models.catalogue import STEPS
+from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.warehouse.sql import quoted, rows_of
+from ijf_crawl.warehouse.tables import sorted_copies
+
+_MONEY = "amount, amount_text, currency, amount_to_sum, not_summed"
+_NO_MONEY = "NULL, NULL, NULL, NULL, NULL"
+_LIST_FIELDS = {role.name: role.list_field for role in ROLES}
+
+
+class Entry(NamedTuple):
+    """A row of a timeline."""
+
+    date: date | None
+    kind: str
+    role: str
+    #: As this record spells it.
+    name: str
+    other_side: str | None
+    about: str | None
+    amount: Decimal | None
+    amount_text: str | None
+    currency: str | None
+    amount_to_sum: Decimal | None
+    not_summed: str | None
+    db: str
+    s: str
+    rid: str
+    source_url: str
+    removed_at: datetime | None
+
+
+_TYPES = {"date": "DATE", "amount": "DECIMAL(18, 2)", "amount_to_sum": "DECIMAL(18, 2)", "removed_at": "TIMESTAMP"}
+_TYPED = ", ".join(f"{name}::{_TYPES.get(name, 'VARCHAR')} AS {name}" for name in Entry._fields)
+_NO_ENTRIES = f"SELECT {_TYPED} FROM (SELECT {', '.join(f'NULL AS {name}' for name in Entry._fields)}) WHERE false"
+
+
+def update(connection: Connection, warehouse: Path, org_id: str | None = None) -> list[Path]:
+    """Gives the files of all databases, or of those that name one organization. It writes any that is out of date."""
+    mentions = f"mentions WHERE org_id = {quoted(org_id)}" if org_id else "stored.mentions"
+    files = []
+    for (db,) in connection.execute(f"SELECT DISTINCT db FROM {mentions}").fetchall():
+        select = f"SELECT md5_number_lower(name) AS name_hash, * FROM ({_entries(db)}) ORDER BY name_hash, date DESC"
+        files.append(sorted_copies.kept(connection, warehouse, f"timelines_{db}", select, db, _joins(connection, db)))
+    return files
+
+
+def of_organization(connection: Connection, files: list[Path], org_id: str) -> str:
+    """A subquery for its entries, from the files that `update` gave."""
+    query = "SELECT md5_number_lower(name) FROM organization_names WHERE org_id = ?"
+    hashes = ", ".join(f"{each}::UBIGINT" for (each,) in connection.execute(query, [org_id]).fetchall())
+    if not (files and hashes):
+        return f"({_NO_ENTRIES})"
+    rows = f"(FROM {rows_of(files)} WHERE name_hash IN ({hashes}))"
+    held = set(connection.execute(f"SELECT DISTINCT db, role FROM {rows}").fetchall())
+    yielding = [
+        f"""SELECT db, s, rid, {quoted(side.role)} AS role FROM {rows}
+        WHERE db = {quoted(kind.db)} AND role = {quoted(side.yields_to)}"""
+        for kind in KINDS.values()
+        for side in kind.sides
+        if side.yields_to and {(kind.db, side.role), (kind.db, side.yields_to)} <= held
+    ]
+    return f"(FROM {rows} ANTI JOIN ({' UNION ALL '.join(yielding)}) USING (db, s, rid, role))" if yielding else rows
+
+
+def _joins(connection: Connection, db: str) -> str:
+    """A fingerprint of which names are one, where that bears on sums: two sources are compared by `org_id`."""
+    if not any(kind.money and kind.db == db for kind in KINDS.values()):
+        return ""
+    if connection.execute("SELECT count(DISTINCT s) FROM stored.generations WHERE db = ?", [db]).fetchall() == [(1,)]:
+        return ""
+    return str(connection.execute("SELECT sum(hash(name, org_id)) FROM mentions WHERE db = ?", [db]).fetchall())
+
+
+def _entries(db: str) -> str:
+    kinds = [kind for kind in KINDS.values() if kind.db == db]
+    shown = ", ".join(sorted({quoted(side.role) for kind in kinds for side in kind.sides}))
+    # In a role that no kind has, the timeline shows the record itself.
+    others = f"""
+        SELECT
+            rdate::DATE AS date, 'record', role, name, NULL,
+            coalesce(fields ->> 'title', fields ->> 'subject', fields ->> 'person', fields ->> 'name'),
+            {_NO_MONEY}, db, s, rid, source_url, removed_at
+        FROM records JOIN own USING (db, s, rid)
+        WHERE db = {quoted(db)} AND NOT list_contains([{shown}], role)
+    """
+    return f"""
+        WITH own AS (FROM stored.mentions WHERE db = {quoted(db)})
+        SELECT {_TYPED} FROM ({" UNION ALL ".join([others, *map(_entries_of, kinds)])}) AS _({", ".join(Entry._fields)})
+    """
+
+
+def _entries_of(kind: Kind) -> str:
+    return f"""
+        SELECT
+            date, {kind.label}, side.role, side.name, side.other_side, {kind.about},
+            {_MONEY if kind.money else _NO_MONEY}, db, s, rid, source_url, removed_at
+        FROM (
+            SELECT *, unnest(list_concat({", ".join(map(_holders, kind.sides))})) AS side
+            FROM {kind.relation if kind.is_public else f"{STEPS}.{kind.relation}"}
+        ) AS entry
+        SEMI JOIN own ON own.db = entry.db AND own.s = entry.s AND own.rid = entry.rid
+            AND own.role = side.role AND own.name = side.name
+    """
+
+
+def _holders(side: Side) -> str:
+    listed = _LIST_FIELDS[side.role]
+    name = "holder" if listed else side.role
+    holder = f"{{'role': {quoted(side.role)}, 'name': {name}, 'other_side': ({side.other_side})::VARCHAR}}"
+    return f"[{holder} FOR holder IN list_distinct({listed})]" if listed else f"[{holder}]"
