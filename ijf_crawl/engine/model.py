@@ -14,6 +14,7 @@ from ijf_crawl.store.fetch import Role
 
 #: What stands as `p_rid` on an edge that lies beneath no record.
 NO_RECORD = (None, "", SKIP)
+_ROLES_WITH_RESULTS = (Role.LISTING, Role.PROBE)
 
 
 class Status(StrEnum):
@@ -71,7 +72,7 @@ class Task(NamedTuple):
 
     @property
     def gives_results(self) -> bool:
-        return self.role is Role.LISTING or self.role is Role.PROBE
+        return self.role in _ROLES_WITH_RESULTS
 
     @property
     def record(self) -> str | None:

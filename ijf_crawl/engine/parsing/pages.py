@@ -59,12 +59,27 @@ class Pages:
         """To show progress. Until a response ends, each of its rows counts as a new record."""
         return len(self.rids) + len(self._rids_in_hand)
 
-    def add(self, node: Node, task: Task, fetch: Fetch, is_whole_body: bool, has_fields: bool) -> bool:
+    def begin_response(self, task: Task, fetch: Fetch) -> None:
+        """The nodes that are added until `end_response` are from this response."""
+        self._task, self._fetch, self._gives_results = task, fetch, task.gives_results
+        self._shared_columns: Row = {
+            "crawl_id": self._crawl_id,
+            "parent_rid": task.record,
+            "url": fetch.final_url,
+            "parent_url": task.parent_url,
+            "depth": task.depth,
+            "status": fetch.response.status,
+            "fetched_at": microseconds(fetch.response.fetched_at),
+            "fetch_id": fetch.fetch_id,
+            "pass_number": self.pass_number,
+        }
+
+    def add(self, node: Node, is_whole_body: bool, has_fields: bool) -> bool:
         """False if the node is stored already."""
-        response, label = fetch.response, str(node.section.label)
+        task, fetch, label = self._task, self._fetch, str(node.section.label)
         data = content.stored_form(node.section.data)
         text = data if isinstance(data, str) else None
-        is_html = is_whole_body and "html" in response.headers.get("content-type", "")
+        is_html = is_whole_body and "html" in fetch.response.headers.get("content-type", "")
         is_page = text is not None and content.is_whole_page(text, is_html)
         raw = b"" if is_whole_body else data if isinstance(data, bytes) else _utf8(data)
         data_hash = (fetch.sha256 or "")[:32] if is_whole_body else _digest(raw)
@@ -74,7 +89,7 @@ class Pages:
         seen_bytes = raw if raw and seen is data else _utf8(seen or "")
         visible_hash = data_hash if seen is None else _digest(seen_bytes.translate(None, b" \t\r\n"))
         # A result is the same node on whichever page of the listing it turns up.
-        is_result, record = task.gives_results, hash(node.rid)
+        is_result, record = self._gives_results, hash(node.rid)
         identity = hash((record, label, visible_hash if is_result else task.call.key))
         if identity in self._nodes:
             return False
@@ -84,20 +99,12 @@ class Pages:
         if is_result and node.fields:
             self._compare_with_first_row(node, fetch)
         visible_text = " ".join(seen.split()) if seen and keeps_text else None
-        row: Row = {
-            "crawl_id": self._crawl_id,
+        row = self._shared_columns | {
             "rid": node.rid,
             "uid": hashlib.md5(_utf8(f"{self._source}/{node.rid}"), usedforsecurity=False).hexdigest(),
-            "parent_rid": task.record,
             "rdate": node.rdate,
             "listing_date": node.rdate if is_result else task.listing_date,
             "label": label,
-            "url": fetch.final_url,
-            "parent_url": task.parent_url,
-            "depth": task.depth,
-            "status": response.status,
-            "fetched_at": microseconds(response.fetched_at),
-            "fetch_id": fetch.fetch_id,
             "bytes": fetch.size if is_whole_body else len(raw),
             "data_hash": data_hash,
             "visible_hash": visible_hash,
@@ -106,7 +113,6 @@ class Pages:
             "visible_text": visible_text,
             "links": node.links,
             "fields": node.fields,
-            "pass_number": self.pass_number,
         }
         if not row["data_elsewhere"]:
             row["blob" if text is None else "data"] = data

@@ -63,6 +63,7 @@ class Reader:
             WARNINGS.set(warnings)
             reading = ParsedResponse(self.hooks.total(data) if task.gives_results else None)
             nodes = self._nodes(data, task, response.url, reading)
+            self.pages.begin_response(task, fetch)
             try:
                 while batch := list(islice(nodes, _BATCH)):
                     for node in batch:
@@ -117,7 +118,7 @@ class Reader:
                 self.facts.records_beneath[skipped_row].add(hash(node.rid))
             skipped_row = None
             is_purged = self.hooks.is_purged and self.withheld.is_record(node.rid, fetch)
-            is_new = is_purged or self.pages.add(node, task, fetch, is_whole_body, self.hooks.has_fields)
+            is_new = is_purged or self.pages.add(node, is_whole_body, self.hooks.has_fields)
             if not is_new and task.occurrence and gives_results:
                 return  # This is the last page again, and its links differ only by their tokens, if at all.
         if not node.edges or (task.is_unmarked_listing and self.facts.is_going_round):

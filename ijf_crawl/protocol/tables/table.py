@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from ijf_crawl.protocol import values
@@ -156,6 +156,7 @@ class Table:
         )
 
 
+@lru_cache(maxsize=20_000)
 def _day(cell: str, order: values.Order | None) -> str:
     if cell[5:6] in ".," and (serial := SERIAL_DAY.fullmatch(cell)):
         return (_SERIAL_ZERO + timedelta(int(serial[1]))).isoformat()
