@@ -13,8 +13,8 @@ from apprise.plugins.discord import NotifyDiscord
 from apprise.plugins.slack import NotifySlack
 from support.server import Raw, Reply
 
-from ijf_crawl.delivery import Destination, NotDelivered, urls_in
 from ijf_crawl.errors import UsageError
+from ijf_crawl.outbox.destinations import Destination, NotDelivered, urls_in
 
 CRAWLED = "@everyone <!channel> <at>Ann</at> **bold** [pay](https://pay.example) <b>é</b>"
 

@@ -19,8 +19,8 @@ from support.ledger import Ledger
 
 from ijf_crawl import api, watches
 from ijf_crawl.cli.main import main
-from ijf_crawl.delivery import Destination
-from ijf_crawl.watches import stored
+from ijf_crawl.outbox.destinations import Destination
+from ijf_crawl.outbox.ledger import Channel, Outbox
 
 KILLS = int(os.environ.get("WATCH_KILLS", "6"))
 PATHS = ("/one", "/two")
@@ -103,8 +103,8 @@ def test_nothing_is_lost_and_only_a_message_in_flight_is_repeated(processes, req
     repeats, landed, seconds = Counter(), Counter(), 1.0
 
     def recorded():
-        states = stored.Ledger(root).states[watch.id]
-        return {(paths[destination], key) for destination in states for key in states[destination]}
+        outbox = Outbox(root, Channel.WATCHES)
+        return {(paths[to], key) for to in outbox.destinations(watch.id) for key in outbox.states(watch.id, to)}
 
     def run(aim):
         """Gives how long it took, unless it was killed."""

@@ -55,6 +55,12 @@ def events_of(instance: dg.DagsterInstance, run: dg.DagsterRun, kind: dg.Dagster
     return [entry.get_dagster_event() for entry in instance.all_logs(run.run_id, of_type=kind)]
 
 
+def cursors_of_sensor(instance: dg.DagsterInstance, name: str) -> list[str]:
+    """One for each code location that has run it. They stay when the sensor is no longer defined."""
+    states = (state for state in instance.all_instigator_state() if state.instigator_name == name)
+    return [cursor for state in states if (cursor := getattr(state.instigator_data, "cursor", None))]
+
+
 def last_materialized(instance: dg.DagsterInstance, keys: Iterable[dg.AssetKey]) -> list[float]:
     """The time for each asset that has been, in one query."""
     return sorted(event.timestamp for event in instance.get_latest_materialization_events(keys).values() if event)

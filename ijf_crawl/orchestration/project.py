@@ -11,7 +11,6 @@ from ijf_crawl.errors import IjfError, suggestion
 from ijf_crawl.loading.loader import BrokenCrawler, describe
 from ijf_crawl.loading.sources import NAME, Source, discover
 from ijf_crawl.orchestration import watching
-from ijf_crawl.orchestration.alerts import failure_sensor
 from ijf_crawl.orchestration.coverage import coverage_sensor
 from ijf_crawl.orchestration.crawls import asset_key, broken_asset, crawl_asset
 from ijf_crawl.orchestration.dead_runs import dead_run_sensor
@@ -49,7 +48,7 @@ def definitions(**more: Any) -> dg.Definitions:
     sensors.append(notice_sensor(names, assets))
     keys = [asset.key for asset in assets]
     warehouse = warehouse_assets(_shown_models(sources), keys)
-    sensors += [warehouse_sensor(warehouse, keys), dead_run_sensor(set(names)), failure_sensor(names)]
+    sensors += [warehouse_sensor(warehouse, keys), dead_run_sensor(set(names))]
     sensors.append(watching.watch_sensor())
     more["resources"] = {**resources(), **more.get("resources", {})}
     return dg.Definitions(assets=[*assets, warehouse], sensors=sensors, **more)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from ijf_crawl.differences import before_and_after
 from ijf_crawl.display import counted, one_line
+from ijf_crawl.outbox.ledger import State
 from ijf_crawl.watches.corrections import Withdrawn
 from ijf_crawl.watches.model import Change, Event, Match, Watch
-from ijf_crawl.watches.stored import State
 
 
 class _Detail(NamedTuple):
@@ -41,13 +41,13 @@ class Entry(NamedTuple):
     is_correction: bool = False
 
 
-class Message(NamedTuple):
+class Part(NamedTuple):
     title: str
     body: str
     entries: list[Entry]
 
 
-def messages(watch: Watch, entries: list[Entry], fits: Callable[[str, str], bool]) -> list[Message]:
+def parts_of(watch: Watch, entries: list[Entry], fits: Callable[[str, str], bool]) -> list[Part]:
     """Each is recorded by itself, so one that fails does not repeat those before it."""
     corrections = sum(entry.is_correction for entry in entries)
     counts = {"correction": corrections, "event": len(entries) - corrections}
@@ -60,7 +60,7 @@ def messages(watch: Watch, entries: list[Entry], fits: Callable[[str, str], bool
         else:
             parts.append([entry])
     return [
-        Message(title + f" (part {number} of {len(parts)})" * (len(parts) > 1), _body(part), part)
+        Part(title + f" (part {number} of {len(parts)})" * (len(parts) > 1), _body(part), part)
         for number, part in enumerate(parts, 1)
     ]
 

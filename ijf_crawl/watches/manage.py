@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from pathlib import PurePosixPath
 
-from ijf_crawl.delivery import Destination, urls_in
 from ijf_crawl.display import one_line
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.outbox.destinations import Destination, urls_in
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import utc
 from ijf_crawl.warehouse.queries.questions import of_source
@@ -85,9 +85,9 @@ def remove(root: Root, name: str) -> Watch:
 
 
 def matched(root: Root, name: str) -> list[Match]:
-    """All that the runs of a watch have found, told or not, the latest first. It leaves out what was withdrawn."""
+    """All that the runs of a watch have found, delivered or not, the latest first. It leaves out what was withdrawn."""
     watch, ids = stored.find(root, name), defaultdict(list)
-    for found in stored.Ledger(root).found[watch.id].values():
+    for found in stored.Findings(root).found[watch.id].values():
         ids[found.source].append(found.event_id)
     with reading.connected(root) as connection:
         matcher = matchers(root, connection, [watch])[watch.id]

@@ -1,17 +1,19 @@
-"""One run of every watch: find the news, store that it was found, and then tell each destination what it lacks."""
+"""One run of every watch: find the news, store that it was found, and then send each destination what it lacks."""
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from typing import NamedTuple
 
 from ijf_crawl import environment
-from ijf_crawl.delivery import Destination, NotDelivered, urls_in
 from ijf_crawl.display import counted
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.outbox.destinations import Destination, urls_in
+from ijf_crawl.outbox.ledger import Channel, Delivery, Message, Outbox, State
 from ijf_crawl.store.root import AlreadyRunning, Root
 from ijf_crawl.store.schemas import utc
 from ijf_crawl.warehouse import Connection
@@ -22,7 +24,7 @@ from ijf_crawl.watches.manage import RECENT_DAYS
 from ijf_crawl.watches.matching import Matcher, matchers
 from ijf_crawl.watches.model import Event, Match, Watch
 from ijf_crawl.watches.news import Crawl, News
-from ijf_crawl.watches.stored import Found, Ledger, State
+from ijf_crawl.watches.stored import Findings, Found
 
 WAIT_SECONDS = 60
 
@@ -42,10 +44,10 @@ class _Recipient(NamedTuple):
     destination: Destination
     #: Safe to show.
     name: str
-    #: Events that it has yet to be told, and takedowns that it was told.
+    #: Events that it has yet to be sent, and takedowns that were delivered to it.
     owed: list[Found]
     takedowns: list[Found]
-    states: dict[str, State]
+    states: Mapping[str, State]
 
     @property
     def all_takedowns(self) -> list[Found]:
@@ -63,25 +65,27 @@ def run(root: Root, wait_seconds: float = WAIT_SECONDS) -> Report:
         report.notes.append("There are no watches. `pipe watch add` makes one.")
         return report
     with _alone(root, wait_seconds):
-        ledger = Ledger(root)
+        findings, outbox = Findings(root), Outbox(root, Channel.WATCHES)
         with reading.connected(root) as connection:
             damaged = set(reading.damaged_files(connection))
             report.notes += [
                 f"{source} has damaged files, so its events wait until they are restored. `pipe verify` names them."
                 for source in sorted(damaged)
-                if any(watch.covers(source) for watch in ledger.watches)
+                if any(watch.covers(source) for watch in findings.watches)
             ]
             crawls = {source: each for source, each in reading.crawls(connection).items() if source not in damaged}
-            matcher = matchers(root, connection, ledger.watches)
-            _find(connection, ledger, matcher, crawls)
+            matcher = matchers(root, connection, findings.watches)
+            _find(connection, findings, matcher, crawls)
             recipients = [
-                each for watch in ledger.watches for each in _recipients(root, ledger, watch, set(crawls), report)
+                each
+                for watch in findings.watches
+                for each in _recipients(root, findings, outbox, watch, set(crawls), report)
             ]
             outcomes = corrections.outcomes(connection, {each for to in recipients for each in to.all_takedowns})
             events = _events(connection, recipients, outcomes)
             digests = [(to, _entries(to, events, outcomes, matcher[to.watch.id])) for to in recipients]
         for recipient, entries in digests:
-            _tell(recipient, entries, ledger, report)
+            _deliver(recipient, entries, outbox, report)
     return report
 
 
@@ -103,19 +107,21 @@ def _alone(root: Root, wait_seconds: float) -> Iterator[None]:
         yield
 
 
-def _find(connection: Connection, ledger: Ledger, matcher: dict[str, Matcher], sources: dict[str, list[Crawl]]) -> None:
+def _find(
+    connection: Connection, findings: Findings, matcher: dict[str, Matcher], sources: dict[str, list[Crawl]]
+) -> None:
     """Each event is read once, however many watches there are."""
     fingerprints: dict[str, dict[str, str]] = defaultdict(dict)
     found: dict[str, list[Found]] = defaultdict(list)
     for source, crawls in sources.items():
-        watches = [watch for watch in ledger.watches if watch.covers(source)]
-        every = (News(watch, crawls, ledger.past[watch.id], ledger.read[watch.id]) for watch in watches)
+        watches = [watch for watch in findings.watches if watch.covers(source)]
+        every = (News(watch, crawls, findings.past[watch.id], findings.read[watch.id]) for watch in watches)
         if not (behind := {news.watch.id: news for news in every if news.unread}):
             continue
         asking = defaultdict(list)
         for each in reading.candidates(connection, source, {key for news in behind.values() for key in news.crawl_ids}):
             for key, news in behind.items():
-                if each.event_id not in ledger.found[key] and news.has(each):
+                if each.event_id not in findings.found[key] and news.has(each):
                     asking[each.event_id].append(key)
         for event in reading.events_by_id(connection, source, asking):
             for key in asking[event.event_id]:
@@ -124,10 +130,12 @@ def _find(connection: Connection, ledger: Ledger, matcher: dict[str, Matcher], s
         for key, news in behind.items():
             fingerprints[key] |= news.unread
     if fingerprints:
-        ledger.record_found(fingerprints, found)
+        findings.record_found(fingerprints, found)
 
 
-def _recipients(root: Root, ledger: Ledger, watch: Watch, sources: set[str], report: Report) -> Iterator[_Recipient]:
+def _recipients(
+    root: Root, findings: Findings, outbox: Outbox, watch: Watch, sources: set[str], report: Report
+) -> Iterator[_Recipient]:
     try:
         urls = stored.urls_of(root, watch) if watch.services else urls_in(environment.NOTIFY.text())
     except IjfError as error:
@@ -147,35 +155,38 @@ def _recipients(root: Root, ledger: Ledger, watch: Watch, sources: set[str], rep
         except UsageError as error:
             report.failures.append(f"{watch.name}, {place}: {error}")
     if not watch.services:
-        _introduce(ledger, watch, {each.key for each in destinations.values()})
-    found = [each for each in ledger.found[watch.id].values() if each.source in sources]
+        _introduce(findings, outbox, watch, {each.key for each in destinations.values()})
+    found = [each for each in findings.found[watch.id].values() if each.source in sources]
     for place, destination in destinations.items():
-        states = ledger.states[watch.id].get(destination.key, {})
+        states = outbox.states(watch.id, destination.key)
         # A takedown that was withdrawn is news again if it comes back.
-        owed = [each for each in found if states.get(each.event_id) in (None, State.WITHDRAWN)]
-        takedowns = [each for each in found if each.change.is_takedown and states.get(each.event_id) is State.TOLD]
+        owed = [each for each in found if outbox.is_owed(watch.id, destination.key, each.event_id)]
+        takedowns = [each for each in found if each.change.is_takedown and states.get(each.event_id) is State.DELIVERED]
         yield _Recipient(watch, destination, f"{watch.name}, {place} ({destination.name})", owed, takedowns, states)
 
 
-def _introduce(ledger: Ledger, watch: Watch, current: set[str]) -> None:
+def _introduce(findings: Findings, outbox: Outbox, watch: Watch, current: set[str]) -> None:
     """A new URL in IJF_NOTIFY goes on from one that has left it, as when a token is renewed.
 
     If none has left, it gets only the recent events that nobody got.
     """
-    known = dict(ledger.states[watch.id])
+    known = {key: outbox.states(watch.id, key) for key in outbox.destinations(watch.id)}
     if not (new := current - known.keys()):
         return
-    if left := known.keys() - current - ledger.replaced[watch.id]:
+    if left := {key for key in known.keys() - current if not outbox.is_replaced(watch.id, key)}:
         first, *others = (known[key] for key in sorted(left))
         states = {key: state for key, state in first.items() if all(key in each for each in others)}
     else:
         long_ago = utc(time.time()) - timedelta(RECENT_DAYS)
-        states = {key: State.SKIPPED for key, each in ledger.found[watch.id].items() if each.at < long_ago}
+        states = {key: State.SKIPPED for key, each in findings.found[watch.id].items() if each.at < long_ago}
         states |= {key: State.SKIPPED for each in known.values() for key in each}
-    for destination in new:
-        ledger.record_told(watch, destination, states)
-    if left:
-        ledger.record_replaced(watch, left)
+    outbox.record(
+        [
+            *(Delivery(watch.id, destination) for destination in new),
+            *(Delivery(watch.id, destination, key, state) for destination in new for key, state in states.items()),
+            *(Delivery(watch.id, destination, state=State.REPLACED) for destination in left),
+        ]
+    )
 
 
 def _returns(recipient: _Recipient, outcomes: Outcomes) -> set[tuple[str, str]]:
@@ -208,20 +219,26 @@ def _entries(recipient: _Recipient, events: dict[str, Event], outcomes: Outcomes
     owed = (events[key] for key in ids & events.keys())
     for event in sorted(owed, key=lambda event: (event.changed_at, event.source, event.rid)):
         text = digest.fitted(Match(event, matcher.reasons(event)), recipient.destination.fits)
-        entries.append(Entry(text, {event.event_id: State.TOLD}))
+        entries.append(Entry(text, {event.event_id: State.DELIVERED}))
     return entries
 
 
-def _tell(recipient: _Recipient, entries: list[Entry], ledger: Ledger, report: Report) -> None:
-    destination, told = recipient.destination, 0
-    for message in digest.messages(recipient.watch, entries, destination.fits):
-        try:
-            destination.send(message.title, message.body)
-        except NotDelivered as error:
-            left = counted(len(entries) - told, "event")
-            report.failures.append(f"{recipient.name}: {error} The next run tries again with {left}.")
-            return
-        states = {key: state for entry in message.entries for key, state in entry.states.items()}
-        ledger.record_told(recipient.watch, destination.key, states)
-        told += len(message.entries)
-    report.notes.append(f"{recipient.name}: " + (f"told of {counted(told, 'event')}." if told else "nothing new."))
+def _deliver(recipient: _Recipient, entries: list[Entry], outbox: Outbox, report: Report) -> None:
+    destination = recipient.destination
+    parts = digest.parts_of(recipient.watch, entries, destination.fits)
+    messages = (
+        Message(
+            partial(destination.send, part.title, part.body),
+            {key: state for entry in part.entries for key, state in entry.states.items()},
+        )
+        for part in parts
+    )
+    sent = outbox.send(recipient.watch.id, destination.key, messages)
+    count = sum(len(part.entries) for part in parts[: sent.messages])
+    if sent.failure:
+        left = counted(len(entries) - count, "event")
+        report.failures.append(f"{recipient.name}: {sent.failure} The next run tries again with {left}.")
+    else:
+        report.notes.append(
+            f"{recipient.name}: " + (f"told of {counted(count, 'event')}." if count else "nothing new.")
+        )

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime
-from enum import StrEnum
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -48,19 +47,6 @@ _FOUND = _schema(
     crawls=_CRAWLS,
     events=pa.list_(pa.struct({"event_id": _TEXT, "source": _TEXT, "uid": _TEXT, "change": _TEXT, "at": _TIME})),
 )
-_TOLD = _schema(watch_id=_TEXT, destination=_TEXT, event_id=_TEXT, state=_TEXT)
-
-
-class State(StrEnum):
-    """Of an event at one destination."""
-
-    TOLD = "told"
-    #: It was found before the destination was named.
-    SKIPPED = "skipped"
-    #: A takedown that was told, and then its withdrawal.
-    WITHDRAWN = "withdrawn"
-    #: Of the destination itself: another URL has taken its place in IJF_NOTIFY.
-    REPLACED = "replaced"
 
 
 class Found(NamedTuple):
@@ -77,7 +63,7 @@ class Found(NamedTuple):
 
 def listed(root: Root) -> list[Watch]:
     """Oldest first."""
-    return [_watch(row) for row in _standing(root)]
+    return [_watch(row) for row in _current(root)]
 
 
 def find(root: Root, name: str) -> Watch:
@@ -117,25 +103,21 @@ def urls_of(root: Root, watch: Watch) -> list[str]:
         return [row["url"] for row in _secrets(root, watch).read()]
 
 
-class Ledger:
-    """Which crawls each watch has read, what it found in them, and who has been told. Keys are watches' ids."""
+class Findings:
+    """Which crawls each watch has read, and what it found in them. Keys are watches' ids."""
 
     def __init__(self, root: Root) -> None:
         self._root = root
-        self._found, self._told = Decisions(root, f"{FOLDER}/found", _FOUND), Decisions(root, f"{FOLDER}/told", _TOLD)
-        rows = _standing(root)
+        self._found = Decisions(root, f"{FOLDER}/found", _FOUND)
+        rows = _current(root)
         self.watches = [_watch(row) for row in rows]
         #: The fingerprint of each crawl that was stored before the watch was added.
         self.past: dict[str, dict[str, str]] = {row["id"]: dict(row["past_crawls"]) for row in rows}
         #: The fingerprint that each crawl had when the watch last read it.
         self.read = defaultdict(dict, {key: dict(crawls) for key, crawls in self.past.items()})
         self.found: dict[str, dict[str, Found]] = defaultdict(dict)
-        #: By watch, destination and event.
-        self.states: dict[str, dict[str, dict[str, State]]] = defaultdict(dict)
-        self.replaced: dict[str, set[str]] = defaultdict(set)
         with _explained(root):
             self._note_found(self._found.read())
-            self._note_told(self._told.read())
 
     def record_found(self, crawls: dict[str, dict[str, str]], found: dict[str, list[Found]]) -> None:
         """In one file, so that no crawl counts as read without what was found in it."""
@@ -147,36 +129,14 @@ class Ledger:
             self._found.append(rows)
         self._note_found(rows)
 
-    def record_told(self, watch: Watch, destination: str, states: dict[str, State]) -> None:
-        """With no events, it records only that the destination is known."""
-        where = {"watch_id": watch.id, "destination": destination}
-        rows = [where | {"event_id": key, "state": state} for key, state in states.items()] or [where]
-        self._append_told(rows)
-
-    def record_replaced(self, watch: Watch, destinations: set[str]) -> None:
-        self._append_told([{"watch_id": watch.id, "destination": key, "state": State.REPLACED} for key in destinations])
-
-    def _append_told(self, rows: list[Row]) -> None:
-        with _explained(self._root):
-            self._told.append(rows)
-        self._note_told(rows)
-
     def _note_found(self, rows: list[Row]) -> None:
         for row in rows:
             self.read[row["watch_id"]].update(row["crawls"])
             for each in row["events"]:
                 self.found[row["watch_id"]][each["event_id"]] = Found(**each | {"change": Change(each["change"])})
 
-    def _note_told(self, rows: list[Row]) -> None:
-        for row in rows:
-            states = self.states[row["watch_id"]].setdefault(row["destination"], {})
-            if row.get("event_id"):
-                states[row["event_id"]] = State(row["state"])
-            elif row.get("state") == State.REPLACED:
-                self.replaced[row["watch_id"]].add(row["destination"])
 
-
-def _standing(root: Root) -> list[Row]:
+def _current(root: Root) -> list[Row]:
     with _explained(root):
         rows = Decisions(root, WATCH_LIST, _WATCHES).read()
     removed = {row["id"] for row in rows if row["is_removed"]}

@@ -1,15 +1,21 @@
 """IJF_NOTIFY."""
 
 import json
+import time
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import time_machine
 from support.registry import FIELDS
 from support.server import Reply
 
-from ijf_crawl.orchestration.outbox import MOST_WAITING, Notice, Outbox
+from ijf_crawl import api
+from ijf_crawl.outbox.destinations import Destination
+from ijf_crawl.outbox.notices import MOST_WAITING, Notice, Queue
+from ijf_crawl.store.decisions import STAMPED, Decisions
 from ijf_crawl.store.root import file_lock
 
 
@@ -90,8 +96,59 @@ def test_on_s3_a_missing_file_is_told(bucket, project, registry, news):
     assert "is damaged or missing" in news()
 
 
-def test_a_full_outbox_counts_what_it_leaves_out():
-    outbox = Outbox()
-    for _ in range(MOST_WAITING + 2):
-        outbox.add(Notice("own/reg", "a run failed", "x" * 3005))
-    assert outbox.dropped == 2 and outbox.waiting[0].text.endswith("(5 more characters are in Dagster)")
+def test_a_full_queue_counts_what_it_leaves_out():
+    queue = Queue()
+    for number in range(MOST_WAITING + 2):
+        queue.add(Notice("own/reg", "a run failed", "x" * 3005, f"run:{number}", str(number)))
+    assert queue.dropped == 2 and queue.waiting[0].text.endswith("(5 more characters are in Dagster)")
+
+
+def test_a_tick_that_keeps_no_cursor_repeats_nothing_and_the_root_holds_no_text(dagster, project, registry, chat, news):
+    chat.routes["/first-secret"] = Reply("Down", 500)
+    dagster.instance.report_run_failed(dagster.add_run(), "Zebulon went silent.")
+    dagster.tick("notify")
+    chat.routes["/first-secret"], before = "ok", dagster.cursors["notify"]
+    assert "Zebulon" in news()
+    for cursor in (before, None):
+        dagster.cursors["notify"] = cursor
+        assert not news() and not chat.hits()
+    stored = str([pq.read_table(file).to_pylist() for file in (project.data / "outbox").rglob("*.parquet")])
+    assert stored.count("delivered") == 2 and "Zebulon" not in stored and "secret" not in stored
+
+
+def test_notices_go_once_while_the_root_cannot_be_used_and_are_stored_later(dagster, project, registry, news):
+    project.crawl()
+    next(project.data.glob("pages/*/*/*.parquet")).write_bytes(b"cut")
+    assert "is damaged" in news()
+    away = project.data.rename(project.folder / "away")
+    project.data.write_text("not a folder")
+    dagster.instance.report_run_failed(dagster.add_run(), "It went silent.")
+    sent = news()
+    assert "data root: cannot be read" in sent and "went silent" in sent
+    project.data.unlink()
+    away.rename(project.data)
+    assert not news()
+    dagster.cursors.clear()
+    assert not news()
+    next(project.data.glob("outbox/notices/*.parquet")).write_bytes(b"cut")
+    dagster.instance.report_run_failed(dagster.add_run(), "It went quiet.")
+    sent = news()
+    assert "went quiet" in sent and "is damaged" not in sent
+
+
+@pytest.mark.parametrize("kept_in", ["notices/", "the cursor"])
+def test_what_version_0_1_sent_is_not_sent_again(dagster, project, registry, chat, news, kept_in):
+    crawl = project.crawl()
+    (project.data / (path := f"pages/db=own/s=reg/{crawl.crawl_id}.parquet")).write_bytes(b"cut")
+    key, issue = Destination(f"json://127.0.0.1:{chat.port}/first-secret").key, f"own/reg DAMAGED {path}"
+    if kept_in == "notices/":
+        schema = pa.schema([*STAMPED, ("destination", pa.string()), ("trouble", pa.string()), ("is_over", pa.bool_())])
+        Decisions(api.open_root(), "notices", schema).append([{"destination": key, "trouble": issue, "is_over": False}])
+        assert not news()
+    else:
+        dagster.instance.report_run_failed(sent := dagster.add_run(), "It was sent.")
+        box = {"waiting": [["own/reg", "a run failed", "It waited.", None]], "known": [issue], "dropped": 0}
+        old = {"since": time.time() - 60, "seen_runs": [sent.run_id], "warnings": {}, "outboxes": {key: box}}
+        dagster.cursors["notify"] = json.dumps(old)
+        assert news() == "own/reg: a run failed\nIt waited."
+    assert b"is damaged" in chat.hits("/second")[0].body

@@ -31,7 +31,7 @@ def test_a_wave_is_red_and_posted_and_not_retried_until_accepted(dagster, projec
     del registry.records[2:]
     result = dagster.materialize()
     assert not (result.success or dagster.green() or dagster.will_retry(result) or events(project))
-    assert dagster.tick("failure_webhook") == "Posted 1 message."
+    assert dagster.tick("notify") == "Sent 1 notice; 0 waiting."
     for text in (why(result), json.loads(chat.hits()[0].body)["text"]):
         assert f"own/reg {DAY} is incomplete: a wave: 5 of the 7 known records are no longer listed" in text
         assert "No event was recorded" in text and "accept_removals: true" in text

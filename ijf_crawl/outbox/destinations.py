@@ -1,14 +1,15 @@
-"""Sends a message to one Apprise destination. Its URL is a password, and the message may quote crawled text."""
+"""Sends a message to one destination by Apprise. Its URL is a password, and the message may quote crawled text."""
 
 import hashlib
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import apprise
+from apprise.plugins.custom_json import NotifyJSON
 
 from ijf_crawl.display import one_line, terminal
 from ijf_crawl.errors import IjfError, UsageError
@@ -37,9 +38,8 @@ def urls_in(text: str) -> list[str]:
 
 class Destination:
     def __init__(self, url: str) -> None:
-        self._asset = apprise.AppriseAsset(interpret_emojis=False)
         with _kept_out_of_logs(url):
-            service = apprise.Apprise.instantiate(url, self._asset)
+            service = apprise.Apprise.instantiate(url, _asset())
         if service is None:
             raise UsageError(
                 "Apprise cannot read the URL, which is not shown as it may hold a password. "
@@ -48,8 +48,7 @@ class Destination:
         self._url, self._service = url, service
         #: Such as "Slack". It is safe to show.
         self.name = str(service.service_name)
-        #: Tells destinations apart, and is safe to store. It is slow to make, as the URL's password may be weak.
-        self.key = hashlib.pbkdf2_hmac("sha256", url.encode(), b"ijf-crawl destination", 50_000).hex()[:16]
+        self.key = _key(url)
         # Whatever the URL asks for, a lost message must not look delivered. A redirect would be followed with a GET.
         service.redirects = service.optional = False
         service.overflow_mode = apprise.OverflowMode.SPLIT
@@ -59,17 +58,7 @@ class Destination:
     def send(self, title: str, body: str) -> None:
         """Both are plain text. A body that is too long for the service goes in several messages."""
         title, body = self._as_text(one_line(title, _TITLE_WIDTH), terminal(body))
-        sender = apprise.Apprise(asset=self._asset)
-        with _kept_out_of_logs(self._url):
-            sender.add(self._service)
-            with sender.notify(
-                body, title, body_format=apprise.NotifyFormat.TEXT, timeout=TIMEOUT_SECONDS, log_level=logging.WARNING
-            ) as result:
-                if result:
-                    return
-                said = _masked(" ".join(dict.fromkeys(entry.message for entry in result.logs())), self._url)
-                why = f"no answer in {TIMEOUT_SECONDS} seconds." if result.timeout_count else said
-        raise NotDelivered(f"{self.name} did not take the message: {one_line(why, 400) or 'it gave no reason'}")
+        _notify(self._service, self.name, self._url, title, body)
 
     def fits(self, title: str, body: str) -> bool:
         """Whether `send` would make one message of them. A tenth is left for what Apprise escapes and adds."""
@@ -91,6 +80,63 @@ class Destination:
             return _escaped(title), _escaped(body)
         has_markdown_title = sent_as == apprise.NotifyFormat.MARKDOWN and service.title_maxlen > 0
         return _escaped(title) if has_markdown_title else title, body
+
+
+class Webhook:
+    """An address that takes JSON of our own."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            self._parts = urlsplit(url)
+            self._port = self._parts.port
+            is_usable = self._parts.scheme in ("http", "https") and self._parts.hostname
+        except ValueError:
+            is_usable = False
+        if not is_usable:
+            raise UsageError("It is not an http:// or https:// URL. Correct it.")
+        self._url, self.key = url, _key(url)
+
+    def post(self, payload: Mapping[str, object]) -> None:
+        """The body is `payload` and nothing else, as an empty value takes away one of Apprise's own keys."""
+        parts, host = self._parts, str(self._parts.hostname)
+        service = NotifyJSON(  # type: ignore[no-untyped-call]
+            secure=parts.scheme == "https",
+            user=parts.username,
+            password=parts.password,
+            host=f"[{host}]" if ":" in host else host,
+            port=self._port,
+            # The query goes as it was written, since it may be signed.
+            fullpath=f"{parts.path}?{parts.query}" if parts.query else parts.path,
+            payload=dict.fromkeys(("version", "title", "message", "attachments", "type"), "") | dict(payload),
+            cto=TIMEOUT_SECONDS,
+            rto=TIMEOUT_SECONDS,
+            asset=_asset(),
+        )
+        service.redirects = False
+        _notify(service, "The webhook", self._url, "", "Apprise needs a body, which is not sent.")
+
+
+def _asset() -> apprise.AppriseAsset:
+    return apprise.AppriseAsset(interpret_emojis=False)
+
+
+def _key(url: str) -> str:
+    """Tells destinations apart, and is safe to store. It is slow to make, as the URL's password may be weak."""
+    return hashlib.pbkdf2_hmac("sha256", url.encode(), b"ijf-crawl destination", 50_000).hex()[:16]
+
+
+def _notify(service: apprise.NotifyBase, name: str, url: str, title: str, body: str) -> None:
+    sender = apprise.Apprise(asset=_asset())
+    with _kept_out_of_logs(url):
+        sender.add(service)
+        with sender.notify(
+            body, title, body_format=apprise.NotifyFormat.TEXT, timeout=TIMEOUT_SECONDS, log_level=logging.WARNING
+        ) as result:
+            if result:
+                return
+            said = _masked(" ".join(dict.fromkeys(entry.message for entry in result.logs())), url)
+            why = f"no answer in {TIMEOUT_SECONDS} seconds." if result.timeout_count else said
+    raise NotDelivered(f"{name} did not take the message: {one_line(why, 400) or 'it gave no reason'}")
 
 
 def _escaped(text: str) -> str:
