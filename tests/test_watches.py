@@ -13,7 +13,7 @@ from support.registry import DAY
 from support.server import Reply, in_turn
 
 from ijf_crawl import api, watches
-from ijf_crawl.watches import reading
+from ijf_crawl.warehouse.queries import watching
 
 
 class Chat:
@@ -108,7 +108,7 @@ def test_add_says_what_was_saved_and_what_will_be_looked_for(pipe, project, site
     assert "1 event of" in add("column", "--words", "indigenous").out
     (project.folder / "names").write_text("Loon Donuts Corporation\nStatus")
     assert "1 event of" in add("franchisor", "--names", "names").out
-    monkeypatch.setattr(reading, "events_since", lambda connection, *_: connection.sql("FROM 'lost.parquet'"))
+    monkeypatch.setattr(watching, "events_since", lambda connection, *_: connection.sql("FROM 'lost.parquet'"))
     said = add("either", "--words", "bell OR rogers")
     assert "Added the watch either" in said.out and "must hold every word" in said.err
     assert "is added, but its recent matches could not be counted" in said.err and "lost.parquet" in said.err

@@ -1,12 +1,13 @@
 """The data root, on a local disk. `S3Root` gives the same view of a bucket."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+import filelock
 
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store.schemas import FORMAT_VERSION, require_known_format
@@ -123,21 +124,19 @@ class Root:
 
 @contextmanager
 def file_lock(path: Path, wait: bool) -> Iterator[None]:
-    """A lock that the system frees when its process dies."""
+    """Keeps out other threads as well as other processes. The system frees it when its process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    while True:
-        with path.open("a") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-            except BlockingIOError:
-                raise AlreadyRunning(str(path)) from None
-            # The last holder removes the file, and a lock on a removed file excludes nobody.
-            if os.fstat(file.fileno()).st_nlink:
-                try:
-                    yield
-                finally:
-                    path.unlink(missing_ok=True)
-                return
+    # A soft lock, which is only a file, would outlive a killed process.
+    lock = filelock.FileLock(path, thread_local=False, poll_interval=0.01, fallback_to_soft=False)
+    try:
+        held = lock.acquire(blocking=wait)
+    except filelock.Timeout:
+        raise AlreadyRunning(str(path)) from None
+    with held:
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)  # So that `Root.claims` finds only the locks of live or killed runs.
 
 
 def _sync(path: Path) -> None:

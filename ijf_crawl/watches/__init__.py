@@ -1,7 +1,8 @@
 """Tells a reporter when her words or organizations turn up in the records. `pipe watch` and Dagster call this."""
 
+from ijf_crawl.warehouse.queries.watching import Change, Event
 from ijf_crawl.watches.manage import RECENT_DAYS, add, matched, recent_matches, remove
-from ijf_crawl.watches.model import Change, Event, Match, Watch
+from ijf_crawl.watches.model import Match, Watch
 from ijf_crawl.watches.names_file import Names, read_names
 from ijf_crawl.watches.running import Report, run
 from ijf_crawl.watches.stored import find, listed

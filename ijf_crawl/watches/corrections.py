@@ -1,12 +1,12 @@
-"""Finds the takedowns that were told and no longer hold."""
+"""Finds the takedowns that were delivered and no longer hold."""
 
 from collections import defaultdict
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ijf_crawl.warehouse import Connection
-from ijf_crawl.watches import reading
-from ijf_crawl.watches.model import Change
+from ijf_crawl.warehouse.queries import watching
+from ijf_crawl.warehouse.queries.watching import Change
 from ijf_crawl.watches.stored import Found
 
 
@@ -32,29 +32,29 @@ class Outcomes(NamedTuple):
 
 def outcomes(connection: Connection, takedowns: set[Found]) -> Outcomes:
     by_source, found = defaultdict(list), Outcomes({}, {})
-    purged = reading.purged(connection) if takedowns else set()
+    purged = watching.purged(connection) if takedowns else set()
     for takedown in takedowns:
         if takedown.uid not in purged:
             by_source[takedown.source].append(takedown)
-    for source, told in by_source.items():
-        records = reading.presence(connection, source, {each.uid for each in told})
-        for takedown in told:
+    for source, delivered in by_source.items():
+        records = watching.presence(connection, source, {each.uid for each in delivered})
+        for takedown in delivered:
             _judge(takedown, records.get(takedown.uid), found)
     return found
 
 
-def _judge(takedown: Found, record: dict[str, Any] | None, found: Outcomes) -> None:
+def _judge(takedown: Found, record: watching.Presence | None, found: Outcomes) -> None:
     if record is None:
         found.withdrawn[takedown.event_id] = Withdrawn(takedown, None, None, None)
         return
-    events = record["events"]
-    then = [each["change"] for each in events if each["at"] <= takedown.at][-1:]
-    now = [each["change"] for each in events][-1:]
+    events = record.events
+    then = [each.change for each in events if each.at <= takedown.at][-1:]
+    now = [each.change for each in events][-1:]
     # A late crawl can move a takedown to another crawl, and so give it another id. It holds all the same.
-    has_own_id = any(each["event_id"] == takedown.event_id for each in events)
+    has_own_id = any(each.event_id == takedown.event_id for each in events)
     if not (has_own_id or {takedown.change, Change.REMOVED} & {*then, *now}):
         found.withdrawn[takedown.event_id] = Withdrawn(
-            takedown, record["rid"], record["source_url"], record["last_seen"], now == [Change.MISSING]
+            takedown, record.rid, record.source_url, record.last_seen, now == [Change.MISSING]
         )
-    elif returns := [each for each in events if each["change"] == Change.RESTORED and each["at"] > takedown.at]:
-        found.restored[takedown.event_id] = returns[0]["event_id"]
+    elif returns := [each for each in events if each.change == Change.RESTORED and each.at > takedown.at]:
+        found.restored[takedown.event_id] = returns[0].event_id

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from ijf_crawl.differences import before_and_after
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.outbox.ledger import State
+from ijf_crawl.warehouse.queries.watching import Change, Event
 from ijf_crawl.watches.corrections import Withdrawn
-from ijf_crawl.watches.model import Change, Event, Match, Watch
+from ijf_crawl.watches.model import Match, Watch
 
 
 class _Detail(NamedTuple):

@@ -12,10 +12,12 @@ from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.outbox.destinations import Destination, urls_in
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import utc
+from ijf_crawl.warehouse.queries import watching
 from ijf_crawl.warehouse.queries.questions import of_source
+from ijf_crawl.warehouse.queries.watching import Change
 from ijf_crawl.watches import reading, stored
 from ijf_crawl.watches.matching import matchers
-from ijf_crawl.watches.model import Change, Match, Watch
+from ijf_crawl.watches.model import Match, Watch
 from ijf_crawl.words import Query
 
 RECENT_DAYS = 30
@@ -54,7 +56,7 @@ def add(
             of_source(connection, source)  # It refuses a source that does not exist.
         crawls = reading.crawls(connection)
         # A crawl that is left out for damage would look new once it is restored.
-        past = {PurePosixPath(path).stem: "" for paths in reading.damaged_files(connection).values() for path in paths}
+        past = {PurePosixPath(path).stem: "" for paths in watching.damaged_files(connection).values() for path in paths}
         past |= {
             crawl.archive_id: crawl.fingerprint for source in filter(watch.covers, crawls) for crawl in crawls[source]
         }
@@ -71,7 +73,7 @@ def recent_matches(root: Root, watch: Watch) -> int:
             return sum(
                 bool(matcher.reasons(event))
                 for source in filter(watch.covers, reading.crawls(connection))
-                for event in reading.events_since(connection, source, since, watch.changes)
+                for event in watching.events_since(connection, source, since, watch.changes)
             )
     except IjfError as error:
         raise IjfError(f"The watch is added, but its recent matches could not be counted. {error}") from error
@@ -91,7 +93,7 @@ def matched(root: Root, name: str) -> list[Match]:
         ids[found.source].append(found.event_id)
     with reading.connected(root) as connection:
         matcher = matchers(root, connection, [watch])[watch.id]
-        events = (event for source in ids for event in reading.events_by_id(connection, source, ids[source]))
+        events = (event for source in ids for event in watching.events_by_id(connection, source, ids[source]))
         matches = [Match(event, matcher.reasons(event)) for event in events]
     return sorted(matches, key=lambda match: (match.event.changed_at, match.event.rid), reverse=True)
 

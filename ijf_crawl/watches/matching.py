@@ -14,7 +14,8 @@ from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Verdict
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse import Connection
-from ijf_crawl.watches.model import Event, RecordContent, Watch
+from ijf_crawl.warehouse.queries.watching import Event, RecordContent
+from ijf_crawl.watches.model import Watch
 from ijf_crawl.words import Query, passages, values_in, words
 
 _LONGEST_NAME = 300

@@ -1,24 +1,12 @@
-"""A watch, and an event as a watch reads it."""
+"""A watch, and an event that matches it."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ijf_crawl import environment
 from ijf_crawl.display import counted
-
-
-class Change(StrEnum):
-    ADDED = "added"
-    CHANGED = "changed"
-    MISSING = "missing"
-    REMOVED = "removed"
-    RESTORED = "restored"
-
-    @property
-    def is_takedown(self) -> bool:
-        return self in (Change.MISSING, Change.REMOVED)
+from ijf_crawl.warehouse.queries.watching import Change, Event
 
 
 @dataclass(frozen=True)
@@ -50,34 +38,6 @@ class Watch:
 
     def wants(self, change: Change) -> bool:
         return not self.changes or change in self.changes
-
-
-class RecordContent(NamedTuple):
-    fields: dict[str, Any]
-    text: str
-
-
-class Event(NamedTuple):
-    """A row of `record_changes`, with the record after it and before it."""
-
-    event_id: str
-    db: str
-    s: str
-    rid: str
-    change: Change
-    changed_at: datetime
-    source_url: str
-    #: Each has `field`, `old` and `new`.
-    differences: list[dict[str, Any]]
-    parser_changed: bool
-    fetch_id: str | None
-    previous_fetch_id: str | None
-    #: The later first.
-    versions: list[RecordContent]
-
-    @property
-    def source(self) -> str:
-        return f"{self.db}/{self.s}"
 
 
 class Match(NamedTuple):

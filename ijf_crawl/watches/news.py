@@ -3,41 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
-from typing import NamedTuple
 
-from ijf_crawl.watches.model import Change, Watch
+from ijf_crawl.warehouse.queries.watching import Candidate, Change, CurrentCrawl
+from ijf_crawl.watches.model import Watch
 
 Days = tuple[date, date]
 #: An import with fewer new records than this is no flood, wherever they come from.
 _MANY = 50
 
 
-class Crawl(NamedTuple):
-    """A crawl that asked the site, together with the re-parse that stands for it, if one does."""
-
-    archive_id: str
-    #: The id that its events have.
-    crawl_id: str
-    source: str
-    mode: str
-    started_at: datetime
-    finished_at: datetime
-    is_complete: bool
-    from_date: date
-    to_date: date
-    as_of: date | None
-    is_whole_window: bool
-    is_snapshot: bool
-    has_dated_versions: bool
-    lag_days: int
-    catch_up_days: int
-    #: The records of which it lacks a page.
-    partial_rids: list[str]
-    #: For an import or a range of indexes, the days of the records that it was the first to see.
-    record_days: list[date | None]
-    #: For the same crawls, how many records it was the first to see, and how many others it has.
-    added: int
-    known: int
+class Crawl(CurrentCrawl):
+    """A crawl, and what a watch concludes from it."""
 
     @property
     def is_partial_file(self) -> bool:
@@ -66,19 +42,6 @@ class Crawl(NamedTuple):
             return date.min if self.mode == "hist" else self.from_date, self.to_date
         first, last = self.record_days
         return (first, last) if first and last else None
-
-
-class Candidate(NamedTuple):
-    """As much of an event as the decision needs."""
-
-    event_id: str
-    crawl_id: str
-    previous_crawl_id: str | None
-    rid: str
-    change: str
-    changed_at: datetime
-    #: The day under which the site files the record.
-    day: date | None
 
 
 @dataclass
@@ -111,7 +74,7 @@ class News:
         self.crawl_ids = {*self._fresh, *self._overlapping, *self._partial}
 
     def has(self, event: Candidate) -> bool:
-        if event.crawl_id not in self.crawl_ids or not self.watch.wants(change := Change(event.change)):
+        if event.crawl_id not in self.crawl_ids or not self.watch.wants(change := event.change):
             return False
         crawl, is_added = self._by_id[event.crawl_id], change is Change.ADDED
         is_read_again = (

@@ -17,12 +17,14 @@ from ijf_crawl.outbox.ledger import Channel, Delivery, Message, Outbox, State
 from ijf_crawl.store.root import AlreadyRunning, Root
 from ijf_crawl.store.schemas import utc
 from ijf_crawl.warehouse import Connection
+from ijf_crawl.warehouse.queries import watching
+from ijf_crawl.warehouse.queries.watching import Event
 from ijf_crawl.watches import corrections, digest, reading, stored
 from ijf_crawl.watches.corrections import Outcomes
 from ijf_crawl.watches.digest import Entry
 from ijf_crawl.watches.manage import RECENT_DAYS
 from ijf_crawl.watches.matching import Matcher, matchers
-from ijf_crawl.watches.model import Event, Match, Watch
+from ijf_crawl.watches.model import Match, Watch
 from ijf_crawl.watches.news import Crawl, News
 from ijf_crawl.watches.stored import Findings, Found
 
@@ -67,7 +69,7 @@ def run(root: Root, wait_seconds: float = WAIT_SECONDS) -> Report:
     with _alone(root, wait_seconds):
         findings, outbox = Findings(root), Outbox(root, Channel.WATCHES)
         with reading.connected(root) as connection:
-            damaged = set(reading.damaged_files(connection))
+            damaged = set(watching.damaged_files(connection))
             report.notes += [
                 f"{source} has damaged files, so its events wait until they are restored. `pipe verify` names them."
                 for source in sorted(damaged)
@@ -119,11 +121,13 @@ def _find(
         if not (behind := {news.watch.id: news for news in every if news.unread}):
             continue
         asking = defaultdict(list)
-        for each in reading.candidates(connection, source, {key for news in behind.values() for key in news.crawl_ids}):
+        for each in watching.candidates(
+            connection, source, {key for news in behind.values() for key in news.crawl_ids}
+        ):
             for key, news in behind.items():
                 if each.event_id not in findings.found[key] and news.has(each):
                     asking[each.event_id].append(key)
-        for event in reading.events_by_id(connection, source, asking):
+        for event in watching.events_by_id(connection, source, asking):
             for key in asking[event.event_id]:
                 if matcher[key].reasons(event):
                     found[key].append(Found.of(event))
@@ -202,7 +206,7 @@ def _events(connection: Connection, recipients: list[_Recipient], outcomes: Outc
             ids[each.source].add(each.event_id)
         for source, key in _returns(recipient, outcomes):
             ids[source].add(key)
-    return {each.event_id: each for source in ids for each in reading.events_by_id(connection, source, ids[source])}
+    return {each.event_id: each for source in ids for each in watching.events_by_id(connection, source, ids[source])}
 
 
 def _entries(recipient: _Recipient, events: dict[str, Event], outcomes: Outcomes, matcher: Matcher) -> list[Entry]:

@@ -16,7 +16,8 @@ from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.purges import uid_of
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import WATCH_LIST
-from ijf_crawl.watches.model import Change, Event, Watch
+from ijf_crawl.warehouse.queries.watching import Change, Event
+from ijf_crawl.watches.model import Watch
 
 FOLDER = "watches"
 _SECRETS = f"{FOLDER}/destinations"
