@@ -103,7 +103,7 @@ def reparse(
     """Applies today's crawler to each stored crawl that touches these days, with no network."""
     crawler, root = describe(sources.find(source)), open_root(data)
     archive = Archive(root, crawler.source.db, crawler.source.s)
-    crawls = reparsing.standing(archive, *plans.days(from_date, to_date))
+    crawls = reparsing.crawls_to_reparse(archive, *plans.days(from_date, to_date))
     if not crawls:
         raise IjfError(f"{root.uri} holds no crawl of {source} for those days. Crawl them first.")
     for old in [old for old in crawls if archive.purged.lacks_shared_body(old["archive_id"])]:

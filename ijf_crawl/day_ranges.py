@@ -1,9 +1,13 @@
-"""Says days in words, such as "4 to 6 March 2024 and 9 March 2024"."""
+"""Runs of days, and how to say them, such as "4 to 6 March 2024 and 9 March 2024"."""
 
 from collections.abc import Iterable
 from datetime import date
 
 from ijf_crawl.display import counted
+
+
+def each_day(first: date, last: date) -> list[date]:
+    return list(map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1)))
 
 
 def ranges(days: Iterable[date]) -> list[tuple[date, date]]:

@@ -70,8 +70,8 @@ def test_gaps_are_named_and_each_source_has_its_own_changes(project, registry, s
         for record in busy.records:
             record.amount = amount
         project.crawl(source="own/busy")
-    busy.server.routes["/list"] = Reply("", 400)
-    project.crawl(source="own/busy")
+    busy.server.routes["/list"] = lambda hit: busy.page(busy.records[1:], 55)
+    project.crawl(source="own/busy", max_relists=0)
     busy.server.routes["/list"] = busy.listing
     project.crawl("2024-03-06", source="own/busy")
 

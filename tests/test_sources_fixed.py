@@ -13,11 +13,11 @@ from support.sources import BUNDLED, FederalLobbying, OrdersInCouncil, fixture_o
 
 from ijf_crawl import api
 from ijf_crawl.engine.plan import local_now
+from ijf_crawl.history.days import days_of
 from ijf_crawl.loading.loader import describe
 from ijf_crawl.loading.sources import find
 from ijf_crawl.orchestration import calendar
 from ijf_crawl.orchestration.project import definitions
-from ijf_crawl.orchestration.standing import complete_days
 
 EVENTS = "SELECT rid, change, [each.field FOR each IN differences] FROM record_changes ORDER BY changed_at, rid"
 WEEKS = {5: "hebdo_20240304_20240310.json", 12: "hebdo_20240311_20240317.json", 26: "hebdo_20240325_20240331.json"}
@@ -108,7 +108,9 @@ def test_seao_hist_covers_only_the_days_that_have_a_file(crawl, project, server)
     serve_releases(server, {day: {"ocid": "o", "tag": []} for day in WEEKS})
     with_file = [date(2024, 3, day) for day in (*range(4, 18), *range(25, 32))]
     outcome = crawl("pro/qc", hist=True)
-    assert outcome.is_complete and sorted(complete_days([outcome.row], date(2020, 1, 1))) == with_file
+    assert (
+        outcome.is_complete and [day for day, state in days_of([outcome.row]).items() if state.is_complete] == with_file
+    )
     assert [day for (day,) in project.sql("SELECT day FROM coverage WHERE status = 'complete' ORDER BY 1")] == with_file
     defs, tag = definitions(), "dagster/asset_partition_range"
     config = {"stand_in": server.url, "rps": 0.0, "no_text": True, "mode": "hist"}

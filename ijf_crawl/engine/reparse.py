@@ -12,6 +12,7 @@ from ijf_crawl.engine.recording.responses import ReplaySource
 from ijf_crawl.engine.recording.workspace import temporary
 from ijf_crawl.engine.run import Run
 from ijf_crawl.engine.verdict.completeness import Origin
+from ijf_crawl.history.current import current_crawls
 from ijf_crawl.history.past import Past
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.store.archive import Archive
@@ -22,12 +23,9 @@ from ijf_crawl.store.schemas import folder
 _CARRIED = ("render_js", "max_gone_share", "max_failed_share", "ignore_robots")
 
 
-def standing(archive: Archive, first: date | None, last: date | None) -> list[Row]:
-    """For each archived crawl of these days, its latest complete parse, or else the crawl itself."""
-    latest: dict[str, Row] = {}
-    for row in archive.crawls():
-        if row["status"] == Status.COMPLETE or row["archive_id"] == row["crawl_id"]:
-            latest[row["archive_id"]] = row
+def crawls_to_reparse(archive: Archive, first: date | None, last: date | None) -> list[Row]:
+    """For each archived crawl of these days, its current parse."""
+    latest = {row["archive_id"]: row for row in current_crawls(archive.crawls())}
     return [
         row
         for row in latest.values()

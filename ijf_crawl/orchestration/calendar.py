@@ -1,15 +1,19 @@
 """Which days of a source are due for a crawl today."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from zoneinfo import ZoneInfo
 
-from ijf_crawl.orchestration.standing import covers
+from ijf_crawl.day_ranges import ranges
+from ijf_crawl.engine.model import Status
+from ijf_crawl.history.days import Day
 from ijf_crawl.protocol import Settings
-from ijf_crawl.store.parquet import Row
 
 Range = tuple[date, date]
+
+#: A sensor does not repeat a longer crawl than this on its own.
+LONGEST_RETRY_DAYS = 31
 
 
 def reach(settings: Settings) -> int:
@@ -17,19 +21,20 @@ def reach(settings: Settings) -> int:
     return settings.lag_days + max(settings.catch_up_days, settings.lookback_days + 1)
 
 
-def due(settings: Settings, earliest: date, today: date, crawls: list[Row]) -> list[Range]:
-    """Days of the look-back not crawled today, and recent days never covered; the latest range first."""
+def due(settings: Settings, earliest: date, today: date, states: Mapping[date, Day]) -> list[Range]:
+    """Days of the look-back not crawled today, and recent days that are not complete; the latest range first."""
     zone = ZoneInfo(settings.zone_name)
 
     def why_due(day: date) -> str | None:
-        covering = [crawl for crawl in crawls if covers(crawl, day)]
+        if not (state := states.get(day)):
+            return "new"
+        if crawl := state.cause:
+            # Days that failed before today are asked for apart, or one bad day would turn each later one red.
+            has_failed = crawl["status"] != Status.COMPLETE and crawl["mode"] == "date"
+            return "failed" if has_failed and _local_day(crawl["started_at"], zone) < today else "new"
         is_in_look_back = (settings.settled_by(today) - day).days <= settings.lookback_days
-        if any(not is_in_look_back or _local_day(crawl["listed_at"], zone) >= today for crawl in covering):
-            return None
-        # Days that failed before today are asked for apart, or one bad day would turn each later one red.
-        earlier = (c for c in crawls if c["status"] != "complete" and _local_day(c["started_at"], zone) < today)
-        has_failed = any(c["mode"] == "date" and c["from_date"] <= day <= c["to_date"] for c in earlier)
-        return "failed" if has_failed and not covering else "new"
+        is_fresh = state.last_complete and _local_day(state.last_complete["listed_at"], zone) >= today
+        return "new" if is_in_look_back and not is_fresh else None
 
     recent = (today - timedelta(back) for back in range(reach(settings) + 1))
     days = [day for day in recent if earliest <= day <= settings.settled_by(today)]
@@ -37,19 +42,20 @@ def due(settings: Settings, earliest: date, today: date, crawls: list[Row]) -> l
     return [(run[-1], run[0]) for run in runs]
 
 
-def ranges(days: Iterable[date]) -> list[Range]:
-    """Runs of consecutive days, the latest first."""
-    numbered = enumerate(sorted(days, reverse=True))
-    runs = [[day for _, day in run] for _, run in groupby(numbered, lambda each: each[1] + timedelta(each[0]))]
-    return [(run[-1], run[0]) for run in runs]
+def is_worth_retrying(day: Day) -> bool:
+    """Of a day that was complete once. A stop at `max_requests` was the operator's choice."""
+    crawl = day.failed_recrawl
+    if not crawl or crawl["mode"] != "date" or crawl["status"] == Status.STOPPED:
+        return False
+    return bool((crawl["to_date"] - crawl["from_date"]).days < LONGEST_RETRY_DAYS)
 
 
-def with_retries(due: list[Range], days: Iterable[date], longest: int) -> list[Range]:
+def with_retries(due: list[Range], days: Iterable[date], longest: int = LONGEST_RETRY_DAYS) -> list[Range]:
     """Adds those of `days` that are not due anyway, in ranges of at most `longest` days."""
     others = ranges(day for day in days if not any(first <= day <= last for first, last in due))
     return due + [
         (max(first, last - timedelta(back + longest - 1)), last - timedelta(back))
-        for first, last in others
+        for first, last in reversed(others)
         for back in range(0, (last - first).days + 1, longest)
     ]
 

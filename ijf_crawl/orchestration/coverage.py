@@ -1,4 +1,4 @@
-"""Turns green the partitions that the store holds complete, whoever crawled them."""
+"""Makes each partition show the state of its day in the store, whoever crawled it."""
 
 import hashlib
 import json
@@ -6,19 +6,21 @@ import time
 from collections.abc import Sequence
 from datetime import date, datetime
 from itertools import groupby
-from pathlib import Path
 
 import dagster as dg
 
+from ijf_crawl.day_ranges import days_in_words, ranges
 from ijf_crawl.display import counted, terminal
 from ijf_crawl.errors import IjfError
-from ijf_crawl.orchestration import day_facts
-from ijf_crawl.orchestration.crawls import BROKEN_GROUP
+from ijf_crawl.history.days import Day, days_of
+from ijf_crawl.orchestration import calendar, day_facts
+from ijf_crawl.orchestration.crawls import BROKEN_GROUP, single_run
 from ijf_crawl.orchestration.resources import data_root
-from ijf_crawl.orchestration.standing import Standing, complete_days
+from ijf_crawl.orchestration.runs import range_tags
 from ijf_crawl.store.archive import Archive
-from ijf_crawl.store.parquet import DamagedFile, Row, opened
-from ijf_crawl.store.schemas import files_of_pages, folder
+from ijf_crawl.store.parquet import Row
+from ijf_crawl.store.schemas import folder
+from ijf_crawl.warehouse.queries import health
 
 # Dagster ends a tick after 60 seconds, and takes about 25 ms for each event.
 DAYS_A_TICK = 300
@@ -33,7 +35,7 @@ def coverage_sensor(assets: Sequence[dg.AssetsDefinition]) -> dg.SensorDefinitio
 
     @dg.sensor(
         name="partitions_follow_coverage",
-        description="Turns green the days that are complete in the data root, whoever crawled them.",
+        description="Turns green the days that are complete in the data root, and red those that no longer are.",
         default_status=dg.DefaultSensorStatus.RUNNING,
         required_resource_keys={"s3"},
     )
@@ -50,7 +52,8 @@ def coverage_sensor(assets: Sequence[dg.AssetsDefinition]) -> dg.SensorDefinitio
                 unread.append(terminal(f" {db}/{s} cannot be read: {error}"))
                 context.log.error(unread[-1].strip())
         context.update_cursor(json.dumps(agreed))
-        more = " More may follow at the next tick." * batch.is_full
+        more = f" Turned {counted(batch.turned_red, 'day')} red." * bool(batch.turned_red)
+        more += " More may follow at the next tick." * batch.is_full
         return dg.SkipReason(f"Reported {counted(batch.reported, 'day')} as complete.{more}{''.join(unread)}")
 
     return follow
@@ -69,12 +72,13 @@ class _Batch:
     """The events of one tick. Each is written at once, so a tick that is cut short loses none."""
 
     def __init__(self, instance: dg.DagsterInstance) -> None:
-        self.instance, self.reported = instance, 0
+        self.instance, self.reported, self.turned_red = instance, 0, 0
         self._deadline = time.monotonic() + _SECONDS_A_TICK
 
     @property
     def is_full(self) -> bool:
-        return self.reported >= DAYS_A_TICK or (self.reported > 0 and time.monotonic() > self._deadline)
+        done = self.reported + self.turned_red
+        return done >= DAYS_A_TICK or (done > 0 and time.monotonic() > self._deadline)
 
     def report(self, key: dg.AssetKey, archive: Archive, crawls: dict[date, Row]) -> bool:
         """Says whether all of them fitted. The latest days are chosen first, and the very latest is written last."""
@@ -90,6 +94,31 @@ class _Batch:
                 self.reported += 1
         return len(chosen) == len(crawls)
 
+    def turn_red(self, asset: dg.AssetsDefinition, days: dict[date, Day]) -> bool:
+        """Only a failed run makes a partition red, so this records one. It says whether all of them fitted."""
+        for first, last in reversed(ranges(days)):
+            if self.is_full:
+                return False
+            chosen = [day for day in sorted(days) if first <= day <= last][-DAYS_A_TICK:]
+            why = f"{'/'.join(asset.key.path[:2])}: {days_in_words(chosen)}. {days[last].reason}. Materialize it again."
+            dg.materialize(
+                [_failing(asset, why)],
+                instance=self.instance,
+                tags=range_tags(chosen[0], last) | {"dagster/max_retries": "0"},
+                run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+                raise_on_error=False,
+            )
+            self.turned_red += len(chosen)
+        return not self.is_full
+
+
+def _failing(asset: dg.AssetsDefinition, why: str) -> dg.AssetsDefinition:
+    @dg.asset(key=asset.key, partitions_def=asset.partitions_def, backfill_policy=single_run())
+    def pages() -> None:
+        raise dg.Failure(terminal(why))
+
+    return pages
+
 
 def _follow(asset: dg.AssetsDefinition, archive: Archive, agreed: dict[str, str], batch: _Batch) -> dict[str, str]:
     """`agreed` says how the two stood when they last agreed, which spares most ticks the reading of any crawl."""
@@ -102,41 +131,33 @@ def _follow(asset: dg.AssetsDefinition, archive: Archive, agreed: dict[str, str]
     if version == agreed.get("version"):
         return agreed
     crawls, is_daily = archive.crawls(), asset.get_asset_spec().freshness_policy is not None
-    days = {day: standing for day, standing in complete_days(crawls, min(shown)).items() if day in shown}
-    due = {day: each.crawl for day, each in days.items() if _lags(shown[day], each, is_daily)}
+    damaged = health.unreadable_crawls(archive.root, archive.db, archive.s, crawls)
+    days = {day: state for day, state in days_of(crawls, damaged).items() if day in shown}
+    complete = {day: state.last_complete for day, state in days.items() if state.last_complete and state.is_complete}
+    due = {day: crawl for day, crawl in complete.items() if _lags(shown[day], days[day], is_daily)}
     since = datetime.fromisoformat(agreed.get("through", str(datetime.min)))
-    green = (day for day in days if shown[day] is dg.AssetPartitionStatus.MATERIALIZED)
-    crawled_again = {day: days[day].crawl for day in green if days[day].crawl["finished_at"] > since}
+    green = [day for day in days if shown[day] is dg.AssetPartitionStatus.MATERIALIZED]
+    crawled_again = {day: complete[day] for day in green if day in complete and complete[day]["finished_at"] > since}
     due |= _showing_another_crawl(batch.instance, asset.key, crawled_again)
-    intact = _without_damaged(archive, due)
-    # Days that are held back are looked at again each tick, until their files are restored.
-    if not batch.report(asset.key, archive, intact) or len(intact) < len(due):
+    imports = (crawl["finished_at"] for crawl in crawls if crawl["mode"] == "import" and crawl["status"] == "complete")
+    imported_at = max(imports, default=datetime.min)
+    disproved = {day: days[day] for day in green if _is_disproved(days[day], imported_at)}
+    # While files are damaged, the days are looked at again each tick, so that a restore is seen.
+    if not (batch.turn_red(asset, disproved) and batch.report(asset.key, archive, due)) or damaged:
         return agreed
     return {"version": version, "through": str(crawls[-1]["finished_at"] if crawls else since)}
 
 
-def _without_damaged(archive: Archive, due: dict[date, Row]) -> dict[date, Row]:
-    """Leaves out the days of a crawl whose pages are missing or, on disk, cannot be opened, as `coverage` does."""
-    root, crawls = archive.root, {crawl["crawl_id"]: crawl for crawl in due.values()}
-    needed = {name: files_of_pages(archive.db, archive.s, crawl) for name, crawl in crawls.items()}
-    paths = {path for files in needed.values() for path in files}
-    listed = {path for each in {path.rpartition("/")[0] for path in paths} for path in root.fingerprints(each)}
-    sound = {path for path in paths & listed if not root.is_local or _opens(root.home / path)}
-    return {day: crawl for day, crawl in due.items() if sound.issuperset(needed[crawl["crawl_id"]])}
+def _is_disproved(day: Day, imported_at: datetime) -> bool:
+    """A day may be green on its user's claim that a file holds it, and only a later crawl overrules that."""
+    return bool(day.last_complete and day.cause and day.cause["finished_at"] > imported_at)
 
 
-def _opens(file: Path) -> bool:
-    try:
-        with opened(file):
-            return True
-    except DamagedFile:
-        return False
-
-
-def _lags(status: dg.AssetPartitionStatus | None, standing: Standing, is_daily: bool) -> bool:
-    """A failure stays in sight while the daily sensor tries it again, or a wave awaits its decision."""
+def _lags(status: dg.AssetPartitionStatus | None, day: Day, is_daily: bool) -> bool:
+    """Of a complete day. A failure stays in sight while the daily sensor retries it, or a wave awaits its decision."""
     if status is dg.AssetPartitionStatus.FAILED:
-        return not (standing.is_held_by_wave or (is_daily and standing.is_worth_retrying))
+        is_held_by_wave = day.failed_recrawl and day.failed_recrawl["is_wave"]
+        return not (is_held_by_wave or (is_daily and calendar.is_worth_retrying(day)))
     return status is None
 
 

@@ -15,18 +15,17 @@ from ijf_crawl.display import counted, one_line, terminal
 from ijf_crawl.engine.plan import day, days
 from ijf_crawl.engine.run import ModeNotSupported
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.history.days import DEFAULT_START, STALE_HOURS, days_of
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.loading.sources import Source
 from ijf_crawl.orchestration import day_facts, heartbeat, metadata, red_runs, splitting
 from ijf_crawl.orchestration.errors import as_dagster_errors
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.orchestration.runs import forbid_retries
-from ijf_crawl.orchestration.standing import covers
 from ijf_crawl.protocol.settings import flags
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse import Warehouse
-from ijf_crawl.warehouse.models.catalogue import DEFAULT_START, STALE_HOURS
 from ijf_crawl.warehouse.queries.checks import CRAWL_CHECKS, Finding, combined
 
 BROKEN_GROUP = "broken"
@@ -220,7 +219,8 @@ def _green_days(
     green: dict[date, dict[str, Any]] = {}
     for outcome in (outcome for outcome in outcomes if outcome.is_complete):
         context.log.info(terminal(str(outcome)))
-        held = [each for each in asked if outcome.mode == "import" or covers(outcome.row, each)]
+        covered = {each for each, state in days_of([outcome.row]).items() if state.is_complete}
+        held = [each for each in asked if outcome.mode == "import" or each in covered]
         green |= day_facts.of_days(archive, outcome.row, held)
     return dict(sorted(green.items()))
 

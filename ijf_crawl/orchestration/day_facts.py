@@ -10,6 +10,7 @@ import dagster as dg
 
 from ijf_crawl.display import terminal
 from ijf_crawl.errors import IjfError
+from ijf_crawl.history.days import is_snapshot
 from ijf_crawl.orchestration import metadata
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.parquet import Row
@@ -17,6 +18,7 @@ from ijf_crawl.store.schemas import PAGES
 
 _PREVIEW = ["rid", "rdate", "label", "url", "title", "fields"]
 _COUNTS = ("records", "expected_records", "pages", "requests", "errors")
+_COUNTED = "Those that this crawl listed. daily_counts also counts those since taken down."
 
 
 def of_days(archive: Archive, crawl: Row, days: Sequence[date], read_pages: bool = True) -> dict[date, dict[str, Any]]:
@@ -54,7 +56,7 @@ def _from_pages(archive: Archive, crawl: Row, days: Sequence[date]) -> dict[date
         note = "Not known: this site does not list records under their own dates. Crawl the day alone for its count."
         return _noted(days, note)
     return {
-        day: {"records": counts[day], "dagster/partition_row_count": counts[day]}
+        day: {"records": counts[day], "dagster/partition_row_count": counts[day], "records_counted": _COUNTED}
         | ({"preview": metadata.table(_PREVIEW, previews[day])} if counts[day] else {})
         for day in days
     }
@@ -62,7 +64,7 @@ def _from_pages(archive: Archive, crawl: Row, days: Sequence[date]) -> dict[date
 
 def _dates_are_listing_days(crawl: Row, counts: Counter[date | None]) -> bool:
     settings = json.loads(crawl["settings"])
-    if crawl["mode"] != "date" or settings.get("snapshot") or not counts:
+    if crawl["mode"] != "date" or is_snapshot(crawl) or not counts:
         return True  # No day was searched, so a record's date is the only day that it has.
     is_inside = all(day and crawl["from_date"] <= day <= crawl["to_date"] for day in counts)
     return is_inside and settings.get("filters_by_rdate", True)
@@ -73,13 +75,12 @@ def _noted(days: Sequence[date], note: str) -> dict[date, dict[str, Any]]:
 
 
 def _is_one_day(crawl: Row) -> bool:
-    is_snapshot = json.loads(crawl["settings"]).get("snapshot")
-    return crawl["mode"] == "date" and crawl["from_date"] == crawl["to_date"] and not is_snapshot
+    return crawl["mode"] == "date" and crawl["from_date"] == crawl["to_date"] and not is_snapshot(crawl)
 
 
 def _range(crawl: Row) -> str:
     if crawl["mode"] == "import":
         return "an imported file"
-    if json.loads(crawl["settings"]).get("snapshot"):
+    if is_snapshot(crawl):
         return "the whole dataset"
     return f"{crawl['from_date']} to {crawl['to_date']}" if crawl["mode"] == "date" else "all history"

@@ -14,11 +14,7 @@ PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_WIDTH = 5, 14, 80
 _BULKY = ("body", "data", "blob", "visible_text", "settings", "field_types", "partial_rids")
 #: What needs attention comes first. Days before a source's first crawl are not gaps, and come last.
 _PREVIEW_ORDER = {
-    "coverage": """
-        status = 'incomplete' DESC,
-        day >= min(day) FILTER (status <> 'never crawled') OVER (PARTITION BY db, s) IS TRUE DESC,
-        status = 'complete', day DESC, db, s
-    """,
+    "coverage": "status = 'incomplete' DESC, is_gap DESC, status = 'complete' DESC, day DESC, db, s",
     "source_health": "health = 'never crawled', health = 'ok', db, s",
     "daily_counts": "day DESC, db, s",
 }

@@ -13,6 +13,7 @@ from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.search import index
 from ijf_crawl.warehouse import Model, ModelError, Warehouse
 from ijf_crawl.warehouse.queries.checks import data_test
+from ijf_crawl.warehouse.queries.lineage import reads_crawls
 
 GROUP = "warehouse"
 
@@ -25,7 +26,7 @@ def warehouse_assets(models: dict[str, Model], crawl_keys: list[dg.AssetKey]) ->
     specs = [
         dg.AssetSpec(
             model_key(model.name),
-            deps=[*map(model_key, sorted(model.refs)), *(crawl_keys if model.sources - {"crawlers"} else ())],
+            deps=[*map(model_key, sorted(model.refs)), *(crawl_keys if reads_crawls(model) else ())],
             description=f"{model.description}\n\n```sql\n{model.sql}\n```",
             group_name=GROUP,
             kinds={"duckdb"},

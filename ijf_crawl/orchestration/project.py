@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from ijf_crawl import environment
-from ijf_crawl.errors import IjfError, suggestion
+from ijf_crawl.errors import suggestion
 from ijf_crawl.loading.loader import BrokenCrawler, describe
 from ijf_crawl.loading.sources import NAME, Source, discover
 from ijf_crawl.orchestration import watching
@@ -18,8 +18,7 @@ from ijf_crawl.orchestration.models import GROUP, warehouse_assets
 from ijf_crawl.orchestration.notices import notice_sensor
 from ijf_crawl.orchestration.resources import resources
 from ijf_crawl.orchestration.sensors import chosen_patterns, daily_sensor, warehouse_sensor
-from ijf_crawl.warehouse.models import catalogue
-from ijf_crawl.warehouse.tables import crawlers
+from ijf_crawl.warehouse.queries import lineage
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +46,7 @@ def definitions(**more: Any) -> dg.Definitions:
     sensors.append(coverage_sensor(assets))
     sensors.append(notice_sensor(names, assets))
     keys = [asset.key for asset in assets]
-    warehouse = warehouse_assets(_shown_models(sources), keys)
+    warehouse = warehouse_assets(lineage.shown_models(sources), keys)
     sensors += [warehouse_sensor(warehouse, keys), dead_run_sensor(set(names))]
     sensors.append(watching.watch_sensor())
     more["resources"] = {**resources(), **more.get("resources", {})}
@@ -64,15 +63,3 @@ def _of_source(source: Source) -> tuple[dg.AssetsDefinition, dg.SensorDefinition
         reason = f"{source} cannot be made an asset: {error}. Fix its URL, EARLIEST_DATE or SETTINGS."
     log.error("%s", reason)
     return broken_asset(source, reason), None
-
-
-def _shown_models(sources: dict[str, Source]) -> dict[str, catalogue.Model]:
-    facts = crawlers.declared(sources, {}).values()
-    try:
-        found = catalogue.load(facts)
-    except IjfError as error:
-        log.error("%s", error)  # Builds fail with it. The crawlers must still load.
-        found = catalogue.load(facts, user_models=False)
-    found = catalogue.without_steps(found)
-    used = {ref for model in found.values() for ref in model.refs}
-    return {name: model for name, model in found.items() if model.file.stem != "db_s_seen" or name in used}

@@ -6,9 +6,10 @@ from typing import Any
 
 import dagster as dg
 
+from ijf_crawl.day_ranges import ranges
 from ijf_crawl.display import counted, one_line, terminal
 from ijf_crawl.engine.publishing.outcome import Outcome, Remedy
-from ijf_crawl.orchestration import calendar, day_facts
+from ijf_crawl.orchestration import day_facts
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Role
 from ijf_crawl.store.parquet import Row
@@ -56,8 +57,7 @@ def failure(
 
 
 def _listed(days: Sequence[date]) -> str:
-    runs = calendar.ranges(days)[::-1]
-    return ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in runs)
+    return ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in ranges(days))
 
 
 def _remedy_for(day: date, bad: Sequence[Outcome]) -> Remedy:

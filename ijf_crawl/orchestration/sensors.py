@@ -10,9 +10,11 @@ from typing import Any
 import dagster as dg
 
 from ijf_crawl import environment
+from ijf_crawl.day_ranges import each_day, ranges
 from ijf_crawl.engine.plan import local_now
+from ijf_crawl.history.days import days_of
 from ijf_crawl.loading.loader import Crawler
-from ijf_crawl.orchestration import calendar, coverage, internals, runs, standing
+from ijf_crawl.orchestration import calendar, coverage, internals, runs
 from ijf_crawl.orchestration.crawls import asset_key, first_day, partitions_of
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.store.archive import Archive
@@ -50,24 +52,26 @@ def daily_sensor(crawler: Crawler) -> dg.SensorDefinition:
         red = [day for day, status in shown.items() if status is dg.AssetPartitionStatus.FAILED]
         since = min([today - timedelta(calendar.reach(settings)), *red]) - timedelta(1)
         stored = Archive(data_root(context), source.db, source.s).crawls(started_since=since)
-        crawls = [crawl for crawl in stored if not crawl["supersedes"]]  # A re-parse asks the site nothing.
-        if crawls and crawls[-1]["blocked"]:
-            until = crawls[-1]["finished_at"] + BLOCKED_PAUSE
+        # A re-parse asks the site nothing, so it ends no block.
+        live = [crawl for crawl in stored if crawl["archive_id"] == crawl["crawl_id"]]
+        if live and live[-1]["blocked"]:
+            until = live[-1]["finished_at"] + BLOCKED_PAUSE
             if time.time() < timestamp_of(until):
                 return dg.SkipReason(f"The site blocked the last crawl. Leaving it alone until {until:%F %R} UTC.")
         state = _state_on(today, json.loads(context.cursor or "{}"), crawler)
-        complete = standing.complete_days(stored, since)
-        again = [day for day in red if day in complete and complete[day].is_worth_retrying]
-        ranges = calendar.due(settings, first_day(crawler), today, stored)
-        due = [f"{first}...{last}" for first, last in calendar.with_retries(ranges, again, standing.LONGEST_RETRY_DAYS)]
+        states = days_of(stored)
+        again = [day for day in red if day in states and calendar.is_worth_retrying(states[day])]
+        due = calendar.with_retries(calendar.due(settings, first_day(crawler), today, states), again)
         if not (window := _next_window(due, state)):
-            waiting = f"{', '.join(due)} did not end complete. Each is tried hourly, {TRIES_A_DAY} times a day."
+            names = ", ".join(map(_name, due))
+            waiting = f"{names} did not end complete. Each day is tried hourly, {TRIES_A_DAY} times a day."
             return dg.SkipReason(waiting if due else "Nothing is due.")
+        number = _count_try(window, state)
         context.update_cursor(json.dumps(state))
         return dg.RunRequest(
-            run_key=f"{today} {window} try {state['tries'][window][0]}",
+            run_key=f"{today} {_name(window)} try {number}",
             run_config={"ops": {step: {"config": {"mode": "date"}}}},
-            tags=runs.range_tags(*window.split("...")),
+            tags=runs.range_tags(*window),
         )
 
     return daily
@@ -100,21 +104,44 @@ def warehouse_sensor(warehouse: dg.AssetsDefinition, crawl_keys: list[dg.AssetKe
 
 
 def _state_on(today: date, state: dict[str, Any], crawler: Crawler) -> dict[str, Any]:
-    """The day's tries of each window, its sweep, and the oldest day that the last sweep asked for."""
+    """Today's tries of each day, today's sweep, and the oldest day that the last sweep asked for."""
     if state.get("day") == str(today):
         return state
-    was_swept = state.get("sweep") in state.get("tries", {})
-    swept = state["sweep"].partition("...")[0] if was_swept else state.get("swept")
+    tries = state.get("tries", {})
+    swept = state["sweep"].partition("...")[0] if state.get("sweep") in tries else state.get("swept")
     days = calendar.sweep(crawler.settings, first_day(crawler), today, date.fromisoformat(swept) if swept else None)
-    return {"day": str(today), "tries": {}, "sweep": days and f"{days[0]}...{days[1]}", "swept": swept}
+    # Midnight renews the tries, but a day that failed just before it still waits for its hour.
+    waiting = {day: [0, at] for day, (_, at) in tries.items() if day != state["sweep"] and not _has_waited(at)}
+    return {"day": str(today), "tries": waiting, "sweep": days and _name(days), "swept": swept}
 
 
-def _next_window(due: list[str], state: dict[str, Any]) -> str | None:
-    """Picks the first window that may be tried now, and counts the try in `state`."""
-    allowed = [(window, TRIES_A_DAY) for window in due] + ([(state["sweep"], 1)] if state["sweep"] else [])
-    for window, most in allowed:
-        count, tried_at = state["tries"].get(window, (0, 0))
-        if count < most and time.time() - tried_at > SECONDS_BETWEEN_TRIES:
-            state["tries"][window] = [count + 1, time.time()]
-            return window
+def _next_window(due: list[calendar.Range], state: dict[str, Any]) -> calendar.Range | None:
+    """Tries are counted for each day, as what is left of a range that was split is no new range."""
+
+    def may_try(day: date) -> bool:
+        count, tried_at = state["tries"].get(str(day), (0, 0))
+        return count < TRIES_A_DAY and _has_waited(tried_at)
+
+    for window in due:
+        if ready := ranges(filter(may_try, each_day(*window))):
+            return ready[-1]
+    if state["sweep"] and state["sweep"] not in state["tries"]:
+        first, last = map(date.fromisoformat, state["sweep"].split("..."))
+        return first, last
     return None
+
+
+def _count_try(window: calendar.Range, state: dict[str, Any]) -> int:
+    """Gives the most tries that any of its days has now had."""
+    tries, names = state["tries"], [str(day) for day in each_day(*window)]
+    names += [state["sweep"]] if _name(window) == state["sweep"] else []
+    tries |= {name: [tries.get(name, [0])[0] + 1, time.time()] for name in names}
+    return int(max(tries[name][0] for name in names))
+
+
+def _has_waited(tried_at: float) -> bool:
+    return time.time() - tried_at > SECONDS_BETWEEN_TRIES
+
+
+def _name(window: calendar.Range) -> str:
+    return f"{window[0]}...{window[1]}"

@@ -1,4 +1,4 @@
-"""Halves a range that ended incomplete until its bad days stand alone, so that the good ones can turn green."""
+"""Halves a range that did not end complete until its bad days stand alone, so that the good ones can turn green."""
 
 import logging
 from collections import deque
@@ -8,14 +8,23 @@ from typing import NamedTuple
 
 from ijf_crawl.display import counted
 from ijf_crawl.engine.model import Status
+from ijf_crawl.engine.problems import HttpStatus
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.publishing.outcome import Outcome
+from ijf_crawl.fetch.response import Fault
 
 log = logging.getLogger(__name__)
 
 # Finding one bad day fetches the range about twice over.
 BUDGET_FACTOR, LEAST_BUDGET = 3, 200
 _MANY_FAILURES = 5
+#: If the listings of this many parts fail before any part is complete, the site is down. That is two halvings.
+_FAILED_PARTS_OF_OUTAGE = 4
+#: These say nothing of any one day, or they ask us to stay away.
+_OF_THE_HOST = {
+    *(Fault.CONNECTION, Fault.TLS, Fault.REFUSED, Fault.DISALLOWED, Fault.NO_ROBOTS, Fault.HOST_DOWN),
+    *(str(HttpStatus(code)) for code in (401, 429, 503)),
+}
 
 
 class Split(NamedTuple):
@@ -43,6 +52,7 @@ def split(whole: Outcome, crawl: Callable[[date, date, int], Outcome], progress:
         if not can_split(whole):
             return Split([whole])
     waiting, ended, early_end = deque(_halves(whole)), [], ""
+    failed_parts = 0
     while waiting and not early_end:
         if progress.fetched >= limit:
             early_end = " The budget ran out: raise split_budget in the launchpad, or materialize fewer days."
@@ -50,6 +60,9 @@ def split(whole: Outcome, crawl: Callable[[date, date, int], Outcome], progress:
         first, last, parent = waiting.popleft()
         log.info("%s is incomplete. Crawling %s to %s apart.", parent.window, first, last)
         outcome = crawl(first, last, limit - progress.fetched)
+        failed_parts += outcome.status == Status.FAILED
+        if failed_parts >= _FAILED_PARTS_OF_OUTAGE and not any(each.is_complete for each in [*ended, outcome]):
+            return Split([whole], f"{whole.window} was split, but the listings of its parts failed too.")
         if can_split(outcome):
             waiting += _halves(outcome)
         elif outcome.status == Status.STOPPED:
@@ -57,7 +70,7 @@ def split(whole: Outcome, crawl: Callable[[date, date, int], Outcome], progress:
             limit = min(limit, progress.fetched)
         else:
             ended.append(outcome)
-            if outcome.blocked or outcome.is_wave or outcome.status == Status.FAILED:
+            if outcome.blocked or outcome.is_wave or (outcome.status == Status.FAILED and not _is_local_fault(outcome)):
                 early_end = f" It was not split further after {outcome.window}."
     ended += {parent.crawl_id: parent for *_, parent in waiting}.values()
     account = f"{whole.window} was split, with a budget of {counted(budget, 'request')}.{early_end}"
@@ -65,6 +78,11 @@ def split(whole: Outcome, crawl: Callable[[date, date, int], Outcome], progress:
 
 
 def _is_local_fault(outcome: Outcome) -> bool:
+    if outcome.status == Status.FAILED:
+        # A listing failed. It may be the search for one day, or one record may break each search that finds it.
+        errors = [problem for problem in outcome.problems if problem["is_error"]]
+        is_of_listing = all(error["fetch_id"] and error["kind"] not in _OF_THE_HOST for error in errors)
+        return bool(errors) and is_of_listing and not outcome.blocked
     failures = outcome.errors + outcome.warnings
     is_widespread = failures >= _MANY_FAILURES and failures > outcome.records / 2
     return outcome.status == Status.INCOMPLETE and not (outcome.blocked or outcome.is_wave or is_widespread)

@@ -10,6 +10,7 @@ import orjson
 
 from ijf_crawl.display import one_line
 from ijf_crawl.exports.export import cell
+from ijf_crawl.history.days import STALE_HOURS
 from ijf_crawl.kinds import KINDS, ROLES, SUBJECT_FIELDS
 
 _WHO = tuple(role.field or role.name for role in ROLES if role.is_in_headline)
@@ -29,7 +30,7 @@ HEALTH = {
     "ok": "Its last crawl was complete, and no gap is known.",
     "never crawled": "Nothing has been crawled yet.",
     "gaps": "Some days are missing.",
-    "stale": "No crawl has been complete for over two days.",
+    "stale": f"No crawl has been complete for over {STALE_HOURS} hours.",
     "stopped": "Its last crawl was stopped before the end.",
     "incomplete": "Its last crawl did not get everything.",
     "failed": "Its last crawl failed.",

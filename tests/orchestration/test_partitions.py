@@ -121,7 +121,7 @@ def test_one_bad_day_of_the_sensor_s_fourteen_stands_alone(dagster, project, reg
     assert (f"/list?from={ago(5)}&to={ago(5)}" if fault == "row" else "/record/bad") in why(result)
     assert ("2 results" if fault == "row" else "No") in pipe("show", re.search(r"pipe show (\S+)", why(result))[1]).out
     assert facts(dagster, ago(4))["records"] == 1 and not dagster.will_retry(result)
-    assert window(dagster.tick()) == (ago(5), ago(5))
+    assert dagster.tick().startswith(f"{ago(5)}...{ago(5)} did not end complete")
 
 
 def test_a_split_keeps_to_its_budget(dagster, project, registry):

@@ -8,6 +8,7 @@ import pytest
 from support.orchestration import NOON, ago, window
 from support.server import Reply
 
+from ijf_crawl.history.days import days_of
 from ijf_crawl.orchestration import calendar, sensors
 from ijf_crawl.protocol import Settings
 
@@ -19,8 +20,10 @@ def crawl_row(first, last, at, status="complete"):
     """Of days in March 2024; `at` is in UTC."""
     days = {"from_date": TODAY.replace(day=first), "to_date": TODAY.replace(day=last)}
     covered = days["to_date"] if status == "complete" else None
-    times = dict.fromkeys(["listed_at", "started_at"], datetime.fromisoformat(f"2024-03-{at}"))
-    return {"mode": "date", "status": status, "covered_through": covered, **days, **times}
+    times = dict.fromkeys(["listed_at", "started_at", "finished_at"], datetime.fromisoformat(f"2024-03-{at}"))
+    ids = {"crawl_id": at, "archive_id": at, "supersedes": None, "requests": 1}
+    plain = {"is_whole_window": True, "is_wave": False, "uncovered": [], "time_shift": 0, "settings": "{}"}
+    return {"mode": "date", "status": status, "covered_through": covered, **days, **times, **ids, **plain}
 
 
 @pytest.mark.parametrize(
@@ -39,7 +42,7 @@ def crawl_row(first, last, at, status="complete"):
     ids=["bounded", "from start", "gaps", "look-back", "done", "in Toronto", "not in Vancouver", "bad day", "lag"],
 )
 def test_the_days_that_are_due(settings, crawls, due):
-    ranges = calendar.due(Settings(**settings), date(2024, 3, 1), TODAY, crawls)
+    ranges = calendar.due(Settings(**settings), date(2024, 3, 1), TODAY, days_of(crawls))
     assert ranges == [(TODAY.replace(day=first), TODAY.replace(day=last)) for first, last in due]
 
 

@@ -13,7 +13,6 @@ import logging
 import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
-from datetime import date
 from enum import StrEnum
 from functools import cache
 from itertools import takewhile
@@ -28,7 +27,7 @@ from ijf_crawl.loading.sources import NAME
 from ijf_crawl.protocol.fields import FORMER_RID
 from ijf_crawl.store.purges import LEDGER, PURGES
 from ijf_crawl.store.schemas import OF_THE_REFERENCE, PAGES, TABLES
-from ijf_crawl.warehouse.models import kind_helpers
+from ijf_crawl.warehouse.models import clock, kind_helpers
 from ijf_crawl.warehouse.models.json_merge import merged
 from ijf_crawl.warehouse.sql import quoted
 
@@ -43,10 +42,6 @@ STEPS = "steps"
 _ROWS_A_BLOCK = 256
 _EMPTY_WITHOUT = re.compile(r"^-- empty_without: (\S+)\n-- columns: (.*\n(?:--   .*\n)*)", re.MULTILINE)
 _DIRECTIVE = re.compile(r"(materialized|unique|not_null|check)(?: as (\w+))?:\s*(.+)")
-#: Where partitions and coverage begin for a crawler with no EARLIEST_DATE.
-DEFAULT_START = date(2020, 1, 1)
-#: A daily source with no complete crawl for this long is stale.
-STALE_HOURS = 48
 _JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined)
 
 
@@ -127,6 +122,7 @@ def history_conditions(crawlers: list[dict[str, Any]]) -> dict[str, str]:
 def bundled(crawlers: list[dict[str, Any]]) -> dict[str, Model]:
     with_former_rids = [each for each in crawlers if FORMER_RID in dict(each["fields"])]
     variables = _HELPERS | history_conditions(crawlers)
+    variables["today"] = clock.today(each["time_zone"] for each in crawlers)
     variables["has_former_rids"] = _is_in_files_of(with_former_rids)
     # Most sources store no page by reference, and planning the search for such pages takes longer than a small query.
     variables["has_shared_pages"] = any(each.get("has_shared_pages") for each in crawlers)
@@ -203,7 +199,6 @@ def is_in_run(stored_in: str, row: str) -> str:
     )
 
 
-_JINJA.globals.update(default_start=DEFAULT_START, stale_hours=STALE_HOURS)
 _TIME_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[-+]\d\d(:?\d\d)?)"
 _NOT_WORDS = r"(?is)<script.*?</script>|<style.*?</style>|<!--.*?-->|<[^>]*>|\s"
 #: What bundled models may use besides.

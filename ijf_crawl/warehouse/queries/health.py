@@ -6,13 +6,13 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from ijf_crawl.display import counted
 from ijf_crawl.engine.publishing.outcome import Outcome
+from ijf_crawl.history import days
+from ijf_crawl.history.current import current_crawls
 from ijf_crawl.store.archive import Archive, read_crawls
 from ijf_crawl.store.parquet import DamagedFile, Row
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import TABLES, files_of_pages, folder, timestamp_of, utc
-from ijf_crawl.warehouse.models.catalogue import STALE_HOURS
 from ijf_crawl.warehouse.tables.inventory import Inventory
 from ijf_crawl.warehouse.tables.source_build import SourceBuild
 
@@ -46,6 +46,12 @@ def of_source(root: Root, db: str, s: str, is_daily: bool) -> list[HealthIssue]:
     ]
 
 
+def unreadable_crawls(root: Root, db: str, s: str, crawls: list[Row]) -> set[str]:
+    """The ids of those whose pages are damaged or missing."""
+    damaged = _damaged(root, db, s, crawls)
+    return {crawl["crawl_id"] for crawl in crawls if not damaged.isdisjoint(files_of_pages(db, s, crawl))}
+
+
 def _latest_crawls(archive: Archive) -> tuple[list[Row], set[str]]:
     """Those of recent days and back to the last success, and the files among them that cannot be read."""
     crawls: list[Row] = []
@@ -55,13 +61,14 @@ def _latest_crawls(archive: Archive) -> tuple[list[Row], set[str]]:
         if has_success and Path(path).name < f"{utc(time.time()) - _RECENT:%Y%m%d}":
             break
         try:
-            rows = [row for row in read_crawls(archive.root.home / path) if not row["supersedes"]]
+            rows = list(read_crawls(archive.root.home / path))
         except DamagedFile:
             damaged.add(path)
             continue
         crawls += rows
-        has_success = has_success or any(row["status"] == "complete" for row in rows)
-    return crawls, damaged
+        # A re-parse may be of a crawl that is older than the last success.
+        has_success = has_success or any(row["status"] == "complete" and not row["supersedes"] for row in rows)
+    return current_crawls(crawls), damaged
 
 
 def _damaged(root: Root, db: str, s: str, crawls: list[Row]) -> set[str]:
@@ -92,15 +99,12 @@ def _waves(db: str, s: str, crawls: list[Row]) -> list[HealthIssue]:
 
 
 def _staleness(crawls: list[Row]) -> list[HealthIssue]:
-    if not crawls:
+    health = days.health_of(crawls)
+    if not health or utc(time.time()) <= health.stale_at:
         return []
-    successes = [crawl["listed_at"] for crawl in crawls if crawl["status"] == "complete"]
-    since = max(successes, default=min(crawl["started_at"] for crawl in crawls))
-    if time.time() - timestamp_of(since) <= STALE_HOURS * 3600:
-        return []
-    last = max(crawls, key=lambda crawl: crawl["finished_at"])
+    since, last = health.fresh_since, health.last_crawl
     advice = "None was tried since. Check that its daily sensor is on and that its crawler loads."
     if last["status"] != "complete":
         advice = f"The last try: {last['reason']}. `pipe report` lists the missing days."
-    text = f"No crawl has been complete for over {counted(STALE_HOURS, 'hour')}, since {since:%F %R} UTC. {advice}"
+    text = f"No crawl has been complete for over {days.STALE_HOURS} hours, since {since:%F %R} UTC. {advice}"
     return [HealthIssue(Kind.STALE, f"{since:%FT%T}", text)]

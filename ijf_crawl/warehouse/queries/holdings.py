@@ -14,18 +14,15 @@ Row = dict[str, Any]
 def sources(connection: Connection) -> dict[str, Row]:
     """By `db/s`: its health, what its crawler declares, and the days that it lacks as `missing`."""
     query = """
-        SELECT db || '/' || s AS source, health.*, description, evidence, licence, is_snapshot
-        FROM source_health AS health JOIN stored.crawlers USING (db, s)
-        LEFT JOIN (
-            SELECT db, s, arg_max(settings ->> 'snapshot', listed_at) = 'true' AS is_snapshot FROM crawls GROUP BY ALL
-        ) USING (db, s)
+        SELECT db || '/' || s AS source, source_health.*, description, evidence, licence, is_snapshot, has_all_history
+        FROM source_health
+        JOIN stored.crawlers USING (db, s)
+        LEFT JOIN (SELECT db, s, is_snapshot, has_all_history FROM stored.health) USING (db, s)
         ORDER BY source
     """
     found, missing = list(export.rows(connection.sql(query))), gaps.by_source(connection)
     for row in found:
         row["missing"] = missing.get((row["db"], row["s"]), [])
-        if row["health"] == "ok" and row["missing"]:
-            row["health"] = "gaps"
     return {row["source"]: row for row in found}
 
 

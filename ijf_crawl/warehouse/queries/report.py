@@ -11,7 +11,7 @@ from ijf_crawl.day_ranges import days_in_words
 from ijf_crawl.differences import for_reading
 from ijf_crawl.display import counted, one_line, terminal
 from ijf_crawl.exports import export
-from ijf_crawl.warehouse.queries import gaps
+from ijf_crawl.warehouse.queries import holdings, problems
 from ijf_crawl.warehouse.session import Connection
 
 _CHANGES_A_SOURCE = 50
@@ -35,13 +35,10 @@ def render(connection: Connection, days: int) -> str:
         return list(export.rows(connection.sql(sql)))
 
     now = datetime.now(UTC)
-    health, missing = rows("FROM source_health ORDER BY db, s"), gaps.by_source(connection)
-    warned = {row["crawl_id"] for row in rows("SELECT crawl_id FROM steps.current_crawls WHERE warnings > 0")}
+    health = list(holdings.sources(connection).values())
+    warned = {row["crawl_id"] for row in rows("SELECT crawl_id FROM crawls WHERE warnings > 0")}
     for row in health:
         row["has_warnings"] = row["last_crawl_id"] in warned
-        row["missing"] = missing.get((row["db"], row["s"]), [])
-        if row["health"] == "ok" and row["missing"]:
-            row["health"] = "gaps"
     health.sort(key=lambda row: _WORST_FIRST.index(row["health"]))
     last_day = rows("SELECT max(day) AS day FROM coverage")[0]["day"] or now.date()
     span = [last_day - timedelta(back) for back in reversed(range(days))]
@@ -58,13 +55,6 @@ def render(connection: Connection, days: int) -> str:
     changes_by_source = defaultdict(list)
     for row in changes:
         changes_by_source[f"{row['db']}/{row['s']}"].append(row)
-    problems = rows(f"""
-        SELECT db, s, problem.kind AS kind, problem.is_error AS is_error, sum(problem.count) AS count,
-            max(finished_at) AS last_at, arg_max(problem, finished_at) AS example
-        FROM (SELECT db, s, finished_at, unnest(problems) AS problem FROM steps.current_crawls)
-        WHERE finished_at >= '{span[0]}'
-        GROUP BY ALL ORDER BY is_error DESC, last_at DESC
-    """)
     templates = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     templates.filters.update(
         brief=one_line, counted=counted, in_words=days_in_words, marked=for_reading, inert=terminal
@@ -76,5 +66,5 @@ def render(connection: Connection, days: int) -> str:
         calendar=calendar,
         changes=changes_by_source,
         most_gaps=_GAPS_A_SOURCE,
-        problems=problems,
+        problems=problems.since(connection, span[0]),
     )

@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import TypedDict
 
 import orjson
+import pyarrow.compute as pc
 
-from ijf_crawl.history import current
+from ijf_crawl.history import current, days
+from ijf_crawl.protocol.types import DMIN
 from ijf_crawl.store.archive import read_crawls
 from ijf_crawl.store.parquet import DamagedFile, Row, opened, read_rows, row_groups
 from ijf_crawl.store.purges import LEDGER
@@ -20,6 +23,7 @@ log = logging.getLogger(__name__)
 # Work is measured in pages, with this much text as one more, and with a share for each crawl's files.
 TEXT_BYTES_A_PAGE = 1000
 _PAGES_A_CRAWL = 100
+_NO_DATE = DMIN.date().isoformat()
 
 
 class StoredCrawl(TypedDict):
@@ -32,7 +36,7 @@ class StoredCrawl(TypedDict):
     #: Its own file or, for a re-parse, that of the crawl that it read.
     fetches: str
     stores_once: bool
-    #: What `current_crawls` reads of its row.
+    #: What `history.current` and `history.days` read of its row.
     summary: Row
 
 
@@ -80,6 +84,11 @@ class Inventory:
         """Of the crawls that can be read and that no re-parse has superseded."""
         return [crawl["crawl_id"] for crawl in current.current_crawls(each["summary"] for each in self.crawls.values())]
 
+    def summaries(self) -> list[Row]:
+        """Of every crawl whose `crawls` file can be read, even if its pages cannot."""
+        known = self.remembered["crawls"]
+        return [known[Path(path).stem]["summary"] for path in self._listed if path not in self.damaged]
+
     def last_crawl(self) -> Row | None:
         return next(read_crawls(self._root.home / self._path("crawls", max(self.crawls)))) if self.crawls else None
 
@@ -104,6 +113,7 @@ class Inventory:
                 known[crawl_id] = self._described(path, fingerprint)
             are_sound = [self._is_sound(each) for each in known[crawl_id]["files_of_pages"]]
             if all(are_sound):
+                self._note_first_record_day(known[crawl_id])
                 self.crawls[crawl_id] = self._with_moved_pages(crawl_id, known[crawl_id])
             if self._with_fetches:
                 self._is_sound(known[crawl_id]["fetches"])
@@ -116,6 +126,18 @@ class Inventory:
         if not set(self._sightings(earlier)).isdisjoint(self._sightings(self._path("pages", crawl_id))):
             return crawl  # `pages` has yet to be replaced.
         return {**crawl, "files_of_pages": [*crawl["files_of_pages"], earlier]}
+
+    def _note_first_record_day(self, crawl: StoredCrawl) -> None:
+        """A crawl of all history names no first day, so it covers the days back to its oldest record."""
+        summary = crawl["summary"]
+        if summary["from_date"] == _NO_DATE and summary["covered_through"] and not summary["first_record_day"]:
+            files = (self._root.home / path for path in crawl["files_of_pages"] if path.startswith("pages/"))
+            try:
+                dates = [group["rdate"] for file in files for group in row_groups(file, ["rdate"])]
+            except DamagedFile:
+                return  # The build finds this damage, and names it.
+            oldest = (pc.min(each.filter(pc.greater(each, DMIN))).as_py() for each in dates)
+            summary["first_record_day"] = f"{min(filter(None, oldest), default=datetime.max):%F}"
 
     def _sightings(self, path: str) -> Iterator[int]:
         pages = read_rows(self._root.home / path, ["uid", "pass_number"])
@@ -161,7 +183,7 @@ class Inventory:
             "own_pages": own_pages if row["status"] == "complete" else 0,
             "fetches": self._path("fetches", row["archive_id"]),
             "stores_once": bool(settings.get("snapshot") or settings.get("conditional")),
-            "summary": {name: row[name] for name in current.COLUMNS} | {"finished_at": str(row["finished_at"])},
+            "summary": days.summary(row),
         }
 
     def _path(self, table: str, crawl_id: str) -> str:
