@@ -26,7 +26,7 @@ def seed(scheduler):
 
 @pytest.mark.parametrize("bad", [FIVE[:1], FIVE[2:3], FIVE[4:], FIVE[1::2]])
 def test_a_day_whose_search_fails_is_red_alone(dagster, project, registry, bad):
-    project.write(registry.module(A_SEARCH_A_DAY, retries=0))
+    project.write(registry.module(A_SEARCH_A_DAY))
     registry.records = [Record(f"R{day}", day) for day in FIVE]
     registry.server.routes["/list"] = lambda hit: Reply("", 500) if hit.query["from"] in bad else registry.listing(hit)
     result = dagster.materialize(FIVE[0], FIVE[-1])
@@ -39,7 +39,6 @@ def test_a_day_whose_search_fails_is_red_alone(dagster, project, registry, bad):
 
 @pytest.mark.parametrize(("status", "requests"), [(500, 6), (503, 1)])
 def test_a_site_that_is_down_is_not_asked_for_each_day(dagster, project, registry, status, requests):
-    project.write(registry.module(retries=0))
     registry.server.routes["/list"] = Reply("", status)
     dagster.materialize("2024-03-01", "2024-03-31")
     assert len(days(dagster, "FAILED")) == 31 and len(registry.server.hits("/list")) == requests
