@@ -99,7 +99,7 @@ class Pages:
         if is_result and node.fields:
             self._compare_with_first_row(node, fetch)
         visible_text = " ".join(seen.split()) if seen and keeps_text else None
-        row = self._shared_columns | {
+        row: Row = self._shared_columns | {
             "rid": node.rid,
             "uid": hashlib.md5(_utf8(f"{self._source}/{node.rid}"), usedforsecurity=False).hexdigest(),
             "rdate": node.rdate,
