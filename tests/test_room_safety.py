@@ -105,6 +105,31 @@ def test_another_site_can_neither_post_nor_frame_nor_rename_the_room(server, bro
         assert [room.get("/", Host=host).status for host in ("LOCALHOST:1", "[::1]:8000")] == [200, 200]
 
 
+def test_a_form_is_read_whole_or_refused():
+    with serving() as room:
+        # The limit is on the whole form, whether or not its length is stated.
+        pieces = [b"name=large&words=loon", *[b"&more=" + b"x" * 100_000] * 10]
+        for body in (b"".join(pieces), iter(pieces)):
+            answer = room.get("/watches", "POST", body)
+            assert answer.status == 413 and "over 1 MB" in answer.text
+        for kind in ("application/json", "multipart/form-data; boundary=x"):
+            assert room.post("/watches", {"name": "other", "words": "loon"}, Content_Type=kind).status == 415
+        assert watches.listed(api.open_root()) == []
+        assert room.get("/watches", "POST", "name=raw&words=érable+%C3%A9t%C3%A9".encode()).status == 303
+        assert "érable été" in room.get("/watches?name=raw").text
+
+
+def test_only_static_files_may_be_kept_by_a_browser():
+    with serving() as room:
+        for name, kind in (("room.css", "text/css"), ("icon.svg", "image/svg+xml")):
+            headers = room.get(f"/static/{name}").headers
+            assert (headers.get_content_type(), headers["Cache-Control"]) == (kind, "max-age=300")
+            assert headers["X-Content-Type-Options"] == "nosniff"
+        for name in ("", "none.css", "../routes.py", "%2e%2e/routes.py"):
+            answer = room.get(f"/static/{name}")
+            assert (answer.status, answer.headers["Cache-Control"]) == (404, "no-store")
+
+
 def test_only_loopback_is_served_without_a_password(pipe, server, monkeypatch):
     for flags in (["--host", "0.0.0.0"], ["--host", "::"], ["--allow-host", "records.example"]):
         assert "Set IJF_PASSWORD" in pipe("serve", *flags, expect=2).err

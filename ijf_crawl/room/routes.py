@@ -4,16 +4,19 @@ import logging
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import parse_qsl
+from urllib.parse import quote
 
 import duckdb
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ijf_crawl.entities.decisions import Contradiction
 from ijf_crawl.errors import IjfError, UsageError
@@ -25,6 +28,7 @@ from ijf_crawl.room.visit import Visit
 log = logging.getLogger(__name__)
 
 _STATIC = Path(__file__).with_name("static")
+_FORM_TYPE = "application/x-www-form-urlencoded"
 _LARGEST_FORM = 1_000_000
 _RETRY_SECONDS = "3"
 _OF_THE_ROUTER = {
@@ -62,30 +66,45 @@ def application(snapshots: Snapshots) -> Starlette:
         route("/watches", watching.show),
         route("/watches", watching.add, "POST"),
         route("/watches/remove", watching.remove, "POST"),
-        _file("room.css", "text/css"),
-        _file("icon.svg", "image/svg+xml"),
+        Mount("/static", _cacheable(StaticFiles(directory=_STATIC))),
     ]
     return Starlette(routes=routes, exception_handlers={HTTPException: _unanswered})
 
 
-def _file(name: str, media_type: str) -> Route:
-    content = (_STATIC / name).read_bytes()
+def _cacheable(app: ASGIApp) -> ASGIApp:
+    """The guard forbids a browser to keep any response that does not say otherwise."""
 
-    async def endpoint(request: Request) -> Response:
-        return Response(content, headers={"Cache-Control": "max-age=300"}, media_type=media_type)
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_lifetime(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Cache-Control"] = "max-age=300"
+            await send(message)
 
-    return Route(f"/static/{name}", endpoint)
+        await app(scope, receive, send_with_lifetime)
+
+    return answer
 
 
 async def _form(request: Request) -> list[tuple[str, str]]:
-    body = b""
+    if request.headers.get("content-type", "").partition(";")[0].strip() != _FORM_TYPE:
+        raise HTTPException(415, f"That is not a form, so nothing was changed. Send it as `{_FORM_TYPE}`.")
+    size = 0
+
+    # Starlette's own limit on a body answers in plain text, with no advice.
+    async def receive() -> Message:
+        nonlocal size
+        message = await request.receive()
+        size += len(piece := message.get("body", b""))
+        if size > _LARGEST_FORM:
+            raise HTTPException(413, "That form is over 1 MB. Send less, or use `pipe watch add --names FILE`.")
+        # `curl -d` leaves accents unescaped, and Starlette would read them as Latin-1.
+        return {**message, "body": quote(piece, safe="%&=+").encode()}
+
     try:
-        async for piece in request.stream():
-            if len(body := body + piece) > _LARGEST_FORM:
-                raise HTTPException(413, "That form is over 1 MB. Send less, or use `pipe watch add --names FILE`.")
+        async with Request(request.scope, receive).form() as form:
+            return [(name, str(value)) for name, value in form.multi_items()]
     except ClientDisconnect:
         raise HTTPException(400, "The form did not arrive whole, so nothing was changed. Send it again.") from None
-    return parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
 
 
 def _answer(screen: Callable[[Visit], Response], visit: Visit) -> Response:

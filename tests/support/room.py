@@ -83,6 +83,8 @@ class Client:
 
     def get(self, target, method="GET", body=None, **headers):
         connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=WAIT_SECONDS)
+        if body is not None:
+            headers.setdefault("Content_Type", "application/x-www-form-urlencoded")
         try:
             connection.request(method, target, body, {name.replace("_", "-"): each for name, each in headers.items()})
             answer = connection.getresponse()
