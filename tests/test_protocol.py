@@ -13,6 +13,7 @@ from support.server import Reply, in_turn
 from ijf_crawl import api
 from ijf_crawl.engine.run import ModeNotSupported
 from ijf_crawl.loading.loader import BrokenCrawler
+from ijf_crawl.protocol import DB, S
 
 # A JSON site: a listing is a list of ids, and each test adds its own `seed`.
 IDS = """
@@ -460,3 +461,10 @@ SSLManager()._allow_legacy_renegotiation()
     project.write(registry.module(), source="own/other")
     legacy = [json.loads(project.crawl(DAY, source=name).settings)["legacy_tls"] for name in ("own/reg", "own/other")]
     assert legacy == [True, False]
+
+
+def test_db_and_s_have_the_members_that_legacy_crawlers_use_in_both_cases():
+    members = {DB: "lob rep don cha apt pro tst", S: "fd bc ab sk mb on qc nb ns pe nl yt nt nu vi va f3 fp ft w3 demo"}
+    for enum, names in members.items():
+        for name in names.split():
+            assert enum[name] == enum[name.upper()] == name

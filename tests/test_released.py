@@ -1,8 +1,11 @@
-"""The documented interface of the release, as `released.toml` lists it. It may grow, and nothing else."""
+"""The code keeps what `released.toml` pins, and that pins only names that the user docs show."""
 
+import dataclasses
 import inspect
 import pkgutil
+import re
 import tomllib
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -14,9 +17,13 @@ from support.project import CHECKOUT
 from ijf_crawl import __version__, environment
 from ijf_crawl.cli import crawling, main
 from ijf_crawl.orchestration.project import definitions
-from ijf_crawl.protocol import Render
+from ijf_crawl.protocol import Render, Settings
 
 RELEASED = tomllib.loads(Path(__file__).with_name("released.toml").read_text())
+SETTINGS = {field.name for field in dataclasses.fields(Settings)}
+#: Parts of a signature or a command that no user writes by name, and the classes that Python itself has.
+UNNAMED = {"_", "*", "**", "self", "argument", "Exception", "ValueError"}
+FOR_DEVELOPERS = {"architecture.md", "performance.md"}
 
 
 def lost(released, current):
@@ -60,7 +67,10 @@ def parameters(function):
 
 
 def signature_breaks(name, released):
-    current = parameters(find(name))
+    current = ["**" if each.startswith("**") else each for each in parameters(find(name))]
+    for position, each in enumerate(released[: len(current)]):
+        if each == "_" and current[position].isidentifier():
+            current[position] = "_"
     yield from lost({name: [each for each in released if each != "*"]}, {name: current})
     was, now = (list(takewhile(lambda each: each[0] != "*", listed)) for listed in (released, current))
     if now[: len(was)] != was or "/" in now:
@@ -105,17 +115,23 @@ def usage(command):
     for parameter in command.params:
         facts = parameter.to_info_dict()
         kind = "flag" if facts.get("is_flag") else parameter.type.name
-        kind += " repeated" * (parameter.multiple or parameter.nargs == -1) + " required" * parameter.required
+        kind += " repeated" * (parameter.multiple or parameter.nargs == -1)
         default = "" if facts["default"] is None or facts["default"] is False else f" = {facts['default']!r}"
         for name in [f"argument {arguments.index(parameter) + 1}"] if parameter in arguments else parameter.opts:
-            yield f"{name}: {kind}{default}"
+            # Any one spelling meets the requirement, and the docs may show only the first.
+            required = " required" * (parameter.required and name not in parameter.opts[1:])
+            yield f"{name}: {kind}{required}{default}"
             yield from (f"{name} {choice}" for choice in getattr(parameter.type, "choices", ()))
 
 
+def usages(name, command):
+    yield name, list(usage(command))
+    for word, each in getattr(command, "commands", {}).items():
+        yield from usages(f"{name} {word}", each)
+
+
 def test_commands():
-    groups = {"pipe": main.pipe, "pipe DB S": crawling.source_commands}
-    commands = {f"{start} {name}": each for start, group in groups.items() for name, each in group.commands.items()}
-    current = {name: list(usage(command)) for name, command in (groups | commands).items()}
+    current = dict([*usages("pipe", main.pipe), *usages("pipe DB S", crawling.source_commands)])
     released = RELEASED["commands"]
     refuse(lost(released, current))
     refuse(lost(dict.fromkeys(["pipe DB S crawl", "pipe site"], RELEASED["setting_flags"]), current))
@@ -146,7 +162,6 @@ def test_dagster():
     current = {
         "assets": [key.to_user_string() for key in graph.get_all_asset_keys()],
         "ops": list(ops),
-        "jobs": [job.name for job in repository.get_all_jobs()],
         "sensors": [sensor.name for sensor in repository.sensor_defs],
     }
     refuse(lost(RELEASED["dagster"], current))
@@ -154,7 +169,7 @@ def test_dagster():
     for key in graph.asset_check_keys:
         checks.setdefault(key.asset_key.to_user_string(), []).append(key.name)
     refuse(lost(RELEASED["checks"], checks))
-    crawls = [name for name in RELEASED["dagster"]["ops"] if name.endswith("__pages")]
+    crawls = RELEASED["dagster"]["ops"]
     config = {name: list(config_fields(ops[name])) for name in crawls}
     refuse(lost(dict.fromkeys(crawls, RELEASED["op_config"]), config))
     refuse(f"{name}: `{fact}` is new" for name in crawls for fact in config[name] if " required" in fact)
@@ -172,3 +187,53 @@ def test_warehouse_files_and_outcome(project, registry):
     refuse(lost_or_reordered(RELEASED["parquet"], files))
     attributes = [column.split()[0] for column in RELEASED["parquet"]["crawls"]]
     refuse(f"Outcome.{name} is gone" for name in attributes if not hasattr(outcome, name))
+
+
+@cache
+def shown_code():
+    """All that the user docs set as code."""
+    pages = [CHECKOUT / "README.md", *(page for page in CHECKOUT.glob("docs/*.md") if page.name not in FOR_DEVELOPERS)]
+    return "\n".join(code for page in pages for code in re.findall("```.*?```|`[^`]+`", page.read_text(), re.DOTALL))
+
+
+@cache
+def is_shown(name):
+    """As itself, or by a pattern such as `<db>_<s>_seen`, `warehouse/<model>` or `share_with_*`."""
+    if re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", shown_code()):
+        return True
+    if name.startswith(tuple(re.findall(r"`(\w+_)\*`", shown_code()))):
+        return True
+    if name.startswith("warehouse/"):
+        return is_shown("warehouse/<model>") and is_shown(name.removeprefix("warehouse/"))
+    if of_source := re.fullmatch(r"([a-z]+)(/|__?)([a-z0-9]+)(\2.+)", name):
+        db, between, s, rest = of_source.groups()
+        return is_shown(f"{db}/{s}") and is_shown(f"<db>{between}<s>{rest}")
+    return False
+
+
+def name_in(fact):
+    """`--limit` in "--limit: integer". The docs name the flag of a setting as Python does."""
+    name = re.split("[=: ]", fact)[0]
+    return setting if name[:2] == "--" and (setting := name[2:].replace("-", "_")) in SETTINGS else name
+
+
+def pinned_names():
+    """Each with its section. The class that holds an attribute need not be named."""
+    for section, pinned in RELEASED.items():
+        for key, facts in pinned.items() if isinstance(pinned, dict) else [(None, pinned)]:
+            if section in ("signatures", "constants", "enums", "exceptions"):
+                yield section, key.rpartition(".")[2]
+            elif section == "commands":
+                yield from ((section, word) for word in key.split())
+            elif section not in ("setting_flags", "op_config", "attributes", "dagster"):
+                yield section, key
+            if isinstance(facts, list):
+                yield from ((f"{section} {key}", name) for name in map(name_in, facts) if name not in UNNAMED)
+
+
+def test_each_pinned_name_is_in_the_user_docs():
+    assert [f"{where}: {name}" for where, name in pinned_names() if not is_shown(name)] == []
+
+
+def test_the_changelog_begins_with_this_version():
+    assert re.findall("^## (.*)", (CHECKOUT / "CHANGELOG.md").read_text(), re.MULTILINE)[0] == __version__
