@@ -12,6 +12,7 @@ from support.project import CHECKOUT
 from support.server import Reply
 from support.sources import fixture_of, serve_fixture
 
+from ijf_crawl.errors import IjfError
 from ijf_crawl.protocol import money
 
 EVENTS = "SELECT s, change FROM record_changes WHERE change <> 'added' ORDER BY ALL"
@@ -278,7 +279,7 @@ def test_ontario_reads_a_bilingual_file_under_its_fiscal_year(crawl, project):
     assert project.sql("SELECT fiscal_year FROM payments ORDER BY 1") == [("2022-23",), ("2024-25",)]
 
 
-def test_the_worked_queries_give_the_right_rows(own, project, server, monkeypatch):
+def test_the_worked_queries_give_the_right_rows(own, project, server):
     for source in ("pro/pd", "pro/to", "gra/fd"):
         serve_fixture(server, fixture_of(source))
         assert project.crawl(source=source, stand_in=server.url).is_complete
@@ -286,9 +287,6 @@ def test_the_worked_queries_give_the_right_rows(own, project, server, monkeypatc
     own("lob/zz", {"client": "FICTIVE FERRIES"}, {"client": "FICTIVE FERRIES"})
     gift = {"donor": "Fictive Ferries Inc.", "donor_type": "organization", "recipient": "A. Mayor", "amount": 750}
     own("don/zz", *(gift | {"day": day} for day in ("2022-09-01", "2022-10-01", "2025-01-01")))
-    # A user's model keeps a name that a bundled one has since taken.
-    (project.folder / "expenses.sql").write_text("SELECT 1 AS mine")
-    monkeypatch.setenv("IJF_MODELS", str(project.folder))
     queries = re.findall("```sql\n(.*?)```", (CHECKOUT / "docs/sources.md").read_text(encoding="utf-8"), re.DOTALL)
     federal = Decimal("35000.50")
     assert [project.sql(query) for query in queries[1:4]] == [
@@ -296,7 +294,14 @@ def test_the_worked_queries_give_the_right_rows(own, project, server, monkeypatc
         [("Fictive Ferries Inc.", "pd", federal, 8000), ("Fictive Ferries Inc.", "to", 1200, 8000)],
         [("Fictive Ferries Inc.", "A. Mayor", 1500)],
     ]
-    assert project.sql("SELECT mine, (SELECT count(*) FROM steps.expenses) FROM expenses") == [(1, 0)]
+
+
+def test_a_users_model_cannot_take_the_name_of_a_bundled_one(project, registry, monkeypatch):
+    project.crawl()
+    (project.folder / "expenses.sql").write_text("SELECT 1 AS mine")
+    monkeypatch.setenv("IJF_MODELS", str(project.folder))
+    with pytest.raises(IjfError, match=r"expenses\.sql.*its name is taken"):
+        project.sql("FROM expenses")
 
 
 @pytest.mark.parametrize("source", ["pro/pd", "gra/fd", "exp/fd", "pro/to", "pro/on", "pro/bc"])
