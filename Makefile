@@ -40,6 +40,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/python .ci/private_relations.py ijf_crawl
 
 # Uses a Chromium that is there; else installs Debian's as root, or Playwright's own.
 browser: .venv/installed

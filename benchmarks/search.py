@@ -8,7 +8,8 @@ from pathlib import Path
 from benchmarks.harness import require
 from ijf_crawl.search import results
 from ijf_crawl.search.segment import Segment
-from ijf_crawl.warehouse import session
+from ijf_crawl.warehouse import Connection, connect
+from ijf_crawl.warehouse.queries.indexing import Generation
 
 RECORDS = 1_000_000
 # One record in ten has an earlier version. Of the 50,000 other words a few are common and most are rare.
@@ -39,9 +40,9 @@ _QUERIES = {
 
 def search(rounds: int) -> None:
     """1,000,000 records: the total, the counts and the first page with its snippets."""
-    with tempfile.TemporaryDirectory(prefix="ijf-bench-") as folder, session.connect() as connection:
-        segment, began = Segment("bench", "registry", Path(folder)), time.process_time()
-        segment.write(connection.sql(_VERSIONS).to_arrow_reader(500))
+    with tempfile.TemporaryDirectory(prefix="ijf-bench-") as folder, connect() as connection:
+        segment, began = Segment(Generation("bench", "registry", Path(folder))), time.process_time()
+        segment.write(lambda: connection.sql(_VERSIONS).to_arrow_reader(500))
         size = sum(file.stat().st_size for file in segment.folder.iterdir())
         print(f"  {'generating and indexing':<34}{time.process_time() - began:.0f} s of CPU, {size / 1e6:.0f} MB")
         connection.execute("CREATE SCHEMA stored")
@@ -53,7 +54,7 @@ def search(rounds: int) -> None:
             print(f"  {typed:<34}{expected:,} hits, {wall:.3f} s, {cpu:.3f} s of CPU", flush=True)
 
 
-def _seconds(connection: session.Connection, typed: str, expected: int) -> tuple[float, float]:
+def _seconds(connection: Connection, typed: str, expected: int) -> tuple[float, float]:
     wall, cpu = time.perf_counter(), time.process_time()
     found = results.search(connection, typed)
     hits = found.page()

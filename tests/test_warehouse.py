@@ -7,14 +7,17 @@ from decimal import Decimal
 
 import duckdb
 import pytest
+from support.project import CHECKOUT
 from support.registry import DAY, FIELDS, Record
 from support.server import Reply
 
 from ijf_crawl import api
 from ijf_crawl.errors import IjfError
 from ijf_crawl.warehouse import Warehouse
+from ijf_crawl.warehouse.models import catalogue
 from ijf_crawl.warehouse.queries.checks import data_test, error_rate
 from ijf_crawl.warehouse.tables import batches, slices
+from ijf_crawl.warehouse.tables.workbench import Workbench
 
 
 def plain_query(file, sql):
@@ -171,6 +174,58 @@ def test_incremental_builds_equal_a_build_from_nothing(project, registry, monkey
     monkeypatch.setattr(batches, "_SLICE", 20_000)
     shutil.rmtree(project.data / "warehouse")
     assert [project.sql(f"FROM {table} ORDER BY ALL") for table in tables] == incremental
+
+
+def derived_files(project, source="**"):
+    return {file: file.stat().st_mtime_ns for file in (project.data / "warehouse").glob(f"{source}/**/*.*")}
+
+
+def test_a_build_leaves_a_source_that_has_not_changed_alone(project, registry):
+    project.write(registry.module(), "own/other")
+    project.crawl(source="own/other", build=True)
+    before = derived_files(project, "db=own/s=other")
+    project.crawl(build=True)
+    assert before and derived_files(project, "db=own/s=other") == before
+    assert project.sql("SELECT s, count(*) FROM records GROUP BY s ORDER BY s") == [("other", 7), ("reg", 7)]
+
+
+def test_an_upgrade_that_changes_only_python_builds_again(project, registry, monkeypatch):
+    project.crawl(build=True)
+    folders = "SELECT folder FROM stored.generations"
+    before = project.sql(folders)
+    shutil.copytree(CHECKOUT / "ijf_crawl", upgraded := project.folder / "upgraded" / "ijf_crawl")
+    for bundled in ("dbt_like_sql", "crawlers"):
+        (upgraded.parent / bundled).symlink_to(CHECKOUT / bundled)
+    monkeypatch.setenv("PYTHONPATH", str(upgraded.parent))
+    assert before[0][0] in project.pipe("sql", folders, "--format", "csv").stdout
+    with (upgraded / "warehouse" / "tables" / "slices.py").open("a") as module:
+        module.write("# A fix.\n")
+    after = project.pipe("sql", folders, "--format", "csv").stdout
+    assert "warehouse" in after and before[0][0] not in after
+
+
+@pytest.mark.parametrize("name", ["what?", "a*[1]", "l'été #2 %20", "a=b;c"])
+def test_a_data_root_may_have_any_name(project, registry, monkeypatch, name):
+    monkeypatch.setenv("IJF_DATA", str(project.folder / name))
+    for _ in range(2):
+        project.crawl(build=True)
+    assert project.sql("SELECT count(*) FROM records") == [(7,)]
+    assert [each.name for each in project.folder.iterdir() if each.name.startswith(name[0])] == [name]
+
+
+def test_a_step_that_is_skipped_has_the_columns_of_one_that_is_not(project, registry, monkeypatch):
+    def columns(bench, relation):
+        return [row[:2] for row in bench.connection.execute(f"DESCRIBE {relation}").fetchall()]
+
+    def make_empty(bench, relation, declared):
+        made(bench, relation, declared)
+        (model,) = (each for each in catalogue.bundled([]).values() if each.relation == relation)
+        compared[model.name] = columns(bench, relation) == columns(bench, model.sql)
+
+    made, compared = Workbench.make_empty, {}
+    monkeypatch.setattr(Workbench, "make_empty", make_empty)
+    project.crawl(build=True)
+    assert compared == {name: True for name, model in catalogue.bundled([]).items() if model.empty_without}
 
 
 def test_a_users_model_is_built(project, registry, user_models):

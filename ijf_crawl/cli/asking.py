@@ -67,13 +67,13 @@ def sql(query: str, file: Path | None, kind: str) -> None:
 @format_option
 def stats(what: tuple[str, ...], limit: int | None, kind: str) -> None:
     """CrawlStats of the latest crawls, or of a JSON, JSONL or Parquet file of pages."""
-    from ijf_crawl.warehouse import session
+    from ijf_crawl.warehouse import connect
     from ijf_crawl.warehouse.queries import questions
 
     is_file = len(what) == 1 and (Path(what[0]).is_file() or bool(Path(what[0]).suffix))
     if is_file and not Path(what[0]).is_file():
         raise UsageError(f"There is no file {what[0]}. Check the path.")
-    with session.connect() if is_file else warehouse() as connection:
+    with connect() if is_file else warehouse() as connection:
         if is_file:
             relation = questions.file_stats(connection, Path(what[0]))
         else:

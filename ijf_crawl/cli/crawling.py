@@ -113,7 +113,7 @@ def site(
     from ijf_crawl import api
     from ijf_crawl.protocol import Render
     from ijf_crawl.store.schemas import file_of
-    from ijf_crawl.warehouse import session
+    from ijf_crawl.warehouse import connect
     from ijf_crawl.warehouse.queries import questions
 
     kind, root = output.format_for(file, kind, _SITE_FORMATS), api.open_root()
@@ -123,7 +123,7 @@ def site(
         parts = api.Parts(progress=progress)
         outcome = api.crawl_site(data=root, parts=parts, build=False, render=Render(wait_for=wait_for), **options)
     if outcome.pages or outcome.is_complete:  # A crawl that got nothing leaves an earlier file alone.
-        with session.connect() as connection:
+        with connect() as connection:
             pages = root.local(file_of("pages", outcome.db, outcome.s, outcome.crawl_id))
             output.write(questions.site_pages(connection, pages, save_html), kind, file)
     _conclude([outcome], root, err=True)

@@ -88,9 +88,9 @@ def write(relation: "Relation", kind: str, file: Path | None = None) -> None:
 def write_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], kind: str) -> None:
     import pyarrow as pa
 
-    from ijf_crawl.warehouse import session
+    from ijf_crawl.warehouse import connect
 
-    with session.connect() as connection:
+    with connect() as connection:
         held = pa.table({name: [row[place] for row in rows] for place, name in enumerate(columns)})
         write(connection.from_arrow(held), kind)
 

@@ -20,7 +20,7 @@ DEFAULT_START = date(2020, 1, 1)
 #: A daily source with no complete crawl for this long is stale.
 STALE_HOURS = 48
 
-_DAYS = ("from_date", "to_date", "covered_through")
+_DAYS = ("from_date", "to_date", "covered_through", "as_of")
 _MOMENTS = ("started_at", "listed_at", "finished_at")
 _OTHERS = (
     *("mode", "reason", "blocked", "is_wave", "is_whole_window", "uncovered", "time_shift"),
@@ -28,7 +28,7 @@ _OTHERS = (
 )
 # Only its stored reason tells a crawl that was killed, and never resumed, from one that read its listings to the end.
 _INTERRUPTED = "it was interrupted"
-_DAMAGED = {
+_DAMAGED: Row = {
     "status": "damaged",
     "reason": "a file of its pages is damaged or missing",
     "covered_through": None,
@@ -168,7 +168,7 @@ def is_snapshot(crawl: Row) -> bool:
 
 
 def summary(crawl: Row) -> Row:
-    """All that this module reads of a row, small and as JSON can hold it. The inventory adds `first_record_day`."""
+    """All that this package reads of a row, small and as JSON can hold it. The inventory adds `first_record_day`."""
     kept = {name: crawl[name] for name in (*current.COLUMNS, *_DAYS, *_MOMENTS, *_OTHERS)} | {
         "settings": orjson.dumps({"snapshot": is_snapshot(crawl)}).decode(),
         "pinned": orjson.dumps({"settled": orjson.loads(crawl["pinned"])["settled"]}).decode(),

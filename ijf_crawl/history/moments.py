@@ -4,6 +4,7 @@ from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
 from ijf_crawl.history.past import Past
+from ijf_crawl.store.parquet import Row
 
 # Two machines' clocks may differ by this much without being wrong.
 _USUAL_DIFFERENCE = timedelta(minutes=1)
@@ -15,6 +16,12 @@ class Place(NamedTuple):
     shift: timedelta = timedelta()
     #: A stored moment that this machine's clock has yet to reach, by more than is usual.
     in_the_future: datetime | None = None
+
+
+def last_moment(crawl: Row) -> datetime:
+    """An import that is dated by its file takes no time."""
+    moment: datetime = crawl["listed_at" if crawl["as_of"] else "finished_at"]
+    return moment + timedelta(seconds=crawl["time_shift"])
 
 
 def place_in_history(past: Past, started_at: datetime, now: datetime, as_of: date | None) -> Place:

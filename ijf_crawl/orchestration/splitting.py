@@ -51,7 +51,8 @@ def split(whole: Outcome, crawl: Callable[[date, date, int], Outcome], progress:
         whole = crawl(whole.from_date, whole.to_date, budget)
         if not can_split(whole):
             return Split([whole])
-    waiting, ended, early_end = deque(_halves(whole)), [], ""
+    waiting, early_end = deque(_halves(whole)), ""
+    ended: list[Outcome] = []
     failed_parts = 0
     while waiting and not early_end:
         if progress.fetched >= limit:

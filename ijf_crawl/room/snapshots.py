@@ -17,7 +17,7 @@ from ijf_crawl.room import background
 from ijf_crawl.search import index
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse import Connection, Warehouse, quoted, session
+from ijf_crawl.warehouse import Connection, Warehouse, cursor, quoted
 from ijf_crawl.warehouse.queries import events, holdings
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ class Snapshot:
 
     def cursor(self) -> Connection:
         """For one thread."""
-        return session.cursor(self._connection)
+        return cursor(self._connection)
 
     def timeline_files(self, connection: Connection) -> list[Path]:
         return self.remembered("timelines", lambda: timelines.update(connection, self._folder))

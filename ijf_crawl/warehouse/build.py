@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -24,12 +25,13 @@ from ijf_crawl.warehouse.models.catalogue import Model, ModelError
 from ijf_crawl.warehouse.sql import quoted
 from ijf_crawl.warehouse.tables import crawlers, mentions, relations, stored, views
 from ijf_crawl.warehouse.tables.cache import Cache, cache_key
+from ijf_crawl.warehouse.tables.inventory import Inventory
 from ijf_crawl.warehouse.tables.purging import wipe_if_purged, wipe_source_if_purged
 from ijf_crawl.warehouse.tables.source_build import Derived, SourceBuild
 from ijf_crawl.warehouse.tables.workbench import Workbench
 
 # The oldest DuckDB that can open the file. Small blocks keep it small, as it holds little but views.
-# A draft needs no log, and DuckDB could not name one in a folder with a `?` in its path.
+# A draft needs no log.
 _FILE_OPTIONS = "STORAGE_VERSION 'v1.5.0', BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes"
 #: A reader may learn the name of the latest copy just before a build replaces it.
 _COPIES_KEPT = 4
@@ -71,6 +73,12 @@ class Warehouse:
                 mentions.define(bench.connection, {}, "true")
             relations.define(bench.connection, relations.of_sources(self.root.home, models, [source], only=only))
         return bench.connection
+
+    def inventory(self, db: str, s: str, with_fetches: bool) -> Inventory:
+        """It builds nothing, and opens only the files that are new or have changed since the last build."""
+        remembered = SourceBuild(self.root, self.folder, db, s, None).remembered_inventory()
+        with self._explained():
+            return Inventory(self.root, db, s, remembered, with_fetches)
 
     def refresh(self, force: bool = False) -> dict[str, Model]:
         """Builds again if a stored file, a crawler, a model or the root's place has changed."""
@@ -204,14 +212,15 @@ class Warehouse:
         is_reused = before.get("layout") == layout and last.exists()
         # Only the notes name it, so a build that is killed before they are saved leaves the last copy in use.
         copy = self._copies.folder / f"warehouse-{os.urandom(6).hex()}.duckdb"
-        if is_reused:
-            shutil.copyfile(last, copy)
-        connection.execute(f"ATTACH {quoted(copy)} AS draft ({_FILE_OPTIONS}); USE draft; BEGIN")
-        if not is_reused:
-            connection.execute(stored.schemas_sql(self.root.home))
-        mentions.define(connection, named, self._is_at_home())
-        defined = relations.define(connection, shown, before["defined"] if is_reused else {})
-        connection.execute("COMMIT; CHECKPOINT")
+        with _writable(copy) as draft:
+            if is_reused:
+                shutil.copyfile(last, draft)
+            connection.execute(f"ATTACH {quoted(draft)} AS draft ({_FILE_OPTIONS}); USE draft; BEGIN")
+            if not is_reused:
+                connection.execute(stored.schemas_sql(self.root.home))
+            mentions.define(connection, named, self._is_at_home())
+            defined = relations.define(connection, shown, before["defined"] if is_reused else {})
+            connection.execute("COMMIT; USE memory; DETACH draft")
         return {"readers_copy": copy.name, "layout": layout, "defined": defined}
 
     def _is_at_home(self) -> str:
@@ -229,3 +238,14 @@ class Warehouse:
                 f"The warehouse cannot be built: {error}\nFix that, or delete {self.folder}, which is "
                 "derived, and run `pipe build`. The stored crawls are not affected."
             ) from error
+
+
+@contextmanager
+def _writable(file: Path) -> Iterator[Path]:
+    """DuckDB takes a `?` in a path for the start of a URL's query, and then cannot write a database there."""
+    if "?" not in str(file):
+        yield file
+        return
+    with TemporaryDirectory() as folder:
+        yield Path(folder, file.name)
+        shutil.move(Path(folder, file.name), file)

@@ -15,6 +15,7 @@ from ijf_crawl import api
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse import Warehouse
+from support.agreement import check_equals_a_rebuild, versions_everywhere
 from support.project import SOURCE
 from support.server import Reply
 
@@ -152,6 +153,13 @@ class Model:
                 assert str(record["rdate"].date()) == state.day, (rid, story)
             elif record:
                 assert record["removed_at"], (rid, story)
+
+    def check_all_agree(self):
+        """The room, the evidence files and a build from nothing say what this warehouse says."""
+        for rid, versions in versions_everywhere(self.project, self.records).items():
+            edits = [event for event in self.events[rid] if event["change"] == "changed"]
+            assert len(versions) > len(edits), f"An edit of {rid} made no version"
+        check_equals_a_rebuild(self.project)
 
     def changes(self, rid):
         self.check()
@@ -372,6 +380,7 @@ class Scenario:
             outcome = self._crawl(ALL_DAYS, accept_removals=True)
             assert outcome.proves_absence, "\n".join(self.model.story)
         self.model.check_is_current()
+        self.model.check_all_agree()
 
     def _crawl(self, window, **options):
         outcome = self.model.crawl(window, **options)

@@ -13,8 +13,7 @@ from ijf_crawl.store.archive import Archive, read_crawls
 from ijf_crawl.store.parquet import DamagedFile, Row
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import TABLES, files_of_pages, folder, timestamp_of, utc
-from ijf_crawl.warehouse.tables.inventory import Inventory
-from ijf_crawl.warehouse.tables.source_build import SourceBuild
+from ijf_crawl.warehouse.build import Warehouse
 
 _RECENT = timedelta(days=8)
 
@@ -73,9 +72,7 @@ def _latest_crawls(archive: Archive) -> tuple[list[Row], set[str]]:
 
 def _damaged(root: Root, db: str, s: str, crawls: list[Row]) -> set[str]:
     if root.is_local:
-        # Only the files that are new or have changed since the last build are opened.
-        remembered = SourceBuild(root, root.home / "warehouse", db, s, None).remembered_inventory()
-        return Inventory(root, db, s, remembered, with_fetches=True).damaged
+        return Warehouse(root).inventory(db, s, with_fetches=True).damaged
     # To open the files would be to download them, so on S3 only those that are missing are found.
     archive = Archive(root, db, s)
     listed = {path for table in TABLES for path in root.fingerprints(folder(table, db, s))}

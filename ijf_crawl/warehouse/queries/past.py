@@ -9,6 +9,7 @@ from pathlib import Path
 import duckdb
 
 from ijf_crawl.errors import IjfError
+from ijf_crawl.history import days, moments
 from ijf_crawl.history.past import Listing, Losses, SharedPages
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.schemas import folder
@@ -17,15 +18,6 @@ from ijf_crawl.warehouse.queries.deduplication import shared_pages
 from ijf_crawl.warehouse.session import Connection
 
 _READ = ("crawls", "steps.intervals", "steps.page_sightings", "steps.page_references")
-
-_LATEST_MOMENT = """
-    SELECT max(moment)
-    FROM (
-        SELECT CASE WHEN as_of IS NULL THEN finished_at ELSE listed_at END + to_seconds(time_shift) AS moment
-        FROM crawls WHERE archive_id = crawl_id
-    )
-    WHERE moment < $before
-"""
 
 _LOSSES = """
     WITH previous AS (
@@ -82,11 +74,10 @@ class StoredHistory:
         self._opened: Connection | None = None
 
     def latest_moment(self, before: datetime = datetime.max) -> datetime | None:
-        if not self._has_crawls():
-            return None
-        with self._connection() as connection:
-            moment: datetime | None = connection.execute(_LATEST_MOMENT, {"before": before}).fetchall()[0][0]
-            return moment
+        """From the crawls' own rows, so that a crawl starts without waiting for a build."""
+        inventory = Warehouse(self._archive.root).inventory(self._archive.db, self._archive.s, with_fetches=False)
+        crawls = (days.from_summary(each) for each in inventory.summaries() if each["archive_id"] == each["crawl_id"])
+        return max((moment for moment in map(moments.last_moment, crawls) if moment < before), default=None)
 
     def losses(self, listing: Listing) -> list[Losses]:
         if not self._has_crawls():
