@@ -1,11 +1,16 @@
 """`dagster asset materialize` of bundled crawlers, against saved real responses on a loopback server."""
 
 import csv
+import gzip
+import io
 import json
+import re
+from collections import Counter
 from datetime import date
 
 import dagster as dg
 import pytest
+from support.server import Reply
 from support.sources import OrdersInCouncil, saved
 
 
@@ -94,3 +99,33 @@ def test_canadabuys_gives_17_notices_and_their_stats(materialize, project, serve
     }
     assert {name: stats[name] for name in expected} == expected
     assert len(server.hits()) == 3
+
+
+def test_torontos_latest_edition_gives_every_row_and_its_stats(materialize, project, server, shared):
+    edition = shared / "editions/toronto/2026-08-22"
+    tables = {
+        "tobids-awarded-contracts": ("awarded", "award", "Document Number", "Successful Supplier"),
+        "tobids-non-competitive-contracts": ("non_competitive", "non-competitive", "Workspace Number", "Supplier Name"),
+    }
+    server.routes["/api/3/action/package_show"] = lambda hit: {
+        "success": True,
+        "result": {"resources": [{"id": tables[hit.query["id"]][0], "datastore_active": True}]},
+    }
+    suppliers, numbered, unnumbered = Counter(), set(), set()
+    for name, label, number, supplier in tables.values():
+        body = gzip.decompress((edition / f"{name}.csv.gz").read_bytes())
+        server.routes[f"/datastore/dump/{name}"] = Reply(body, headers={"Content-Type": "text/csv"})
+        for row in csv.DictReader(io.StringIO(body.decode(), newline="")):
+            suppliers[" ".join(row[supplier].split()) or None] += 1
+            if re.search("[1-9]", row[number]):
+                numbered.add(f"{label}/{row[number].strip()}")
+            else:
+                day = row.get("Contract Date", row.get("Award Authority Obtained Date"))
+                unnumbered.add((label, row[supplier], day, row["Division"]))
+    stats = materialize("pro/to", date(2026, 8, 22), date(2026, 8, 22))
+    rids = {rid for (rid,) in project.sql("SELECT rid FROM pro_to")}
+    assert numbered <= rids and len(rids) == len(numbered) + len(unnumbered) > 7000
+    stored = project.sql("SELECT supplier FROM contracts")
+    assert Counter(name and " ".join(name.split()) for (name,) in stored) == suppliers
+    expected = {"status": "complete", "total_records": len(rids), "requests": 4, "status_codes": {200: 4}, "errors": 0}
+    assert {name: stats[name] for name in expected} == expected
