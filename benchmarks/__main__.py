@@ -20,6 +20,7 @@ _BENCHMARKS: list[Callable[..., None]] = [
     speed.scale,
     speed.bulk,
     snapshots.snapshot,
+    snapshots.suppliers,
     snapshots.reordered,
     speed.resume,
     speed.conditional,

@@ -8,14 +8,13 @@ import gzip
 import random
 import time
 from collections import Counter
-from collections.abc import Iterable
 from pathlib import Path
+
+import pyarrow as pa
 
 from benchmarks import awards
 from benchmarks.harness import PIPE, Folder, Measure, folder, median, require
-from ijf_crawl.names.matching import match
-from ijf_crawl.names.reading import read
-from ijf_crawl.names.suggestions import Suggestion, suggest
+from ijf_crawl.names.index import NameIndex
 
 _NAMES, _NEW_NAMES = 120_000, 300
 _SAMPLE_SEED = 3
@@ -43,7 +42,7 @@ def scores(parents: dict[str, str], groups: dict[str, str]) -> dict[str, float]:
     }
 
 
-def with_all_accepted(groups: dict[str, str], suggestions: Iterable[Suggestion]) -> dict[str, str]:
+def with_all_accepted(groups: dict[str, str], suggestions: pa.Table) -> dict[str, str]:
     parent: dict[str, str] = {}
 
     def root(group: str) -> str:
@@ -51,8 +50,8 @@ def with_all_accepted(groups: dict[str, str], suggestions: Iterable[Suggestion])
             group = parent[group]
         return group
 
-    for each in suggestions:
-        if (one := root(each.org_id)) != (other := root(each.other_org_id)):
+    for each in suggestions.to_pylist():
+        if (one := root(each["org_id"])) != (other := root(each["other_org_id"])):
             parent[other] = one
     return {name: root(group) for name, group in groups.items()}
 
@@ -61,11 +60,10 @@ def vendors(labelled: Path) -> None:
     """Real vendors, of which some are labelled: the scores, and 100 other names that joined those, to be read."""
     parents, names = load(labelled)
     began = time.process_time()
-    readings = {name: read(name) for name in names}
-    matches = match(readings)
-    suggestions = suggest(readings, matches)
+    index = NameIndex.of(names)
+    suggestions = index.suggestions
     print(f"  {len(names):,} names, {len(suggestions):,} suggestions: {time.process_time() - began:.1f} s of CPU")
-    groups = {each.name: each.org_id for each in matches}
+    groups = {name: name for name in names} | index.org_ids()
     for title, grouping in (("rules", groups), ("every suggestion", with_all_accepted(groups, suggestions))):
         print(f"  {title:<34}" + ", ".join(f"{name} {value:.4f}" for name, value in scores(parents, grouping).items()))
     labelled_name = {groups[name]: name for name in reversed(parents)}

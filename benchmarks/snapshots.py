@@ -2,11 +2,11 @@
 
 import csv
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from pathlib import Path
 
-from benchmarks import contributions
+from benchmarks import awards, contributions
 from benchmarks.harness import PIPE, Folder, Measure, folder, median, require, rival
 
 ROWS = 300_000
@@ -64,12 +64,23 @@ _LATER_EVENTS = """
 
 def snapshot(rounds: int) -> None:
     """A snapshot of 300,000 rows and its refresh, against dlt's scd2 merge and DuckDB's plain copy."""
+    _side_by_side(rounds, with_suppliers=False)
+
+
+def suppliers(rounds: int) -> None:
+    """The same with a different supplier on each row, and a refresh that also brings 300 rows with new ones."""
+    _side_by_side(rounds, with_suppliers=True)
+
+
+def _side_by_side(rounds: int, with_suppliers: bool) -> None:
+    added = ROWS // _EDITED_ONE_IN if with_suppliers else 0
+    names = awards.distinct_suppliers(ROWS + added) if with_suppliers else []
     with folder("") as inputs:
         first, edited = inputs.path / "first.csv", inputs.path / "edited.csv"
-        write_file(first, range(ROWS))
-        write_file(edited, range(ROWS), is_edited=True)
+        write_file(first, range(ROWS), suppliers=names)
+        write_file(edited, range(ROWS + added), is_edited=True, suppliers=names)
         print(f"  The file has {first.stat().st_size / 1e6:.0f} MB.")
-        taken = [_ours(ROWS, first, edited) | _theirs(first, edited) for _ in range(rounds)]
+        taken = [_ours(ROWS, first, edited, suppliers=names) | _theirs(first, edited, added) for _ in range(rounds)]
     medians = {name: median([each[name] for each in taken]) for name in taken[0]}
     _show(medians)
     for ours, theirs in (("import", "dlt import"), ("refresh", "dlt refresh"), ("import", "DuckDB copy")):
@@ -96,22 +107,26 @@ def reordered(_: int, rows: int = 1_000_000) -> None:
             contributions.write(file := here.path / "od_cntrbtn_audt_e.zip", numbers)
             measures[name] = _import(here, name, file, "don/fd")
             random.Random(0).shuffle(numbers)
-        _require_history(here, rows, crawls=2, edited=range(0))
+        _require_history(here, [rows, rows], edited=range(0))
     _show(measures)
 
 
-def write_file(path: Path, numbers: Iterable[int], is_edited: bool = False) -> None:
-    """Invented contributions. A row follows from its number, and an edit adds a dollar to its amount."""
+def write_file(path: Path, numbers: Iterable[int], is_edited: bool = False, suppliers: Sequence[str] = ()) -> None:
+    """Invented contributions. A row follows from its number, and an edit adds a dollar to its amount.
+
+    With `suppliers`, each row has the one of its number in place of a contributor.
+    """
     chance = random.Random(0)
     words = ["".join(chance.choices(_SYLLABLES, k=3)).title() for _ in range(5003)]
     days = [str(date(2015, 1, 1) + timedelta(days)) for days in range(3653)]
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(_HEADER)
+        writer.writerow(["id", "supplier", *_HEADER[2:]] if suppliers else _HEADER)
         for number in numbers:
             mixed = pow(number + 2, 65537, 2**61 - 1)
             family, given, town, seat = (words[(mixed >> bits) % len(words)] for bits in (0, 13, 26, 39))
-            donor = [f"{family}, {given}", "Individuals", town, ("ON", "QC", "BC", "AB")[mixed % 4]]
+            name = suppliers[number] if suppliers else f"{family}, {given}"
+            donor = [name, "Individuals", town, ("ON", "QC", "BC", "AB")[mixed % 4]]
             recipient = [f"{seat} Riding Association", f"{words[mixed % 7]} Party of Canada", f"{seat} Centre"]
             filing = [f"{40 + mixed % 6}th general election", _REPORTS[mixed % 11 % 2], days[mixed % len(days)]]
             dollars = mixed % 1601 + (is_edited and number % _EDITED_ONE_IN == 0)
@@ -123,15 +138,23 @@ def _id(number: int) -> str:
     return f"C{number:09}"
 
 
-def _ours(rows: int, first: Path, edited: Path, with_unchanged: bool = True) -> dict[str, Measure]:
+def _ours(
+    rows: int, first: Path, edited: Path, with_unchanged: bool = True, suppliers: Sequence[str] = ()
+) -> dict[str, Measure]:
+    """`suppliers` are those of the edited file, which may have more rows than the first."""
     files = {"import": first, "refresh": edited} | ({"unchanged": edited} if with_unchanged else {})
+    source = "bench/purchases" if suppliers else "bench/gifts"
     with folder("") as here:
-        measures = {name: _import(here, name, file) for name, file in files.items()}
-        _require_history(here, rows, len(files), range(0, rows, _EDITED_ONE_IN))
+        measures = {name: _import(here, name, file, source) for name, file in files.items()}
+        sizes = [rows, *[len(suppliers) or rows] * (len(files) - 1)]
+        _require_history(here, sizes, range(0, rows, _EDITED_ONE_IN))
+        if suppliers:
+            found = here.sql("SELECT count(DISTINCT name) FROM mentions WHERE role = 'supplier'")
+            require(found == [(len(suppliers),)], f"Expected {len(suppliers)} matched suppliers, found {found}.")
     return measures
 
 
-def _import(here: Folder, name: str, file: Path, source: str = "bench/gifts") -> Measure:
+def _import(here: Folder, name: str, file: Path, source: str) -> Measure:
     before = _bytes_in(here.data)
     measure = here.run(PIPE, *source.split("/"), "import", str(file))
     added = _bytes_in(here.data) - before
@@ -139,19 +162,21 @@ def _import(here: Folder, name: str, file: Path, source: str = "bench/gifts") ->
     return measure
 
 
-def _theirs(first: Path, edited: Path) -> dict[str, Measure]:
+def _theirs(first: Path, edited: Path, added: int) -> dict[str, Measure]:
     with folder("") as here:
         runs = {"dlt import": ("dlt", first), "dlt refresh": ("dlt", edited), "DuckDB copy": ("duckdb", first)}
         measures = {name: here.run(*rival(tool), str(file)) for name, (tool, file) in runs.items()}
     edits = ROWS // _EDITED_ONE_IN
     stored = [measure.output.strip() for measure in measures.values()]
-    require(stored == [f"{ROWS} 0", f"{ROWS + edits} {edits}", str(ROWS)], f"The other tools stored {stored}.")
+    require(stored == [f"{ROWS} 0", f"{ROWS + added + edits} {edits}", str(ROWS)], f"The other tools stored {stored}.")
     return measures
 
 
-def _require_history(here: Folder, rows: int, crawls: int, edited: range) -> None:
-    found = here.sql("SELECT status, records, proves_absence FROM crawls")
-    require(found == [("complete", rows, True)] * crawls, f"The crawls are {found}.")
+def _require_history(here: Folder, sizes: list[int], edited: range) -> None:
+    """`sizes` has the rows of each crawl."""
+    rows = sizes[-1]
+    found = here.sql("SELECT status, records, proves_absence FROM crawls ORDER BY finished_at")
+    require(found == [("complete", size, True) for size in sizes], f"The crawls are {found}.")
     found = here.sql("SELECT count(*) FROM records")
     require(found == [(rows,)], f"Expected {rows} records, found {found}.")
     found = here.sql("SELECT count(*) FROM record_changes WHERE change = 'added'")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import orjson
@@ -15,6 +16,7 @@ MOST_WORDS = 100
 # Accents, and what is invisible within a word, such as a soft hyphen.
 _IGNORED = "\u0300-\u036f\u00ad\u200c\u200d\u2060\ufeff"
 _SPELLED_OUT = {"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d"}
+_NOT_ASCII = re.compile("[^\0-\x7f]")
 _TO_FOLD = re.compile(f"[{_IGNORED}{''.join(_SPELLED_OUT)}]")
 # Python takes footnote marks and one of the apostrophes for parts of a word.
 _LETTER = "[^\\W_\u00b9\u00b2\u00b3\u2070-\u2079\u02bc]"
@@ -124,12 +126,24 @@ def _values_if_json(text: str) -> list[str] | None:
         return None
 
 
-def fold(text: str) -> str:
-    """In lower case, without accents or the commas between thousands, and with ligatures spelled out."""
-    text = _THOUSANDS.sub("", text)
+def fold(text: str, *, for_ids: bool = False) -> str:
+    """In lower case, without accents or the commas between thousands, and with letters such as æ and ø spelled out.
+
+    Every `org_id` is a hash of a name folded `for_ids`, so that way can never change. It spells out only œ.
+    """
+    if not for_ids:
+        text = _THOUSANDS.sub("", text)
     if text.isascii():
         return text.lower()
+    if for_ids:
+        return unicodedata.normalize("NFC", _NOT_ASCII.sub(lambda match: _letter_for_ids(match[0]), text).lower())
     return _TO_FOLD.sub(lambda match: _SPELLED_OUT.get(match[0], ""), unicodedata.normalize("NFD", text.casefold()))
+
+
+@cache
+def _letter_for_ids(letter: str) -> str:
+    parts = unicodedata.normalize("NFD", letter.lower())
+    return "".join(part for part in parts if not unicodedata.category(part).startswith("M")).replace("œ", "oe")
 
 
 def words(text: str) -> list[str]:

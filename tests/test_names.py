@@ -6,20 +6,20 @@ import duckdb
 import pytest
 
 from benchmarks.organizations import load, scores, with_all_accepted
+from ijf_crawl.names.index import CHANGES, NameIndex, updated
 from ijf_crawl.names.keys import NAME_KEY_SQL, name_key
-from ijf_crawl.names.matching import match
 from ijf_crawl.names.people import ORGANIZATION, PERSON, shows_person
-from ijf_crawl.names.reading import read
-from ijf_crawl.names.suggestions import suggest
+from ijf_crawl.names.rows import table_of
 
 
 def ids(*names, **decisions):
-    return [each.org_id for each in match({name: read(name) for name in names}, **decisions)]
+    found = NameIndex.of(names, **decisions).org_ids()
+    return [found[name] for name in names]
 
 
 def test_the_name_key_is_the_same_in_sql_and_python():
     rng = random.Random(0)
-    pieces = [*"aÉœŒçß&.'’-_/( \n\t9²İΣ한ǅ\u0301\u00a0", " et ", "The ", " Inc.", " Ltée", " co", " S.E.N.C.R.L."]
+    pieces = [*"aÉœŒæØçß,&.'’-_/( \n\t9²İΣ한ǅ\u0301\u00a0", " et ", "The ", " Inc.", " Ltée", " co", " S.E.N.C.R.L."]
     names = ["".join(rng.choices(pieces, k=rng.randrange(9))) for _ in range(3000)]
     keyed = duckdb.execute(f"SELECT name, {NAME_KEY_SQL} FROM unnest(?::VARCHAR[]) AS _(name)", [names]).fetchall()
     assert keyed == [(name, name_key(name)) for name in names]
@@ -139,11 +139,11 @@ def test_a_joint_venture_links_its_members_and_is_not_suggested():
         "Loon & Sons Paving, Heron Civil Inc., in joint venture",
         "Heron Civil West",
     ]
-    readings = {name: read(name) for name in names}
-    loon, heron, venture, _ = matches = match(readings)
-    assert venture.members == sorted([loon.org_id, heron.org_id])
-    assert [(each.name, each.other_name) for each in suggest(readings, matches)] == [(names[1], names[3])]
-    assert suggest(readings, matches, different=[(names[1], names[3])]) == []
+    index = NameIndex.of(names)
+    loon, heron, venture, _ = index.names.sort_by("first_fetched").to_pylist()
+    assert venture["members"] == sorted([loon["org_id"], heron["org_id"]])
+    assert [(each["name"], each["other_name"]) for each in index.suggestions.to_pylist()] == [(names[1], names[3])]
+    assert NameIndex.of(names, different=[(names[1], names[3])]).suggestions.to_pylist() == []
 
 
 def test_a_decision_beats_the_rules_and_the_older_name_keeps_its_id():
@@ -154,12 +154,85 @@ def test_a_decision_beats_the_rules_and_the_older_name_keeps_its_id():
     assert ids(*numbered, same=[numbered[::-1]]) == ids(numbered[0]) * 2
 
 
+def invented_name(rng):
+    """From so few parts that every rule has something to join, to suggest and to withdraw."""
+
+    def bare():
+        first = [
+            "Loon",
+            "Heron",
+            "Tamarack",
+            "Tamarak",
+            "Wintergreen",
+            "Wintergren",
+            "Quillsoft",
+            "Quill Soft",
+            "Ann Lee",
+        ]
+        second = ["", "", "Harbour", "Tamarack", "Quillsoft", "West"]
+        last = ["", "", "Paving", "Pavings", "Construction", "Constuction", "Constr", "Dredging", "Canada"]
+        return " ".join(filter(None, map(rng.choice, (first, second, last))))
+
+    def company():
+        return bare() + rng.choice(["", "", " Inc.", " Ltd."])
+
+    shapes = [
+        *[company()] * 8,
+        company().upper(),
+        f"{rng.choice(['1234567 Ontario Inc.', '7654321 Canada Inc.', company()])} o/a {bare()}",
+        f"{company()} / {company()} JV",
+        f"{company()}, a division of {company()}",
+        f"{company()} ({rng.choice(['LP', 'HP', 'Ottawa', 'Loon'])})",
+        rng.choice(["N/A", "-", "LP", "1234567 Ontario Inc."]),
+    ]
+    return rng.choice(shapes)
+
+
+def contents(index):
+    tables = index.published(), index.suggestions, index.placeholders
+    return [sorted(table.to_pylist(), key=str) for table in tables]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_matching_each_change_gives_what_a_rebuild_does(seed):
+    rng, index, fetched, decided = random.Random(seed), NameIndex.empty(), {}, {}
+    for step in range(25):
+        count = rng.choice([0, 1, 3, 10]) if step else 40 * seed + 5
+        changes = {invented_name(rng): rng.randrange(step + 3) for _ in range(count)}
+        held = rng.sample(sorted(fetched), min(len(fetched), rng.choice([0, 1, 4])))
+        changes |= {name: rng.choice([None, fetched[name] - rng.randrange(1, 9)]) for name in held}
+        fetched = {name: at for name, at in (fetched | changes).items() if at is not None}
+        if rng.random() < 0.3:
+            decided[tuple(rng.sample([*fetched, "Gone Inc.", "Gone Ltd."], 2))] = rng.random() < 0.5
+        if decided and rng.random() < 0.1:
+            del decided[rng.choice(list(decided))]
+        decisions = [[pair for pair in decided if decided[pair] is is_same] for is_same in (True, False)]
+        index = updated(index, table_of(changes.items(), CHANGES), *decisions)
+        rebuilt = updated(NameIndex.empty(), table_of(fetched.items(), CHANGES), *decisions)
+        assert contents(index) == contents(rebuilt), step
+
+
+def test_several_processes_parse_as_one_does(monkeypatch):
+    rng = random.Random(0)
+    changes = table_of({invented_name(rng): place for place in range(50)}.items(), CHANGES)
+    monkeypatch.setattr("ijf_crawl.names.rows._WORTH_A_PROCESS", 10)
+    alone, shared = (contents(updated(NameIndex.empty(), changes, [], [], processors)) for processors in (1, 2))
+    assert alone == shared
+
+
+def test_ids_never_change():
+    assert ids("Ørsted", "Æterna Ltée", "Straße 1,000") == [
+        "org-7c9bf76e3fedf1",
+        "org-96876e866d630f",
+        "org-53a0699bcd0c8f",
+    ]
+
+
 def test_the_labelled_vendors_among_the_others(shared):
     parents, names = load(shared / "names")
-    readings = {name: read(name) for name in names}
-    matches = match(readings)
-    groups = {each.name: each.org_id for each in matches}
+    index = NameIndex.of(names)
+    groups = {name: name for name in names} | index.org_ids()
     by_rules = scores(parents, groups)
     assert by_rules["pairwise precision"] >= 0.995
     assert by_rules["B-cubed F1"] >= 0.62
-    assert scores(parents, with_all_accepted(groups, suggest(readings, matches)))["pairwise F1"] >= 0.85
+    assert scores(parents, with_all_accepted(groups, index.suggestions))["pairwise F1"] >= 0.85

@@ -4,12 +4,16 @@ import json
 import random
 import shutil
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from ijf_crawl import api
 from ijf_crawl.entities import organizations, timelines
+from ijf_crawl.names import index
+from ijf_crawl.names.keys import LONGEST_NAME
 from ijf_crawl.warehouse import Warehouse
+from ijf_crawl.warehouse.queries import directory, search
 
 CRAWLER = """
     import json
@@ -184,17 +188,19 @@ def test_a_total_counts_each_contract_once(project, bring):
     assert totals == [("pro/fd", 5, 1, 0), ("pro/own", 4, 1, 4), ("pro/pd", 150, 4, 0)]
 
 
-def test_a_users_model_named_like_a_bundled_one_leaves_the_timeline_as_it_is(project, bring, monkeypatch):
+def test_a_users_model_named_like_a_bundled_one_is_refused(project, bring, pipe, monkeypatch):
     bring("gra", {"id": "1", "recipient": "Heron Civil Ltd.", "amount": 5})
     (project.folder / "grants.sql").write_text("SELECT 1 AS mine")
     monkeypatch.setenv("IJF_MODELS", str(project.folder))
+    assert "its name is taken" in pipe("org", "show", "Heron Civil Ltd.", expect=1).err
+    (project.folder / "grants.sql").rename(project.folder / "my_grants.sql")
     assert [(each.kind, each.total) for each in timeline("Heron Civil Ltd.")[1]] == [("grant", 5)]
 
 
 def test_a_damaged_timeline_is_named_with_its_cure(project, bring, pipe):
     bring("gra", {"id": "1", "recipient": "Heron Civil Ltd.", "amount": 5})
     shown = pipe("org", "show", "Heron Civil").out
-    (file,) = project.data.glob("warehouse/sorted/timelines_*")
+    (file,) = project.data.glob("warehouse/sorted/timelines_*/*.parquet")
     file.write_bytes(b"damaged")
     refusal = pipe("org", "show", "Heron Civil", expect=1).err
     assert file.name in refusal and f"under {project.data / 'warehouse'} is damaged, delete that folder" in refusal
@@ -238,6 +244,64 @@ def test_a_decision_moves_what_a_rule_placed_and_refuses_what_a_decision_did(pro
     assert "'Heron Civil' and 'Tundra Works' are the same" in refusal
 
 
+@pytest.fixture
+def matched(monkeypatch):
+    """The names that each build handed to the matching."""
+    calls, updated = [], index.updated
+
+    def watched(before, changes, *others):
+        calls.append(sorted(changes["name"].to_pylist()))
+        return updated(before, changes, *others)
+
+    monkeypatch.setattr(index, "updated", watched)
+    return calls
+
+
+def test_a_build_matches_only_the_names_that_changed_and_agrees_with_a_rebuild(project, bring, pipe, matched):
+    def build(*names):
+        bring("lob", *({"id": f"{len(matched)} {name}", "client": name} for name in names))
+        return shown()
+
+    def shown():
+        return [project.sql(f"FROM organization_{each} ORDER BY ALL") for each in ("names", "suggestions")]
+
+    first = build("Loon Paving", "N/A", "Tamarack Constuction")
+    assert build("Loon Paving", "N/A") == first
+    build("Loon Paving", "Loon Paving West", "Tamarack Construction")
+    assert matched == [["Loon Paving", "N/A", "Tamarack Constuction"], ["Loon Paving West", "Tamarack Construction"]]
+    pipe("org", "different", "Tamarack Construction", "Tamarack Constuction")
+    for number in range(6):  # So many crawls are merged into one batch.
+        last = build(f"Heron Civil {number}")
+    assert matched[-6:] == [[f"Heron Civil {number}"] for number in range(6)]
+    shutil.rmtree(project.data / "warehouse")
+    assert shown() == last and all(last)
+
+
+def test_a_name_is_found_however_its_letters_and_initials_are_typed(project, bring, pipe):
+    typed = {"Ørsted Wind": "Orsted Wind", "Æterna Labs": "Aeterna Labs", "I.B.M.": "IBM", "K. P. L. Ltd.": "KPL"}
+    typed |= {"Soren Marine": "Søren Marine", "Caesar Tile": "Cæsar Tile", "CGX": "C.G.X.", "Weiß Bau": "Weiss Bau"}
+    bring("lob", *({"id": str(place), "client": name} for place, name in enumerate(typed)))
+    with Warehouse(api.open_root()).connect() as connection:
+        directory.prepare(connection)
+        for name, other in typed.items():
+            for text in (name, other):
+                assert organizations.resolve(connection, text).name == name
+                assert directory.named(connection, text.split()[0]).select("name").fetchall().count((name,)) == 1
+                if "." not in name + other:
+                    assert len(search.hits(connection, text.split(), None)) == 1, text
+    assert "Ørsted Wind" in pipe("org", "show", "orsted", "wind").out
+    assert "Ørsted Wind" in pipe("org", "show", "orsted", expect=2).err
+
+
+def test_a_text_longer_than_a_name_never_reaches_the_matching(project, bring, pipe, matched):
+    longest = ("Loon Héron " * 100)[:LONGEST_NAME]
+    cells = [longest, f"{longest}s", "words, many" * 8_000, "words, many" * 100_000]
+    bring("pro", *({"id": str(place), "kind": "award", "supplier": cell} for place, cell in enumerate(cells)))
+    assert project.sql("SELECT rid FROM mentions") == [("0",)] and matched == [[longest]]
+    assert project.sql("SELECT length(supplier) FROM contracts ORDER BY rid") == [(len(cell),) for cell in cells]
+    assert "1,000 at most" in pipe("org", "show", cells[2], expect=2).err
+
+
 def test_on_s3_decisions_outlast_a_rebuild_and_a_purge_but_the_purged_name_does_not(project, bucket, bring, pipe):
     names = ["Loon Paving", "Heron Civil", "Tundra Works"]
     bring("lob", *({"id": name, "client": name} for name in [*names, "Heron Civil Inc."]))
@@ -257,4 +321,7 @@ def test_on_s3_decisions_outlast_a_rebuild_and_a_purge_but_the_purged_name_does_
     assert "[purged " in pipe("org", "show", "Loon Paving").out
     files = [file for file in project.folder.rglob("*.parquet") if {"names", "organizations"} & {*file.parts}]
     stored = str([pq.ParquetFile(file).read().to_pylist() for file in files]).lower()
+    assert "loon paving" in stored and "quokka" not in stored and "civil inc" not in stored
+    indexes = [pa.ipc.open_file(file.read_bytes()).read_all() for file in project.folder.rglob("names/**/*.arrow")]
+    stored = str([table.to_pylist() for table in indexes]).lower()
     assert "loon paving" in stored and "quokka" not in stored and "civil inc" not in stored

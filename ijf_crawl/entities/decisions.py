@@ -7,15 +7,16 @@ from pathlib import Path
 import orjson
 
 from ijf_crawl.display import one_line
-from ijf_crawl.entities.organizations import Named, find, org_ids, resolve
+from ijf_crawl.entities.organizations import find, org_ids, resolve
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.names.index import NameIndex
 from ijf_crawl.names.keys import plain
-from ijf_crawl.names.matching import DECIDED, match
-from ijf_crawl.names.reading import read
+from ijf_crawl.names.matching import DECIDED
 from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Judgement, Verdict
 from ijf_crawl.store.root import Root, file_lock
 from ijf_crawl.warehouse import Connection, Warehouse
+from ijf_crawl.warehouse.queries.organizations import Named
 from ijf_crawl.words import values_in
 
 
@@ -117,7 +118,8 @@ def _links_to_first(connection: Connection, named: Named) -> set[frozenset[str]]
 
 
 def _is_joined_by_rules(one: str, other: str) -> bool:
-    return len({each.org_id for each in match({name: read(name) for name in (one, other)})}) == 1
+    ids = NameIndex.of([one, other]).org_ids()
+    return ids.get(one, one) == ids.get(other, other)
 
 
 def _chain(earlier: list[Judgement], start: str, end: str) -> list[Judgement] | None:

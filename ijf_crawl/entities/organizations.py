@@ -1,71 +1,45 @@
 """Finds the organization that a name or an id stands for."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from ijf_crawl.display import one_line
 from ijf_crawl.errors import UsageError
-from ijf_crawl.names.cores import unspaced
-from ijf_crawl.names.keys import key_id, name_key, plain
-from ijf_crawl.names.matching import match
+from ijf_crawl.names.index import NameIndex
+from ijf_crawl.names.keys import LONGEST_NAME, key_id, name_key
 from ijf_crawl.names.reading import read
 from ijf_crawl.warehouse import Connection
-
-_KNOWN = """
-    SELECT name, org_id FROM stored.names
-    WHERE name = $text OR spelling = $spelling OR name_key = $key OR org_id = $id OR list_contains(ids, $id)
-    ORDER BY name <> $text, org_id <> $id, spelling <> $spelling, first_fetched, name LIMIT 1
-"""
-#: The names that a rule could join to a new one begin like one of its parts, or name it as one of theirs.
-_NEAR = """
-    SELECT name, org_id FROM stored.names
-    WHERE list_has_any(others, $cores) OR list_bool_or(list_transform(
-        $unspaced, lambda part: core[1] = part[1] AND jaro_winkler_similarity(replace(core, ' ', ''), part) > 0.85
-    ))
-    ORDER BY first_fetched, name
-"""
-
-
-class Named(NamedTuple):
-    #: As a record has it.
-    name: str
-    org_id: str
+from ijf_crawl.warehouse.queries import organizations as stored_names
+from ijf_crawl.warehouse.queries.organizations import Named
 
 
 def find(connection: Connection, text: str) -> Named | None:
     """By any id that the organization has had, by one of its names, or by a name that the rules would join to it."""
-    asked = {"text": text, "spelling": plain(text), "key": name_key(text), "id": text.strip().lower()}
-    if row := connection.execute(_KNOWN, asked).fetchone():
-        return Named(*row)
+    if len(text) > LONGEST_NAME:
+        return None
+    if found := stored_names.by_name_or_id(connection, text):
+        return found
     reading = read(text)
-    cores = [reading.core, *reading.others]
-    near = dict(connection.execute(_NEAR, {"cores": cores, "unspaced": [*map(unspaced, cores)]}).fetchall())
-    *others, own = match({name: read(name) for name in near} | {text: reading})
-    return next((Named(each.name, near[each.name]) for each in others if each.org_id == own.org_id), None)
+    if not (near := stored_names.near_cores(connection, [reading.core, *reading.others])):
+        return None
+    ids = NameIndex.of([*(each.name for each in near), text]).org_ids()
+    return next((each for each in near if ids[each.name] == ids.get(text)), None)
 
 
 def resolve(connection: Connection, text: str) -> Named:
-    """As `find`, but an unknown name is an error that offers the nearest."""
-    if found := find(connection, text):
+    """As `find`, for what a person typed: Orsted will do for Ørsted, and an unknown name's error offers the nearest."""
+    if len(text) > LONGEST_NAME:
+        raise UsageError(f"That has {len(text):,} characters, and an organization's name has {LONGEST_NAME:,} at most.")
+    if found := find(connection, text) or stored_names.by_search_key(connection, text):
         return found
-    nearest = connection.execute(
-        """
-        SELECT min(name) FROM stored.names
-        WHERE contains(' ' || name_key || ' ', ' ' || $key || ' ') OR jaro_winkler_similarity(name_key, $key) > 0.9
-        GROUP BY org_id ORDER BY max(jaro_winkler_similarity(name_key, $key)) DESC, 1 LIMIT 5
-        """,
-        {"key": name_key(text)},
-    ).fetchall()
-    offer = "; ".join(one_line(name) for (name,) in nearest)
-    advice = f"The nearest names are: {offer}" if nearest else "Try `pipe search` with a word of its name."
+    offer = "; ".join(map(one_line, stored_names.nearest(connection, text)))
+    advice = f"The nearest names are: {offer}" if offer else "Try `pipe search` with a word of its name."
     raise UsageError(f"No record names the organization {one_line(text)!r}. {advice}")
 
 
 def org_ids(connection: Connection, names: Iterable[str]) -> dict[str, str]:
     """The id for each name. One that matches nothing stored gets the id that it will have if it turns up."""
     names = list(names)
-    stored = "SELECT name, org_id FROM stored.names WHERE name IN (SELECT unnest(?::VARCHAR[]))"
-    ids = dict(connection.execute(stored, [names]).fetchall())
+    ids = stored_names.stored_ids(connection, names)
     for name in set(names) - ids.keys():
         ids[name] = found.org_id if (found := find(connection, name)) else key_id(name_key(name))
     return ids

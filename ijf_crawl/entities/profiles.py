@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from ijf_crawl.entities.organizations import Named
 from ijf_crawl.names.suggestions import Suggestion
 from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Judgement
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse import Connection
+from ijf_crawl.warehouse.queries.organizations import Named
 
 _USED_NAMES = "(SELECT name, count(DISTINCT (db, s, rid)) AS records FROM mentions WHERE org_id = $id GROUP BY name)"
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import groupby
 
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
@@ -13,20 +14,31 @@ _ELISION = re.compile(r"(?i)\b([dl])['’](?=\w)")
 _ESCAPED_AND = re.compile("(?i)&amp;")
 _BRITISH_COLUMBIA = re.compile(r"(?<=\d{5} )british columbia\b")
 _QUEBEC_NUMBER = re.compile(r"\b(\d{4}) (\d{4})(?= q(?:uebec|c)\b)")
+_GLUED_FORMS = ("inc", "ltd", "ltee", "limited")
 _GLUED_FORM = re.compile(r"(?<=[a-z]{4})(?:ltd|ltee|limited)$|(?<=[a-z]{3}[asy])inc$|(?<= co)ltd$")
 _LONG_FORMS = re.compile(
     r" (?:(?:un)?limited liability \w+|limited partnership|societe en commandite|l p|s e n c(?: r l)?)$"
 )
 _LONG_COMMON = sorted(form for word in known.COMMON for form in (word, f"{word}s") if len(form) >= 7)
+_LONG_COMMON_BY_INITIAL = {initial: list(forms) for initial, forms in groupby(_LONG_COMMON, lambda form: form[0])}
 _AT_THE_END = known.LEGAL_FORMS | known.BROKEN_FORMS | known.word_set("the and")
 _ANYWHERE = known.word_set("and inc ltd corporation corp co")
+_EVERYDAY = known.COMMON | known.PLACES | known.CONNECTIVES
 _BETWEEN_NON_DIGITS = re.compile(r"(?<!\d) | (?!\d)")
 _SMALL_WORDS = re.compile(r" (?:of|the|de|du|des|la|le)(?= )")
 
 
 def core_of(text: str) -> str:
-    spelling = _QUEBEC_NUMBER.sub(r"\1\2", plain(_ELISION.sub(r"\1 ", _ESCAPED_AND.sub("&", text))))
-    words = _GLUED_FORM.sub("", _LONG_FORMS.sub("", _BRITISH_COLUMBIA.sub("bc", spelling))).split()
+    # Few names need any of these patterns, and a test for plain text is many times as quick.
+    if "&" in text or "'" in text or "’" in text:
+        text = _ELISION.sub(r"\1 ", _ESCAPED_AND.sub("&", text))
+    spelling = plain(text)
+    if " q" in spelling or "british" in spelling:
+        spelling = _BRITISH_COLUMBIA.sub("bc", _QUEBEC_NUMBER.sub(r"\1\2", spelling))
+    spelling = _LONG_FORMS.sub("", spelling)
+    if spelling.endswith(_GLUED_FORMS) and spelling.rpartition(" ")[2] not in _GLUED_FORMS:
+        spelling = _GLUED_FORM.sub("", spelling)
+    words = spelling.split()
     if len(words) > 1 and words[0] in known.ARTICLES:
         del words[0]
     while len(words) > 1 and _is_ending(words):
@@ -43,14 +55,14 @@ def _is_ending(words: list[str]) -> bool:
 
 def unspaced(core: str) -> str:
     """Open Text is OpenText, but 12 34 is not 1 234."""
-    return _BETWEEN_NON_DIGITS.sub("", _SMALL_WORDS.sub("", core))
+    core = _SMALL_WORDS.sub("", core)
+    joined = core.replace(" ", "")
+    return joined if joined.isalpha() else _BETWEEN_NON_DIGITS.sub("", core)
 
 
 def is_distinctive(core: str) -> bool:
     """Whether it has a word that is not just a trade or a place."""
-    return any(
-        word not in known.COMMON and word not in known.PLACES and word not in known.CONNECTIVES for word in core.split()
-    )
+    return not _EVERYDAY.issuperset(core.split())
 
 
 @lru_cache(maxsize=200_000)
@@ -63,6 +75,9 @@ def usual(word: str) -> str:
             return singular
     word = known.SHORT_FORMS.get(word, word)
     if len(word) < 6 or word in known.COMMON or word.removesuffix("s") in known.NO_SLIPS or not word.isalpha():
+        return word
+    # A slip keeps the first letter, so a short list rules most words out.
+    if not extractOne(word, _LONG_COMMON_BY_INITIAL.get(word[0], []), scorer=OSA.distance, score_cutoff=1):
         return word
     near = extractOne(word, _LONG_COMMON, scorer=OSA.distance, score_cutoff=1)
     if not near or near[0][0] != word[0]:

@@ -2,34 +2,32 @@
 
 import hashlib
 import re
-import unicodedata
 
-_ENDINGS = (
-    "( (inc|incorporated|incorporee|ltd|limited|ltee|limitee|corp|corporation|co|cie|ulc|llc|llp|lp|senc|sencrl))+$"
-)
-_DROPPED, _BETWEEN_WORDS, _ENDING = re.compile("[.'’]"), re.compile(r"[\W_]+"), re.compile(_ENDINGS)
+from ijf_crawl.names.words import word_set
+from ijf_crawl.words import fold
+
+#: Longer text is no name, as the time to compare names grows with the square of their length.
+LONGEST_NAME = 1000
+
+_ENDINGS = word_set("""
+    inc incorporated incorporee ltd limited ltee limitee corp corporation co cie ulc llc llp lp senc sencrl
+""")
+_LAST_ENDINGS = f"( ({'|'.join(sorted(_ENDINGS))}))+$"
+_WORD = re.compile(r"[^\W_]+")
+_AFTER_INITIAL = re.compile(r"(?<=\b[a-z]) (?=[a-z]\b)")
 
 #: `name_key` as an SQL expression over `name`.
 NAME_KEY_SQL = rf"""
     regexp_replace(regexp_replace(replace(trim(regexp_replace(regexp_replace(
         replace(replace(strip_accents(lower(name)), 'œ', 'oe'), '&', ' and '),
-    '[.''’]', '', 'g'), '[^\pL\pN]+', ' ', 'g')), ' et ', ' and '), '^the ', ''), '{_ENDINGS}', '')
+    '[.''’]', '', 'g'), '[^\pL\pN]+', ' ', 'g')), ' et ', ' and '), '^the ', ''), '{_LAST_ENDINGS}', '')
 """
-
-
-def folded(name: str) -> str:
-    """In lower case and without accents."""
-    if name.isascii():
-        return name.lower()
-    letters = unicodedata.normalize("NFD", "".join(map(str.lower, name)))
-    bare = "".join(letter for letter in letters if not unicodedata.category(letter).startswith("M"))
-    return unicodedata.normalize("NFC", bare).replace("œ", "oe")
 
 
 def plain(name: str) -> str:
     """Without case, accents and punctuation. Names that agree in this are one spelling."""
-    words = _BETWEEN_WORDS.sub(" ", _DROPPED.sub("", folded(name).replace("&", " and ")))
-    return words.strip().replace(" et ", " and ")
+    text = fold(name, for_ids=True).replace("&", " and ").replace(".", "").replace("'", "").replace("’", "")
+    return " ".join(_WORD.findall(text)).replace(" et ", " and ")
 
 
 def name_key(name: str) -> str:
@@ -38,7 +36,15 @@ def name_key(name: str) -> str:
 
 
 def key_of_plain(spelling: str) -> str:
-    return _ENDING.sub("", spelling.removeprefix("the "))
+    words = spelling.removeprefix("the ").split(" ")
+    while len(words) > 1 and words[-1] in _ENDINGS:
+        words.pop()
+    return " ".join(words)
+
+
+def search_key(key: str) -> str:
+    """A name key as a person may type it: Ørsted as Orsted, and I. B. M. as IBM. No id depends on it."""
+    return _AFTER_INITIAL.sub("", fold(key))
 
 
 def key_id(key: str) -> str:

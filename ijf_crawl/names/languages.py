@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from ijf_crawl.names import words as known
 from ijf_crawl.names.cores import core_of, usual
-from ijf_crawl.names.keys import folded
+from ijf_crawl.words import fold
 
 _FRENCH = re.compile(r"[àâçéèêëîïôûœ]|\b(?:de|du|des|la|le|les|et|pour|sur|aux?|ltee|canadien\w*)\b|\b[dl]['’]")
 _ENGLISH = re.compile(r"\b(?:the|of|for|and|canadian|ltd|limited|company)\b")
@@ -39,7 +39,7 @@ def is_translation(one: str, other: str) -> bool:
 
 
 def _is_french(text: str) -> bool:
-    return bool(_FRENCH.search(text.lower())) and not _ENGLISH.search(folded(text))
+    return bool(_FRENCH.search(text.lower())) and not _ENGLISH.search(fold(text, for_ids=True))
 
 
 def _unmatched(words: list[str], others: list[str]) -> list[str]:

@@ -5,16 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ijf_crawl.names import typing_errors
 from ijf_crawl.names import words as known
 from ijf_crawl.names.cores import is_distinctive, unspaced
+from ijf_crawl.names.findings import Finding, Pair, Rule, indexed
 from ijf_crawl.names.keys import key_id, spelling_id
 from ijf_crawl.names.reading import ParsedName, Shape, read
 
 DECIDED = "a person decided that they are the same"
 _CANADA = re.compile(r"(?: (?:of|du))? (?:canada\b|(?:cana|can|ca)$)")
-
-Pair = tuple[str, str]
+_TYPING_ERRORS = {
+    Rule.SLIP: "a typing error in one word",
+    Rule.CUT_OFF: "one name is the other, cut off within its last word",
+}
+_WITH_OTHER_NAME = (Shape.TRADE_NAME, Shape.BILINGUAL, Shape.DIVISION)
 
 
 class Match(NamedTuple):
@@ -29,8 +32,13 @@ class Match(NamedTuple):
     members: list[str]
 
 
-def match(readings: dict[str, ParsedName], same: Sequence[Pair] = (), different: Sequence[Pair] = ()) -> list[Match]:
-    """`readings` are in the order in which the names were first seen, as the first name gives a group its id."""
+def match(
+    readings: dict[str, ParsedName], same: Sequence[Pair], different: Sequence[Pair], errors: Iterable[Finding]
+) -> list[Match]:
+    """`readings` are in the order in which the names were first seen, as the first name gives a group its id.
+
+    They must include all names that `links`, decisions and typing `errors` connect with any of them.
+    """
     # A decision holds even when no record has its names any more.
     everyone = readings | {name: read(name) for pair in (*same, *different) for name in pair if name not in readings}
     groups = _Groups(everyone)
@@ -45,11 +53,8 @@ def match(readings: dict[str, ParsedName], same: Sequence[Pair] = (), different:
     )
     groups.join_equal(((unspaced(each.key), name) for name, each in everyone.items()), "the same, apart from spacing")
     by_core = _join_by_core(groups, everyone)
-    with_core = _indexed((reading.core, name) for name, reading in everyone.items())
-    for one, other in typing_errors.slips(with_core):
-        groups.join(with_core[one][0], with_core[other][0], "a typing error in one word")
-    for one, other in typing_errors.cut_off(sorted(with_core)):
-        groups.join(with_core[one][0], with_core[other][0], "one name is the other, cut off within its last word")
+    for error in sorted(errors):
+        groups.join(error.one, error.other, _TYPING_ERRORS[error.rule])
     _join_other_names(groups, everyone, by_core)
     ids, reasons = groups.ids(), groups.reasons()
 
@@ -66,14 +71,28 @@ def match(readings: dict[str, ParsedName], same: Sequence[Pair] = (), different:
     return [*map(found, readings)]
 
 
+def links(reading: ParsedName) -> set[str]:
+    """All that `match` looks up for a name. Only a decision or a typing error connects names that share none."""
+    texts = {reading.key, reading.core, _without_canada(reading.core)}
+    if reading.shape is Shape.JOINT_VENTURE:
+        texts.update(filter(is_distinctive, reading.others))
+    elif reading.shape in _WITH_OTHER_NAME:
+        texts.update(reading.others[:1])
+    return set(map(unspaced, texts))
+
+
+def _without_canada(core: str) -> str:
+    return _CANADA.sub("", core) if " ca" in core else core
+
+
 def _join_by_core(groups: "_Groups", readings: dict[str, ParsedName]) -> dict[str, list[str]]:
-    by_core = _indexed((unspaced(reading.core) or reading.key, name) for name, reading in readings.items())
+    by_core = indexed((unspaced(reading.core) or reading.key, name) for name, reading in readings.items())
     for names in by_core.values():
         for name in names[1:]:
             shape = readings[name].shape if readings[name].shape is not Shape.SIMPLE else readings[names[0]].shape
             groups.join_first_possible(name, names, shape.value)
     for name, reading in readings.items():
-        bare = _CANADA.sub("", reading.core)
+        bare = _without_canada(reading.core)
         # Without a legal form it may be a department or a national body, as are Finance Canada and Hockey Canada.
         is_company = bare != reading.core and _has_legal_form(reading) and known.NOT_COMPANIES.isdisjoint(bare.split())
         if is_company and not reading.number and is_distinctive(bare) and (len(bare) > 4 or " " in bare):
@@ -83,10 +102,10 @@ def _join_by_core(groups: "_Groups", readings: dict[str, ParsedName]) -> dict[st
 
 def _join_other_names(groups: "_Groups", readings: dict[str, ParsedName], by_core: dict[str, list[str]]) -> None:
     """A trade name that two companies use, as franchisees do, joins neither."""
-    claims = _indexed(
+    claims = indexed(
         (other, name)
         for name, reading in readings.items()
-        if reading.shape in (Shape.TRADE_NAME, Shape.BILINGUAL, Shape.DIVISION)
+        if reading.shape in _WITH_OTHER_NAME
         for other in reading.others[:1]
     )
     for other, names in claims.items():
@@ -108,13 +127,6 @@ def _is_anothers(claimant: ParsedName, bearers: list[ParsedName]) -> bool:
 
 def _has_legal_form(reading: ParsedName) -> bool:
     return reading.spelling.rpartition(" ")[2] in known.LEGAL_FORMS
-
-
-def _indexed(pairs: Iterable[Pair]) -> dict[str, list[str]]:
-    index = defaultdict(list)
-    for key, value in pairs:
-        index[key].append(value)
-    return dict(index)
 
 
 class _Groups:
@@ -161,7 +173,7 @@ class _Groups:
                 return
 
     def join_equal(self, keyed_names: Iterable[Pair], reason: str) -> None:
-        for names in _indexed(keyed_names).values():
+        for names in indexed(keyed_names).values():
             for name in names[1:]:
                 self.join_first_possible(name, names, reason)
 

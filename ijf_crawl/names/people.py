@@ -6,7 +6,7 @@ The patterns read a name in lower case and without accents, and mean the same to
 import re
 
 from ijf_crawl.names import words as known
-from ijf_crawl.names.keys import folded
+from ijf_crawl.words import fold
 
 GIVEN_NAMES = known.word_set("""
     aaron adam ahmed alain alan albert alex alexander alexandre ali alice allan amanda amy andre andrea andrew angela
@@ -46,8 +46,8 @@ _ORGANIZATION, _PERSON = re.compile(ORGANIZATION), re.compile(PERSON)
 
 
 def shows_organization(name: str) -> bool:
-    return bool(_ORGANIZATION.search(folded(name)))
+    return bool(_ORGANIZATION.search(fold(name, for_ids=True)))
 
 
 def shows_person(name: str) -> bool:
-    return bool(_PERSON.search(folded(name))) and not shows_organization(name)
+    return bool(_PERSON.search(fold(name, for_ids=True))) and not shows_organization(name)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ijf_crawl.names import words as known
 from ijf_crawl.names.cores import core_of, is_distinctive
-from ijf_crawl.names.keys import folded, key_of_plain, plain
+from ijf_crawl.names.keys import key_of_plain, plain
 from ijf_crawl.names.languages import differ_in_language, is_translation
 from ijf_crawl.names.people import shows_person
+from ijf_crawl.words import fold
 
 #: Those that are no ordinary word within a name.
 _FORMS = "|".join(
@@ -70,7 +71,7 @@ class ParsedName(NamedTuple):
 
 def read(name: str) -> ParsedName:
     spelling = plain(name)
-    shape, core, others = _parts(name, folded(name), spelling)
+    shape, core, others = _parts(name, fold(name, for_ids=True), spelling)
     if " " not in core and not is_distinctive(core):
         core = key_of_plain(spelling)  # One everyday word does not make Halifax Partnership the Halifax Company.
     numbered = None if shape is Shape.JOINT_VENTURE else _NUMBERED.search(spelling)
@@ -79,7 +80,7 @@ def read(name: str) -> ParsedName:
 
 
 def _parts(name: str, text: str, spelling: str) -> tuple[Shape, str, list[str]]:
-    if _JOINT.search(text):
+    if ("j" in text or "entreprise" in text or "consortium" in text) and _JOINT.search(text):
         return Shape.JOINT_VENTURE, core_of(_JOINT.sub(" ", text)) + " jv", _members(text)
     if len(halves := _TRADING_AS.split(text)) == 2 and (legal := core_of(halves[0])):
         # The owner's name alone may be someone else's.
@@ -102,7 +103,7 @@ def _parts(name: str, text: str, spelling: str) -> tuple[Shape, str, list[str]]:
             return Shape.SHORT_FORM, outside, [inside]
         if _is_short_for(outside, inside):
             return Shape.SHORT_FORM, inside, [outside]
-    if _TWO_COMPANIES.search(spelling) and _BETWEEN_MEMBERS.search(text) and " div" not in spelling:
+    if _BETWEEN_MEMBERS.search(text) and _TWO_COMPANIES.search(spelling) and " div" not in spelling:
         return Shape.JOINT_VENTURE, core_of(text) + " jv", _members(text)
     if len(halves) == 2 and "(" not in name and differ_in_language(*halves):
         return Shape.SIMPLE, core_of(text), cores
@@ -135,6 +136,8 @@ def _is_short_for(short: str, long: str, most_letters: int = 1) -> bool:
         return False
     remainders = {letters}
     for word in words:
+        if not remainders:
+            return False
         starts = [word[:size] for size in range(word not in known.CONNECTIVES, most_letters + 1)]
         remainders = {rest[len(start) :] for rest in remainders for start in starts if rest.startswith(start)}
     return not remainders.isdisjoint(("", "c", "i", "l"))

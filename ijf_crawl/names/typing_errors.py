@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, groupby
 
 from rapidfuzz.distance import OSA
 
 from ijf_crawl.names import words as known
 from ijf_crawl.names.cores import is_distinctive
+from ijf_crawl.names.findings import Finding, NamesByCore, Order, Rule
 from ijf_crawl.names.people import GIVEN_NAMES, shows_organization
 
 #: A word in this many names is no typing error.
@@ -23,32 +24,57 @@ _OF_A_BODY = known.NOT_COMPANIES | known.word_set("university college school")
 _SURNAME = re.compile(r"ma?c[b-df-hk-np-t]\w+|\w+(?:[st][oe]ne?|mann?|[ae]ll?|t+h?ier|[pw]s|berg|burg)")
 
 
-def cut_off(ordered: list[str]) -> Iterator[tuple[str, str]]:
-    """Long cores of which only one other completes the last word, and with a common word."""
-    for short, long, following in zip(ordered, ordered[1:], [*ordered[2:], ""], strict=False):
-        if len(short) >= 20 and long.startswith(short) and " " not in long[len(short) :]:
+def cut_off_cores(ordered: list[str], places: Iterable[int]) -> Iterator[tuple[str, str]]:
+    """Long cores of which only one other completes the last word, and with a common word. It looks two places on."""
+    for place in places:
+        if len(short := ordered[place]) < 20 or place + 1 == len(ordered):
+            continue
+        if (long := ordered[place + 1]).startswith(short) and " " not in long[len(short) :]:
+            following = "".join(ordered[place + 2 : place + 3])
             cut, whole = short.rpartition(" ")[2], long.rpartition(" ")[2]
             is_alone = not following.startswith(short) or following.startswith(f"{long} ")
             if is_alone and whole in known.COMMON and len(cut) > 1 and cut not in known.COMMON:
                 yield short, long
 
 
-def slips(names_by_core: dict[str, list[str]]) -> Iterator[tuple[str, str]]:
-    """Pairs of cores. Those that could be two people's names are left out."""
-    split = [core.split() for core in names_by_core]
-    counts = Counter(word for words in split for word in words)
+def cut_off(cores: Iterable[tuple[str, str]], names_by_core: NamesByCore) -> Iterator[Finding]:
+    for short, long in cores:
+        yield Finding(Rule.CUT_OFF, short.encode(), short, names_by_core[short][0], names_by_core[long][0])
+
+
+def blocks_of(words: list[str]) -> list[str]:
+    """Cores that share a block agree in all but one word, whose place has a star and whose start comes last."""
+    # With no other word to go by, two words must share more to be compared.
+    shared = 1 if len(words) > 1 else 3
+    return [
+        " ".join([*words[:place], "*", *words[place + 1 :], word[:shared]])
+        for place, word in enumerate(words)
+        if len(word) >= 4 and word.isalpha()
+    ]
+
+
+def near_words(names_by_core: NamesByCore, order: Order) -> Iterator[Finding]:
+    """Names that differ by two letters at most, yet to be `judged`. Those that could be two people's are left out."""
     blocks = defaultdict(list)
-    for words in split:
-        for place, word in enumerate(words):
-            if len(word) >= 4 and word.isalpha():
-                # With no other word to go by, two words must share more to be compared.
-                blocks[(*words[:place], "*", *words[place + 1 :], word[: 1 if len(words) > 1 else 3])].append(word)
-    for block, words in blocks.items():
-        for one, other in combinations(words, 2) if 1 < len(words) <= _LARGEST_BLOCK else ():
-            if OSA.distance(one, other, score_cutoff=2) <= 2 and _is_slip(one, other, block[:-1], counts):
-                first, second = (" ".join(block[:-1]).replace("*", word) for word in (one, other))
-                if _is_no_person(first, second, names_by_core[first] + names_by_core[second]):
-                    yield first, second
+    for core in names_by_core:
+        for block in blocks_of(core.split()):
+            blocks[block].append(core)
+    for block, cores in blocks.items():
+        if not 1 < len(cores) <= _LARGEST_BLOCK:
+            continue
+        place = block.split().index("*")
+        for (word, core), (other_word, other_core) in combinations([(core.split()[place], core) for core in cores], 2):
+            if 0 < OSA.distance(word, other_word, score_cutoff=2) <= 2:
+                first, one, other = (names_by_core[each] for each in (cores[0], core, other_core))
+                if _is_no_person(core, other_core, one + other):
+                    in_block = order.oldest_first(one[0]) + order.oldest_first(other[0])
+                    key = order.oldest_first(first[0]) + place.to_bytes(2) + in_block
+                    yield Finding(Rule.SLIP, key, block, one[0], other[0], 0.0, word, other_word)
+
+
+def judged(near: Finding, counts: Counter[str]) -> Finding:
+    """`counts` says how often each word occurs in all the cores."""
+    return near._replace(score=float(_is_slip(near.word, near.other_word, near.group.split()[:-1], counts)))
 
 
 def _is_no_person(one: str, other: str, names: list[str]) -> bool:
@@ -56,7 +82,7 @@ def _is_no_person(one: str, other: str, names: list[str]) -> bool:
     return " " not in one or bool(has_trade) or any(map(shows_organization, names))
 
 
-def _is_slip(one: str, other: str, pattern: tuple[str, ...], counts: Counter[str]) -> bool:
+def _is_slip(one: str, other: str, pattern: list[str], counts: Counter[str]) -> bool:
     """Whether two words differ by accident, in names that are `pattern` with each in place of the star."""
     rare, usual = sorted((one, other), key=lambda word: (word in known.COMMON, counts[word], len(word), word))
     place, distance = pattern.index("*"), OSA.distance(one, other)

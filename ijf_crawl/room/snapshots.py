@@ -11,14 +11,14 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import duckdb
 
-from ijf_crawl.entities import directory, timelines
+from ijf_crawl.entities import timelines
 from ijf_crawl.errors import IjfError
 from ijf_crawl.room import background
 from ijf_crawl.search import index
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse import Connection, Warehouse, cursor, quoted
-from ijf_crawl.warehouse.queries import events, holdings
+from ijf_crawl.warehouse.queries import directory, events, holdings
 
 log = logging.getLogger(__name__)
 

@@ -171,7 +171,7 @@ class Warehouse:
             models, models_file = views.bundled_models(self._copies, facts)
             models = catalogue.with_users(models) if self._user_models else models
             bench.limit_memory(None)
-            named = mentions.Mentions(self.root, self.folder, models).update(bench.connection, sources)
+            named = mentions.Mentions(self.root, self.folder, models).update(bench.connection, sources, force)
             shown = relations.of_sources(self.root.home, models, sources, self._is_at_home())
             notes = self._write_copy(bench.connection, shown, named, {} if force else before)
         copy = self._copies.folder / notes["readers_copy"]

@@ -3,17 +3,18 @@
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
-from ijf_crawl.entities import decisions, directory, organizations, profiles, timelines
+from ijf_crawl.entities import decisions, organizations, profiles, timelines
 from ijf_crawl.errors import UsageError
 from ijf_crawl.exports import export
+from ijf_crawl.names.keys import LONGEST_NAME
 from ijf_crawl.names.people import shows_person
 from ijf_crawl.room import downloads
 from ijf_crawl.room.chart import chart
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
 from ijf_crawl.store.judgements import Verdict
+from ijf_crawl.warehouse.queries import directory
 
 _AMOUNTS = {"summed": True, "left-out": False}
-_LONGEST_NAME = 1000
 
 
 def show_all(visit: Visit) -> Response:
@@ -66,7 +67,7 @@ def decide(visit: Visit) -> Response:
     """The names are in the address, since a browser alters line breaks in a form's fields."""
     org_id, verdict = _org_id(visit), visit.form.get("verdict", "")
     one, other = (visit.query.get(name) or visit.form.get(name, "") for name in ("one", "other"))
-    if verdict not in list(Verdict) or not other.strip() or max(len(one), len(other)) > _LONGEST_NAME:
+    if verdict not in list(Verdict) or not other.strip() or max(len(one), len(other)) > LONGEST_NAME:
         raise UsageError("A decision needs a verdict and another name. Use the buttons on the organization's page.")
     decisions.decide(visit.root, Verdict(verdict), one or org_id, other)
     return RedirectResponse(f"/organizations/{org_id}?decided={verdict}#names", 303)
@@ -75,6 +76,6 @@ def decide(visit: Visit) -> Response:
 def _org_id(visit: Visit) -> str:
     """An id that it once had still leads to it."""
     asked = visit.request.path_params["org_id"]
-    if len(asked) > _LONGEST_NAME or not (found := organizations.find(visit.connection, asked)):
+    if not (found := organizations.find(visit.connection, asked)):
         raise HTTPException(404, "No record names an organization with this id. Look for it under Organizations.")
     return found.org_id

@@ -4,12 +4,12 @@ from datetime import date
 
 from starlette.responses import Response
 
-from ijf_crawl.entities import directory
 from ijf_crawl.errors import UsageError
 from ijf_crawl.exports import export
 from ijf_crawl.room import downloads
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
 from ijf_crawl.search.results import Filters, Status, search
+from ijf_crawl.warehouse.queries import directory
 from ijf_crawl.warehouse.queries.search import unread_documents
 from ijf_crawl.words import Query
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from ijf_crawl.kinds import KINDS, ROLES, Holder, Role
 from ijf_crawl.names import people
+from ijf_crawl.names.keys import LONGEST_NAME
 from ijf_crawl.warehouse.sql import quoted
 
 _ORGANIZATION_TYPE = "(?i)organi[sz]|corporat|compan|business|union|associat|part(y|ies)|government|profit|morale"
@@ -36,7 +37,7 @@ def named(rows: str) -> str:
     return f"""
         SELECT * EXCLUDE (mention), split_part(mention, ':', 1) AS role, substr(mention, strlen(role) + 2) AS name
         FROM (SELECT * EXCLUDE (said), unnest({mentions}) AS mention FROM ({parsed}))
-        WHERE NOT regexp_matches(mention, '^[^:]*:[[{{]"')
+        WHERE NOT regexp_matches(mention, '^[^:]*:[[{{]"') AND length(name) <= {LONGEST_NAME}
     """
 
 

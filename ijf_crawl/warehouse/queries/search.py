@@ -10,6 +10,7 @@ from ijf_crawl.exports.export import Relation
 from ijf_crawl.warehouse.queries.questions import between, of_source
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.sql import quoted
+from ijf_crawl.words import fold
 
 _ACCENTED = (range(0xC0, 0x500), range(0x1E00, 0x2000))
 _ACCENTS = r"[\x{300}-\x{36f}]*"
@@ -57,20 +58,23 @@ def unread_documents(connection: Connection, source: str | None) -> int:
 
 
 def _pattern(word: str) -> str:
-    letters = [letter for letter in unicodedata.normalize("NFD", word.lower()) if not unicodedata.combining(letter)]
-    pieces = re.findall("oe|.", unicodedata.normalize("NFC", "".join(letters)).replace("œ", "oe"))
-    return "".join(f"(?:œ|{_letter('o')}{_letter('e')})" if piece == "oe" else _letter(piece) for piece in pieces)
+    # Letter by letter, a number keeps its commas. NFC restores what a search does not take apart, such as Hangul.
+    folded = unicodedata.normalize("NFC", "".join(map(fold, word)))
+    return "".join(map(_piece, re.findall("oe|ae|ss|.", folded)))
 
 
-def _letter(plain: str) -> str:
-    alike = _APOSTROPHES if plain in _APOSTROPHES else _variants()[plain]
-    return rf"[\x{{{ord(plain):x}}}{alike}]{_ACCENTS}"
+def _piece(folded: str) -> str:
+    """Matches a letter, or two for which one may stand."""
+    if len(folded) > 1:
+        return f"(?:[{_variants()[folded]}]{_ACCENTS}|{''.join(map(_piece, folded))})"
+    alike = _APOSTROPHES if folded in _APOSTROPHES else _variants()[folded]
+    return rf"[\x{{{ord(folded):x}}}{alike}]{_ACCENTS}"
 
 
 @cache
 def _variants() -> defaultdict[str, str]:
-    """For each plain letter, its accented forms."""
+    """For each folded text, the letters that fold to it."""
     variants: defaultdict[str, str] = defaultdict(str)
     for letter in (chr(code) for block in _ACCENTED for code in block):
-        variants[unicodedata.normalize("NFD", letter)[0]] += letter
+        variants[fold(letter)] += letter
     return variants

@@ -1,48 +1,40 @@
 """Finds the names in the records, and keeps them matched.
 
-A source's folders of rows never change, so the names in each are extracted once. They are matched again only when
-a name or a decision is new.
+A source's folders of rows never change, so the names in each are extracted once. Only the names that came, went or
+were fetched earlier than was known are then matched, against the index that the last build left.
 """
 
-import os
-import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ijf_crawl.names import keys
-from ijf_crawl.names.matching import match
-from ijf_crawl.names.reading import ParsedName, Shape, read
-from ijf_crawl.names.suggestions import suggest
-from ijf_crawl.names.words import PLACEHOLDERS
+from ijf_crawl.names import index, keys
 from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Verdict
 from ijf_crawl.store.root import Root
+from ijf_crawl.text.pool import cores
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models import roles
 from ijf_crawl.warehouse.models.catalogue import Model
 from ijf_crawl.warehouse.sql import rows_of
 from ijf_crawl.warehouse.tables import generations
 from ijf_crawl.warehouse.tables.batches import file_in
-from ijf_crawl.warehouse.tables.cache import RETIRED_SECONDS, cache_key
+from ijf_crawl.warehouse.tables.cache import Cache, cache_key
 from ijf_crawl.warehouse.tables.source_build import Derived
 
 #: A backfill matches again after each crawl, so only this many earlier matchings are kept for open connections.
-_MOST_RETIRED = 24
-_TEXT, _TEXTS = pa.string(), pa.list_(pa.string())
-_READING = pa.schema(
-    {"spelling": _TEXT, "name_key": _TEXT, "shape": _TEXT, "core": _TEXT, "others": _TEXTS, "number": _TEXT}
-)
-_MATCH = pa.schema({"name": _TEXT, "org_id": _TEXT, "joined_to": _TEXT, "reason": _TEXT, "members": _TEXTS})
-_NAMES = pa.schema([*_MATCH, *_READING, ("ids", _TEXTS), ("first_fetched", pa.timestamp("us"))])
-_SUGGESTIONS = pa.schema(
-    {"org_id": _TEXT, "name": _TEXT, "other_org_id": _TEXT, "other_name": _TEXT, "score": pa.float64(), "reason": _TEXT}
-)
-_MENTIONS = pa.schema(dict.fromkeys(("db", "s", "rid", "role", "name"), _TEXT))
-_TABLES = {"mentions": _MENTIONS, "names": _NAMES, "suggestions": _SUGGESTIONS}
+_EARLIER_MATCHINGS = 24
+_MENTIONS = pa.schema(dict.fromkeys(("db", "s", "rid", "role", "name"), pa.string()))
+_TABLES = {"mentions": _MENTIONS, "names": index.PUBLISHED, "suggestions": index.SUGGESTIONS}
+_SQL_TYPES = {
+    pa.string(): "VARCHAR",
+    pa.list_(pa.string()): "VARCHAR[]",
+    pa.float64(): "DOUBLE",
+    pa.timestamp("us"): "TIMESTAMP",
+}
 
 
 def define(connection: session.Connection, queries: dict[str, str], condition: str) -> None:
@@ -54,34 +46,45 @@ def define(connection: session.Connection, queries: dict[str, str], condition: s
     connection.execute(";".join(statements))
 
 
+class _Matching(NamedTuple):
+    #: The folder that SQL reads, and the one from which the next build starts.
+    published: Path
+    name_index: Path
+
+    def rows(self, table: str) -> str:
+        return rows_of([self.published / f"{table}.parquet"])
+
+
 class Mentions:
     def __init__(self, root: Root, warehouse: Path, models: dict[str, Model]) -> None:
-        self._root, self._models, self._folder = root, models, warehouse / "names"
-        self._in_use: set[Path] = set()
+        self._root, self._models = root, models
+        self._extracts, self._published, self._indexes = (
+            Cache(warehouse / "names" / part) for part in ("extracts", "published", "index")
+        )
+        self._extracts_in_use: list[Path] = []
 
-    def update(self, connection: session.Connection, sources: Iterable[Derived]) -> dict[str, str]:
+    def update(self, connection: session.Connection, sources: Iterable[Derived], force: bool) -> dict[str, str]:
         """Gives a query for each table, or none if no record is stored."""
         stored = [each for each in sources if each.folders.get(generations.VERSIONS)]
         if not stored:
             return {}
-        self._folder.mkdir(exist_ok=True)
+        for cache in (self._extracts, self._published, self._indexes):
+            cache.folder.mkdir(parents=True, exist_ok=True)
         named = roles.named("kept")
-        earliest = f"SELECT name, min(fetched_at) AS fetched_at FROM ({named}) GROUP BY name"
+        earliest = f"SELECT name, min(fetched_at) AS first_fetched FROM ({named}) GROUP BY name"
         ever = [
             self._extract(connection, earliest, folder, generations.SIGHTINGS)
             for source in stored
             for folder in source.folders[generations.SIGHTINGS]
         ]
-        first_seen = f"SELECT name, min(fetched_at) AS at FROM {rows_of(ever)} GROUP BY name ORDER BY 2, name"
-        names, suggestions = self._matched(dict(connection.sql(first_seen).fetchall()))
         mentions = f"SELECT db, s, rid, role, name, generation FROM ({named})"
         current = [self._current(connection, mentions, each) for each in stored]
-        self._retire()
-        return {
-            "mentions": " UNION ALL ".join(current),
-            "names": f"FROM {rows_of([names])}",
-            "suggestions": f"FROM {rows_of([suggestions])}",
-        }
+        matching = self._matching(connection, ever, force)
+        self._extracts.retire(self._extracts_in_use)
+        self._published.retire([matching.published], _EARLIER_MATCHINGS)
+        self._indexes.retire([matching.name_index], 0)
+        matched = {table: f"FROM {matching.rows(table)}" for table in ("names", "suggestions")}
+        return {"mentions": " UNION ALL ".join(current), **matched}
 
     def _current(self, connection: session.Connection, select: str, source: Derived) -> str:
         folders = source.folders[generations.VERSIONS]
@@ -89,66 +92,78 @@ class Mentions:
         return generations.unreplaced_rows(files, folders)
 
     def _extract(self, connection: session.Connection, select: str, folder: Path, model: str) -> Path:
-        file = self._folder / f"{folder.name}-{cache_key(select)[:8]}.parquet"
-        if not file.exists():
+        def write(file: Path) -> None:
             rows = rows_of([file_in(folder, self._models[model])])
-            session.write(connection, f"WITH kept AS (FROM {rows}) {select}", draft := self._folder / "draft")
-            os.replace(draft, file)
-        self._in_use.add(file)
+            session.write(connection, f"WITH kept AS (FROM {rows}) {select}", file)
+
+        self._extracts_in_use.append(file := self._extracts.entry("names.parquet", [folder.name, model], write))
         return file
 
-    def _matched(self, first_seen: dict[str, Any]) -> tuple[Path, Path]:
-        decided = judgements.current(self._root)
-        rules = cache_key([file.read_text("utf-8") for file in sorted(Path(keys.__file__).parent.glob("*.py"))])[:8]
-        version = f"{rules}-{cache_key(first_seen, [list(each) for each in decided])[:16]}.parquet"
-        names, suggestions = self._folder / f"names-{version}", self._folder / f"suggestions-{version}"
-        self._in_use |= {names, suggestions}
-        if names.exists() and suggestions.exists():
-            return names, suggestions
-        known = self._earlier_readings(rules)
-        every = ((name, known.get(name) or read(name)) for name in first_seen)
-        readings = {name: each for name, each in every if each.key and each.spelling not in PLACEHOLDERS}
-        different = judgements.pairs(decided, Verdict.DIFFERENT)
-        matches = match(readings, judgements.pairs(decided, Verdict.SAME), different)
-        rows = [
-            (*found, *each, [keys.key_id(each.key), keys.spelling_id(each.spelling)], first_seen[found.name])
-            for found, each in zip(matches, readings.values(), strict=True)
-        ]
-        self._write(suggest(readings, matches, different), _SUGGESTIONS, suggestions)
-        self._write(rows, _NAMES, names)
-        return names, suggestions
+    def _matching(self, connection: session.Connection, extracts: list[Path], force: bool) -> _Matching:
+        decided, notes = judgements.current(self._root), {} if force else self._indexes.notes()
+        same, different = (judgements.pairs(decided, verdict) for verdict in (Verdict.SAME, Verdict.DIFFERENT))
+        inputs = {"extracts": [file.name for file in extracts], "decisions": cache_key(same, different)}
+        last = self._last(notes)
+        if last and inputs.items() <= notes.items():
+            return last
 
-    def _earlier_readings(self, rules: str) -> dict[str, ParsedName]:
-        files = sorted(self._folder.glob(f"names-{rules}-*"), key=lambda file: file.stat().st_mtime)
-        if not files:
-            return {}
-        columns = pq.ParquetFile(files[-1]).read(["name", *_READING.names]).to_pydict().values()
-        return {
-            name: ParsedName(spelling, key, Shape(shape), core, others, number)
-            for name, spelling, key, shape, core, others, number in zip(*columns, strict=True)
-        }
+        changes = connection.sql(_changes(extracts, last, notes.get("extracts", []))).to_arrow_table()
+        if last and not len(changes) and inputs["decisions"] == notes["decisions"]:
+            now = last
+        else:
+            before = _load(last.name_index) if last else index.NameIndex.empty()
+            now = self._save(index.updated(before, changes, same, different, cores()))
+        self._indexes.save_notes(inputs | {"published": now.published.name, "index": now.name_index.name})
+        return now
 
-    def _write(self, rows: Iterable[tuple[Any, ...]], schema: pa.Schema, file: Path) -> None:
-        columns = list(zip(*rows, strict=True))
-        pq.write_table(pa.table(columns, schema=schema) if columns else schema.empty_table(), self._folder / "draft")
-        os.replace(self._folder / "draft", file)
+    def _last(self, notes: dict[str, Any]) -> _Matching | None:
+        if not notes:
+            return None
+        last = _Matching(self._published.folder / notes["published"], self._indexes.folder / notes["index"])
+        return last if all(map(Path.exists, last)) else None
 
-    def _retire(self) -> None:
-        """An analyst's open connection still reads the files of the warehouse that it opened."""
-        listed = self._folder / "in-use.txt"
-        were_in_use = listed.read_text().split() if listed.exists() else []
-        for file in set(self._folder.glob("*.parquet")) - self._in_use:
-            if file.name in were_in_use:
-                file.touch()
-            elif time.time() - file.stat().st_mtime > RETIRED_SECONDS:
-                file.unlink()
-        for kind in ("names", "suggestions"):
-            retired = sorted(set(self._folder.glob(f"{kind}-*")) - self._in_use, key=lambda file: file.stat().st_mtime)
-            for file in retired[:-_MOST_RETIRED]:
-                file.unlink()
-        listed.write_text("\n".join(file.name for file in self._in_use))
+    def _save(self, names: index.NameIndex) -> _Matching:
+        saved = _Matching(self._published.new_folder(), self._indexes.new_folder())
+        published = {"names": names.published(), "suggestions": names.suggestions, "placeholders": names.placeholders}
+        for name, table in published.items():
+            pq.write_table(table, saved.published / f"{name}.parquet", use_dictionary=False, write_statistics=False)
+        # Arrow's own format is read and written several times as fast as Parquet.
+        options = pa.ipc.IpcWriteOptions(compression="lz4")
+        for name, table in names._asdict().items():
+            with pa.ipc.new_file(str(saved.name_index / f"{name}.arrow"), table.schema, options=options) as file:
+                file.write_table(table.combine_chunks())
+        return saved
+
+
+def _load(folder: Path) -> index.NameIndex:
+    files = (folder / f"{name}.arrow" for name in index.NameIndex._fields)
+    try:
+        return index.NameIndex(*(pa.ipc.open_file(file.read_bytes()).read_all() for file in files))
+    except pa.ArrowInvalid as error:
+        raise OSError(f"{folder} is damaged: {error}") from error
+
+
+def _changes(extracts: list[Path], last: _Matching | None, last_extracts: list[str]) -> str:
+    """A query for each name whose `first_fetched` has changed since the last matching, with NULL if it has gone."""
+
+    def earliest(files: list[Path]) -> str:
+        return f"SELECT name, min(first_fetched) AS first_fetched FROM {rows_of(files)} GROUP BY name"
+
+    if not last:
+        return earliest(extracts)
+    known = f"SELECT name, first_fetched FROM {last.rows('names')} UNION ALL FROM {last.rows('placeholders')}"
+    added = [file for file in extracts if file.name not in last_extracts]
+    # After most crawls there is only one more extract, and no name can have gone.
+    if added and len(extracts) - len(added) == len(last_extracts):
+        return f"""
+            SELECT name, now.first_fetched FROM ({earliest(added)}) AS now LEFT JOIN ({known}) AS known USING (name)
+            WHERE known.first_fetched IS NULL OR now.first_fetched < known.first_fetched
+        """
+    return f"""
+        SELECT name, now.first_fetched FROM ({earliest(extracts)}) AS now FULL JOIN ({known}) AS known USING (name)
+        WHERE now.first_fetched IS DISTINCT FROM known.first_fetched
+    """
 
 
 def _no_rows(schema: pa.Schema) -> str:
-    types = {_TEXT: "VARCHAR", _TEXTS: "VARCHAR[]", pa.float64(): "DOUBLE", pa.timestamp("us"): "TIMESTAMP"}
-    return "SELECT " + ", ".join(f'NULL::{types[each.type]} AS "{each.name}"' for each in schema) + " WHERE false"
+    return "SELECT " + ", ".join(f'NULL::{_SQL_TYPES[each.type]} AS "{each.name}"' for each in schema) + " WHERE false"

@@ -1,8 +1,9 @@
 """All organizations, to be listed or found by the words of a name."""
 
 from ijf_crawl.exports.export import Relation
-from ijf_crawl.names.keys import key_of_plain
-from ijf_crawl.warehouse import Connection, quoted
+from ijf_crawl.names.keys import key_of_plain, name_key, search_key
+from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.warehouse.sql import quoted
 from ijf_crawl.words import MOST_WORDS, words
 
 #: Each name's `records`, as `prepare` counted them.
@@ -23,17 +24,20 @@ def prepare(connection: Connection) -> None:
             sum(records)::BIGINT AS mentions,
             list_sort(list_distinct(flatten(list(sources)))) AS sources,
             list(name ORDER BY name) AS spellings,
-            list(' ' || name_key || ' ' || regexp_replace(strip_accents(lower(name)), '[^\\pL\\pN]+', ' ', 'g'))
-                AS words
+            list(' ' || search_key || ' ' || words) AS words
         FROM {USED_NAMES} JOIN stored.names USING (name) GROUP BY org_id
     """)
 
 
 def named(connection: Connection, typed: str) -> Relation:
     """Those with a spelling in which each typed word begins a word, but for a legal form. The most mentioned first."""
-    asked = key_of_plain(" ".join(words(typed)[:MOST_WORDS])).split()
-    tests = [f"contains(spelling, {quoted(f' {word}')})" for word in asked]
-    where = f"list_bool_or([{' AND '.join(tests)} FOR spelling IN words])" if tests else "true"
+    # Punctuation may part two words, as in l'Érablière, or not, as in I.B.M.
+    readings = {key_of_plain(" ".join(words(typed))), search_key(name_key(typed))}
+    tests = [
+        " AND ".join(f"contains(spelling, {quoted(f' {word}')})" for word in reading.split()[:MOST_WORDS])
+        for reading in sorted(filter(None, readings))
+    ]
+    where = f"list_bool_or([{' OR '.join(tests)} FOR spelling IN words])" if words(typed) else "true"
     return connection.sql(f"""
         SELECT org_id, name, mentions, sources, spellings FROM memory.main.directory
         WHERE {where} ORDER BY mentions DESC, name

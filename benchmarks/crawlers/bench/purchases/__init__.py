@@ -1,0 +1,29 @@
+"""Reads a file of purchases as a snapshot. It is `gifts`, with a supplier in place of the contributor."""
+
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from ijf_crawl.protocol import Data, Field, Parsed, Scheduler, Settings, tables
+
+SETTINGS = Settings(snapshot=True, import_label="file")
+TEXTS = ["supplier", "kind", "city", "province", "postal_code", "recipient", "party", "district", "event", "report"]
+FIELDS = {name: Field(str) for name in TEXTS} | {"received": Field(date), "amount": Field(Decimal, required=True)}
+
+
+def seed(scheduler: Scheduler) -> None:
+    return None
+
+
+def sections(data: Data) -> Iterator[Data]:
+    rows = tables.rows(data, ["id", *FIELDS], dates=["received"])
+    return (Data("row", row) for row in rows)
+
+
+def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
+    return data.data["id"], date.fromisoformat(data.data["received"]), []
+
+
+def fields(data: Data) -> dict[str, Any]:
+    return {name: data.data[name] for name in FIELDS}
