@@ -15,6 +15,7 @@ from benchmarks import history, kills, organizations, room, search, snapshots, s
 _BENCHMARKS: list[Callable[..., None]] = [
     speed.registry,
     speed.bare,
+    speed.small_build,
     speed.latency,
     speed.text,
     speed.scale,

@@ -2,13 +2,26 @@
 
 import hashlib
 import json
+import statistics
+import sys
 from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import Folder, Measure, counts, crawl_command, folder, require, rival, side_by_side, site
+from benchmarks.site import DAY
 
 RECORDS = 10_000
 _STORED = "SELECT rid, label, CASE label WHEN 'row' THEN fields ->> 'name' ELSE md5(data) END AS held FROM pages"
+_CRAWL_THEN_BUILD = f"""
+import time
+from ijf_crawl import api
+from ijf_crawl.warehouse import Warehouse
+
+assert api.crawl("bench/registry", "{DAY}", "{DAY}", rps=0, build=False).records == 3
+began = time.process_time()
+Warehouse(api.open_root()).follow_crawl()
+print(time.process_time() - began)
+"""
 
 
 def registry(rounds: int) -> None:
@@ -24,6 +37,14 @@ def bare(rounds: int) -> None:
     """The registry job against the bare loop alone, with five times the rounds, as a short run is the noisiest."""
     ours, loop = _against(5 * rounds, 0, ["bare"]).values()
     print(f"  {ours.seconds / loop.seconds:.2f}x the bare loop's time")
+
+
+def small_build(rounds: int) -> None:
+    """The processor time of the build that follows a crawl of three records, in a process that has started."""
+    with site(3) as url, folder(url) as here:
+        for name, crawls in (("after the first crawl", 1), ("after each of the next", 5 * rounds)):
+            seconds = [float(here.run(sys.executable, "-c", _CRAWL_THEN_BUILD).output) for _ in range(crawls)]
+            print(f"  {name:<34}{statistics.median(seconds):.2f} s of CPU, at most {max(seconds):.2f}", flush=True)
 
 
 def latency(rounds: int) -> None:

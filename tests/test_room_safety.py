@@ -202,7 +202,7 @@ def test_a_purged_record_is_gone_at_once_and_stays_gone(project, contracts, pipe
         assert sorted(room.get(each).status for each in stored) == [200, 200, 410, 410, 410]
         assert [room.get(f"/records/pro/own/C2{query}").status for query in ("", "?format=wacz")] == [410, 410]
         assert room.get(f"/organizations/{org_id}").status == 404
-    copies = [pq.read_table(file).to_pylist() for file in project.data.glob("warehouse/sorted/*.parquet")]
+    copies = [pq.read_table(file).to_pylist() for file in project.data.glob("warehouse/sorted/**/*.parquet")]
     assert "Loon Ltd." in str(copies) and "hushed" not in str(copies).lower()
 
 

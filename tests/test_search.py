@@ -16,6 +16,7 @@ from ijf_crawl.search.results import Filters, Status, search
 from ijf_crawl.search.segment import Segment
 from ijf_crawl.search.snippets import snippet
 from ijf_crawl.warehouse import Warehouse
+from ijf_crawl.warehouse.queries.indexing import Generation
 from ijf_crawl.words import Query
 
 
@@ -37,12 +38,12 @@ def versions(texts):
 
 
 def segments(project):
-    return {folder: folder.stat().st_mtime_ns for folder in project.data.glob("warehouse/**/search-2")}
+    return {folder: folder.stat().st_mtime_ns for folder in project.data.glob("warehouse/**/search-*")}
 
 
 def test_the_index_agrees_with_matching_without_it(tmp_path):
-    texts, segment = [text for _, text, _ in CASES], Segment("own", "reg", tmp_path)
-    segment.write([versions(texts)])
+    texts, segment = [text for _, text, _ in CASES], Segment(Generation("own", "reg", tmp_path))
+    segment.write(lambda: [versions(texts)])
     for query in (Query.parse(typed) for typed, _, _ in CASES):
         expected = [number for number, text in enumerate(texts) if query.matches(text)]
         assert segment.matching(query)["number"].to_pylist() == expected, query
@@ -53,11 +54,11 @@ def test_a_half_written_segment_is_not_used_and_a_damaged_one_is_named(tmp_path)
         yield versions(["first"])
         raise KeyboardInterrupt
 
-    segment = Segment("own", "reg", tmp_path)
+    segment = Segment(Generation("own", "reg", tmp_path))
     with pytest.raises(KeyboardInterrupt):
-        segment.write(interrupted())
+        segment.write(interrupted)
     assert not segment.folder.exists()
-    segment.write([versions(["second"])])
+    segment.write(lambda: [versions(["second"])])
     assert [len(segment.matching(Query.parse(word))) for word in ("first", "second")] == [0, 1]
     (segment.folder / "words.sqlite").write_bytes(b"damaged" * 1000)
     with pytest.raises(IjfError, match=r"Delete .*search-2"):

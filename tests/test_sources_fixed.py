@@ -133,7 +133,7 @@ def test_canadabuys_does_not_cover_yesterday_with_files_that_may_lack_it(crawl, 
     covered = crawl("pro/fd", hist=True).covered_through
     # Midnight may pass during the crawl.
     assert 2 in {(day - covered).days for day in (today, local_now(crawler).date())}
-    assert (today - calendar.due(crawler.settings, crawler.earliest, today, [])[0][1]).days == 2
+    assert (today - calendar.due(crawler.settings, crawler.earliest, today, {})[0][1]).days == 2
 
 
 def test_ontario_names_all_four_kinds_of_target(crawl, project, server, shared):

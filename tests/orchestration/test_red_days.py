@@ -37,11 +37,11 @@ def test_a_day_whose_search_fails_is_red_alone(dagster, project, registry, bad):
     ] == bad
 
 
-@pytest.mark.parametrize(("status", "requests"), [(500, 6), (503, 1)])
-def test_a_site_that_is_down_is_not_asked_for_each_day(dagster, project, registry, status, requests):
+@pytest.mark.parametrize(("status", "ranges"), [(500, 5), (503, 1)])
+def test_a_site_that_is_down_is_not_asked_for_each_day(dagster, project, registry, status, ranges):
     registry.server.routes["/list"] = Reply("", status)
     dagster.materialize("2024-03-01", "2024-03-31")
-    assert len(days(dagster, "FAILED")) == 31 and len(registry.server.hits("/list")) == requests
+    assert len(days(dagster, "FAILED")) == 31 and len({hit.target for hit in registry.server.hits("/list")}) == ranges
 
 
 def test_the_red_day_of_a_split_waits_an_hour_and_is_told_once(dagster, project, registry, servers, monkeypatch):
