@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Without cached bytecode, each start of Dagster compiles it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test dev proof wheel bounds benchmark lint browser ocr constraints
+.PHONY: demo test dev proof services wheel bounds benchmark lint browser ocr constraints
 
 demo: .venv/installed .dagster/dagster.yaml
 	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/pipe demo
@@ -20,9 +20,11 @@ dev: .venv/installed .dagster/dagster.yaml
 	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/dagster dev -w workspace.yaml
 
 # The deployment in deploy/ on loopback, with S3 failing and a worker killed in the middle of a crawl.
-proof: .venv/installed-dev
-	deploy/install-services "$(CURDIR)/.venv/services"
+proof: .venv/installed-dev services
 	PATH="$$PATH:$(CURDIR)/.venv/services/bin" $(BIN)/python -m deploy.proof
+
+services:
+	deploy/install-services "$(CURDIR)/.venv/services"
 
 # Builds the wheel, installs it in a clean environment and uses it from an empty folder.
 wheel: $(BIN)/uv

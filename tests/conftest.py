@@ -1,3 +1,6 @@
+import gc
+import os
+import shutil
 import sys
 import uuid
 
@@ -8,6 +11,21 @@ from support.s3 import s3_server
 from support.server import Server
 
 from ijf_crawl.cli.main import main
+
+
+def pytest_configure(config):
+    """Every stored file and each of Dagster's events is synced, which on a disk is much of the tests' time."""
+    memory = "/dev/shm"
+    if (
+        os.access(memory, os.W_OK)
+        and shutil.disk_usage(memory).free > 4e9
+        and not os.statvfs(memory).f_flag & os.ST_NOEXEC
+    ):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", memory)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Each full collection would otherwise walk all of Dagster and every test module.
 
 
 @pytest.fixture(autouse=True)

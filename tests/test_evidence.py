@@ -223,7 +223,7 @@ def test_a_304_a_gone_page_and_a_reparse_are_called_what_they_are(project, ledge
     assert answers == [("response", "200"), ("revisit", "304"), ("response", "404")]
     (version,) = opened.manifest["versions"]
     assert [sighting["is_whole"] for sighting in version["sightings"]] == [True, True, False]
-    for words in ("was still current", "read the stored copies again", "is incomplete", "<script>alert(1)"):
+    for words in ("was still current", "read the stored copies again", "was gone that time", "<script>alert(1)"):
         assert words in opened.report
     assert not opened.page.xpath("//script | //img") and "\u202e" not in opened.report
 

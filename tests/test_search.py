@@ -61,7 +61,7 @@ def test_a_half_written_segment_is_not_used_and_a_damaged_one_is_named(tmp_path)
     segment.write(lambda: [versions(["second"])])
     assert [len(segment.matching(Query.parse(word))) for word in ("first", "second")] == [0, 1]
     (segment.folder / "words.sqlite").write_bytes(b"damaged" * 1000)
-    with pytest.raises(IjfError, match=r"Delete .*search-2"):
+    with pytest.raises(IjfError, match=f"Delete .*{segment.folder.name}"):
         segment.matching(Query.parse("second"))
 
 

@@ -27,15 +27,19 @@ _HISTORY_SETTINGS = ("dated_versions", "merged_versions", "imports_differ", "fil
 
 Facts = dict[str, Any]
 
+#: What this process last learnt, for a warehouse that has nothing noted, as after an upgrade or a purge.
+_last_declared: dict[str, Facts] = {}
+
 
 def declared(sources: dict[str, Source], remembered: dict[str, Facts]) -> dict[str, Facts]:
     """Imports only the crawlers that are broken, or have changed since they were `remembered`."""
     crawlers = {}
     for name, source in sources.items():
         if NAME.fullmatch(source.db) and NAME.fullmatch(source.s):
-            facts, fingerprint = remembered.get(name), source.fingerprint()
+            facts, fingerprint = remembered.get(name) or _last_declared.get(name), source.fingerprint()
             is_current = facts and facts["fingerprint"] == fingerprint and not facts["load_error"]
             crawlers[name] = facts if facts and is_current else _facts(source) | {"fingerprint": fingerprint}
+    _last_declared.update(crawlers)
     return crawlers
 
 
