@@ -24,6 +24,4 @@ LEFT JOIN (
     FROM {{ ref('records') }} AS later
     WHERE db = 'lob' AND removed_at IS NULL AND later.rid <> (fields ->> 'kind') || '/' || (fields ->> 'amends')
 ) USING (s, rid)
--- A record that is stored under its former id too counts once.
-ANTI JOIN (SELECT s, fields ->> 'former_rid' AS rid FROM {{ ref('records') }} WHERE db = 'lob') USING (s, rid)
 WHERE db = 'lob'

@@ -7,9 +7,10 @@ WITH spans AS (
     SELECT
         db, s, rid, version,
         -- The first sighting with all of its pages stands for it or, if none is whole, the latest.
-        arg_min(place, (NOT is_whole, CASE WHEN is_whole THEN -pages ELSE -place END, place)) AS place,
-        coalesce(min(first_seen) FILTER (is_whole), min(first_seen)) AS first_seen,
+        arg_min(place, (has_failed_page, NOT is_whole, CASE WHEN is_whole THEN -pages ELSE -place END, place)) AS place,
+        coalesce(min(first_seen) FILTER (NOT has_failed_page), min(first_seen)) AS first_seen,
         max(last_seen) AS last_seen,
+        coalesce(bool_or(is_unconfirmed), false) AS is_unconfirmed,
         version = max(version) OVER (PARTITION BY db, s, rid) AS is_latest
     FROM {{ ref('placed_sightings') }}
     GROUP BY db, s, rid, version
@@ -20,7 +21,7 @@ SELECT
     -- The open end of a run of sightings by reference is not kept, and the record has it.
     CASE WHEN is_unchanged_since THEN greatest(span.last_seen, record.last_seen) ELSE span.last_seen END AS last_seen,
     is_latest, sighting.is_whole, sighting.rdate, text, sighting.source_url, sighting.crawl_id,
-    parts[-1].fetch_id AS fetch_id, place
+    parts[-1].fetch_id AS fetch_id, place, span.is_unconfirmed
 FROM (
     SELECT *, last_seen = max(last_seen) OVER (PARTITION BY db, s, rid) AS is_unchanged_since FROM spans
 ) AS span

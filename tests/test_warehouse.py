@@ -14,10 +14,8 @@ from support.server import Reply
 from ijf_crawl import api
 from ijf_crawl.errors import IjfError
 from ijf_crawl.warehouse import Warehouse
-from ijf_crawl.warehouse.models import catalogue
 from ijf_crawl.warehouse.queries.checks import data_test, error_rate
 from ijf_crawl.warehouse.tables import batches, slices
-from ijf_crawl.warehouse.tables.workbench import Workbench
 
 
 def plain_query(file, sql):
@@ -211,21 +209,6 @@ def test_a_data_root_may_have_any_name(project, registry, monkeypatch, name):
         project.crawl(build=True)
     assert project.sql("SELECT count(*) FROM records") == [(7,)]
     assert [each.name for each in project.folder.iterdir() if each.name.startswith(name[0])] == [name]
-
-
-def test_a_step_that_is_skipped_has_the_columns_of_one_that_is_not(project, registry, monkeypatch):
-    def columns(bench, relation):
-        return [row[:2] for row in bench.connection.execute(f"DESCRIBE {relation}").fetchall()]
-
-    def make_empty(bench, relation, declared):
-        made(bench, relation, declared)
-        (model,) = (each for each in catalogue.bundled([]).values() if each.relation == relation)
-        compared[model.name] = columns(bench, relation) == columns(bench, model.sql)
-
-    made, compared = Workbench.make_empty, {}
-    monkeypatch.setattr(Workbench, "make_empty", make_empty)
-    project.crawl(build=True)
-    assert compared == {name: True for name, model in catalogue.bundled([]).items() if model.empty_without}
 
 
 def test_a_users_model_is_built(project, registry, user_models):

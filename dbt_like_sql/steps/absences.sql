@@ -3,6 +3,7 @@
 WITH intervals AS (
     SELECT
         db, s, rid, uid, crawl_id, listed_at, source_url, is_listed, held_from, held_to, found_by, next,
+        rdate, stored_rid,
         parts[1].url AS listing_url,
         parts[1].fetch_id AS fetch_id
     FROM {{ ref('record_history') }}
@@ -59,6 +60,7 @@ SELECT
     last.uid, archive_id, last_pass AS pass_number, moment,
     last.listed_at AS last_listed_at, last.listing_url, last.fetch_id AS last_fetch_id,
     last.next.archive_id AS next_archive_id, last.next.pass_number AS next_pass_number,
-    last.next.fetch_id AS next_fetch_id
+    last.next.fetch_id AS next_fetch_id, last.rdate AS last_rdate,
+    CASE WHEN last.next.stored_rid <> last.stored_rid THEN last.next.matched_by END AS next_matched_by
 FROM absences
 QUALIFY nth <= 2

@@ -4,9 +4,11 @@
 -- materialized: per_source
 WITH placed AS (
     SELECT
-        db, s, crawl_id, archive_id, from_date, to_date, as_of, listed_at, finished_at, parser, parser_code,
+        db, s, crawl_id, archive_id, from_date, to_date, as_of, listed_at, finished_at, parser, records,
+        -- Format 1 has no `parser_code`, which leaves comments out.
+        coalesce(parser_code, max(parser_code) OVER (PARTITION BY parser), parser) AS code,
+        mode = 'import' AS is_import, status = 'complete' AS is_complete,
         proves_absence, last_pass, held_passes, referenced_pages, is_snapshot, stores_once, has_gone_pages,
-        field_types ->> '$[*][0]' AS declared_fields,
         -- In microseconds, as Parquet holds no negative interval.
         round(time_shift * 1e6)::BIGINT AS shift,
         listed_at + to_microseconds(shift) AS moment,

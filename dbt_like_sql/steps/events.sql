@@ -14,7 +14,11 @@ events AS (
     FROM first_sightings
 
     UNION ALL BY NAME
-    SELECT *, 'changed' AS change FROM {{ ref('record_edits') }}
+    SELECT
+        db, s, rid, uid, 'changed' AS change, crawl_id, archive_id, pass_number, last_seen AS changed_at, source_url,
+        previous_crawl_id, differences, parser_changed, fetch_id, previous_fetch_id, matched_by
+    FROM {{ ref('comparisons') }} JOIN {{ ref('record_history') }} USING (rid, place)
+    WHERE len(differences) > 0
 
     UNION ALL BY NAME
     SELECT
@@ -23,12 +27,12 @@ events AS (
             {
                 'change': CASE nth WHEN 1 THEN 'missing' ELSE 'removed' END, 'crawl_id': crawl_id,
                 'archive_id': archive_id, 'pass_number': pass_number, 'changed_at': listed_at,
-                'listing_url': listing_url, 'fetch_id': NULL
+                'listing_url': listing_url, 'fetch_id': NULL, 'matched_by': NULL
             },
             {
                 'change': 'restored', 'crawl_id': CASE nth WHEN 1 THEN next_crawl_id END,
                 'archive_id': next_archive_id, 'pass_number': next_pass_number, 'changed_at': next_seen_at,
-                'listing_url': NULL, 'fetch_id': next_fetch_id
+                'listing_url': NULL, 'fetch_id': next_fetch_id, 'matched_by': next_matched_by
             }
         ], recursive := true)
     FROM {{ ref('absences') }}
@@ -36,8 +40,8 @@ events AS (
 
 SELECT
     db, s, rid, change, crawl_id, changed_at, source_url, previous_crawl_id, differences, parser_changed,
-    -- It names the archived crawl, so that a re-parse leaves it as it is.
+    -- It names the archived crawl and the id of the time, so that a re-parse or a succession leaves it as it is.
     md5(concat_ws('/', uid, change, archive_id, pass_number)) AS event_id,
-    fetch_id, previous_fetch_id, listing_url, reread
+    fetch_id, previous_fetch_id, listing_url, matched_by
 FROM events
 WHERE crawl_id IS NOT NULL

@@ -32,7 +32,6 @@ SELECT
     coalesce(is_absent, false) AS is_absent,
     CASE
         WHEN removed_at IS NOT NULL THEN 'removed'
-        -- Where ids are hashes, an edited row is missing while its new form is listed.
         WHEN is_absent THEN 'missing'
         WHEN (entry ->> 'not_summed') <> '' THEN entry ->> 'not_summed'
         WHEN amount IS NULL THEN 'no amount'

@@ -4,7 +4,7 @@
 WITH placed AS NOT MATERIALIZED (
     SELECT
         sighting.*,
-        archive_id, parser, parser_code, from_date, to_date, has_gone_pages, files_by_listing_date, stores_once,
+        archive_id, code, from_date, to_date, has_gone_pages, files_by_listing_date, stores_once,
         finished_at AS parsed_at,
         -- An import that shows other fields than a crawl has a history of its own, and says nothing of listings.
         {{ imports_differ }} AND starts_with(parts[1].url, 'file:') AS is_separate_import,
@@ -33,13 +33,6 @@ judged AS (
         * EXCLUDE (from_date, to_date, files_by_listing_date),
         row_number() OVER shown AS place,
         first_value(archive_id) OVER shown AS found_by,
-        -- A link that was always dead takes nothing from a version. A page that was there before does.
-        NOT has_failed_page AND NOT coalesce(
-            has_gone_pages
-            AND links_without_page > min(links_without_page) FILTER (NOT has_failed_page) OVER shown
-            AND pages_beneath < max(pages_beneath) OVER shown,
-            false
-        ) AS is_whole,
         -- The days within which the site is known to file the record.
         files_by_listing_date
             AND bool_and(listing_date::DATE BETWEEN from_date AND to_date) OVER (PARTITION BY db, s, rid, listing_date)
@@ -68,7 +61,8 @@ SELECT
     count(*) OVER (PARTITION BY db, s, rid) AS sightings,
     lead({
         'crawl_id': crawl_id, 'archive_id': archive_id, 'pass_number': pass_number, 'fetch_id': parts[1].fetch_id,
-        'listed_at': listed_at, 'seen_at': last_listed, 'held_from': held_from, 'held_to': held_to
+        'listed_at': listed_at, 'seen_at': last_listed, 'held_from': held_from, 'held_to': held_to,
+        'stored_rid': stored_rid, 'matched_by': succession.matched_by
     }) OVER (PARTITION BY db, s, rid, is_separate_import ORDER BY listed_at, crawl_id, pass_number) AS next
 FROM judged
 
@@ -76,7 +70,7 @@ FROM judged
 UNION ALL BY NAME
 SELECT
     * EXCLUDE (from_date, to_date, files_by_listing_date),
-    1 AS place, 1 AS sightings, archive_id AS found_by, NOT has_failed_page AS is_whole,
+    1 AS place, 1 AS sightings, archive_id AS found_by,
     files_by_listing_date AND listing_date::DATE BETWEEN from_date AND to_date AS is_filed_by_date,
     CASE WHEN is_filed_by_date THEN listing_date::DATE ELSE from_date END AS held_from,
     CASE WHEN is_filed_by_date THEN listing_date::DATE ELSE to_date END AS held_to

@@ -13,12 +13,12 @@
         AND regexp_matches(url, '(?i)\.(pdf|docx)\b')
         THEN {'is_read': false, 'is_interrupted': false, 'text_hash': NULL}
 END{% endset %}
-{#- `file_hash` shows that two files are the same, however much of each was read. #}
-{%- set part %}{
+{#- A page's text is found in its record's by `text_length`. A record's only page has no `fields` of its own. #}
+{%- macro part(fields) %}{
     'depth': depth, 'label': label, 'url': url, 'fetch_id': fetch_id, 'visible_hash': visible_hash,
-    'fields_hash': hash(fields), 'has_text': visible_text IS NOT NULL, 'document': {{ document }},
-    'file_hash': CASE WHEN visible_text IS NULL OR starts_with(visible_text, '%PDF-') THEN data_hash END
-}{% endset %}
+    'data_hash': data_hash, 'has_text': visible_text IS NOT NULL, 'document': {{ document }},
+    'text_length': length(coalesce(visible_text, text, title)), 'fields': {{ fields }}::VARCHAR
+}{% endmacro %}
 WITH with_several_pages AS (
     SELECT rid FROM {{ ref('new_pages') }} GROUP BY rid HAVING count(*) > 1
 ),
@@ -41,9 +41,8 @@ merged AS (
             list({'depth': depth, 'rdate': coalesce(rdate, '-infinity'), 'label': label, 'fields': fields::VARCHAR})
             FILTER (fields IS NOT NULL)
         ) AS layers,
-        list_sort(list((depth, label, coalesce(visible_text, text, title)))) AS texts,
         md5(list_sort(list(visible_hash))::VARCHAR) AS visible_hash,
-        list_sort(list({{ part }})) AS parts,
+        list_sort(list(({{ part('fields') }}, coalesce(visible_text, text, title)))) AS texts,
         list_unique(flatten(list(links)))::BIGINT AS links
     FROM {{ ref('new_pages') }} SEMI JOIN with_several_pages USING (rid)
     GROUP BY ALL
@@ -67,15 +66,15 @@ agreeing AS (
 flattened AS (
     SELECT
         * EXCLUDE (layers, texts, links),
-        list_unique([part.fetch_id FOR part IN parts IF part.depth > 0])::BIGINT AS pages_beneath,
-        links - pages_beneath AS links_without_page,
+        [page[1] FOR page IN texts] AS parts,
+        links - list_unique([page[1].fetch_id FOR page IN texts IF page[1].depth > 0])::BIGINT AS links_without_page,
         list_reduce([layer.fields::JSON FOR layer IN layers], lambda upper, deeper:
             {%- if has_merged_versions == 'false' %} json_merge_patch(upper, deeper)
             {%- else %} CASE
                 WHEN {{ has_merged_versions }} THEN {{ merged('upper', 'deeper') }} ELSE json_merge_patch(upper, deeper)
             END{% endif %}
         ) AS fields,
-        array_to_string([page[3] FOR page IN texts], chr(10)) AS text
+        array_to_string([page[2] FOR page IN texts], chr(10)) AS text
     FROM agreeing
 ),
 
@@ -88,9 +87,8 @@ single AS (
         uid, rdate, listing_date, url AS source_url, fetched_at, fetched_at AS seen_at, 1 AS pages,
         parent_rid IS NULL OR depth = 0 AS is_listed,
         md5([visible_hash]::VARCHAR) AS visible_hash,
-        [{{ part }}] AS parts,
-        (depth > 0 AND fetch_id IS NOT NULL)::BIGINT AS pages_beneath,
-        coalesce(list_unique(links), 0)::BIGINT - pages_beneath AS links_without_page,
+        [{{ part('NULL') }}] AS parts,
+        coalesce(list_unique(links), 0)::BIGINT - (depth > 0 AND fetch_id IS NOT NULL)::BIGINT AS links_without_page,
         fields::JSON AS fields,
         coalesce(visible_text, text, title) AS text
     FROM {{ ref('new_pages') }} ANTI JOIN with_several_pages USING (rid)
@@ -103,6 +101,7 @@ partial AS (
 SELECT
     sighting.* EXCLUDE (is_partial),
     is_partial OR (NOT is_earlier AND partial.rid IS NOT NULL) AS has_failed_page,
-    -- NULL for a record without documents.
-    list_bool_or([part.document.is_interrupted FOR part IN parts]) AS has_interrupted_document
+    list_count([part.document FOR part IN parts]) > 0 AS has_documents,
+    -- In a line of succession, `rid` is replaced by the latest id, and the last two are filled.
+    rid AS stored_rid, NULL::VARCHAR[] AS former_rids, NULL::STRUCT(matched_by VARCHAR, is_return BOOLEAN) AS succession
 FROM (FROM flattened UNION ALL BY NAME FROM single) AS sighting LEFT JOIN partial USING (crawl_id, rid)

@@ -148,13 +148,36 @@ def _source_and_rid(what: tuple[str, ...], command: str) -> tuple[str, str]:
 @click.option("--shared", is_flag=True, help="Also erase the bodies of listings and files that hold other records too.")
 def purge(what: tuple[str, ...], reason: str, dry_run: bool, shared: bool) -> None:
     """Erase a record's content for good, and keep it out of later crawls."""
-    from ijf_crawl.custody.purge import Purge, survey
     from ijf_crawl.warehouse import Warehouse
 
     source, rid = _source_and_rid(what, "purge")
     if not reason.strip():
         raise UsageError("The reason is empty. Say why the record is purged, such as the order's file number.")
     (archive,) = _archives(source)
+    # The oldest goes first, so that a purge that is cut short still finds the others by the latest.
+    for each in _ids_of(archive, rid):
+        _purge_id(archive, each, reason, shared, dry_run)
+    say("Later crawls leave it out, but store the listings and files in which the site still shows it.")
+    if not dry_run:
+        Warehouse(archive.root).follow_crawl()
+
+
+def _ids_of(archive: "Archive", rid: str) -> list[str]:
+    """Every id that the record has had."""
+    from ijf_crawl.custody.purge import survey
+    from ijf_crawl.warehouse import Warehouse
+    from ijf_crawl.warehouse.queries import versions
+
+    survey(archive, rid)  # It refuses an id that is not stored.
+    with Warehouse(archive.root).connect_to_source(archive.db, archive.s, ["records"]) as connection:
+        record = versions.current(connection, versions.Key(archive.db, archive.s, rid))
+    return [*record["former_rids"], record["rid"]] if record else [rid]
+
+
+def _purge_id(archive: "Archive", rid: str, reason: str, shared: bool, dry_run: bool) -> None:
+    from ijf_crawl.custody.purge import Purge, survey
+
+    source = f"{archive.db}/{archive.s}"
     found = survey(archive, rid) if dry_run else Purge(archive, rid, reason, shared).run()
     verb, pages = "Would erase" if dry_run else "Erased", counted(len(found.pages), "page")
     say(f"{verb} {source} {one_line(rid)}: {pages} and {counted(len(found.own), 'response')} of its own.")
@@ -165,9 +188,6 @@ def purge(what: tuple[str, ...], reason: str, dry_run: bool, shared: bool) -> No
         say(f"{verb} the bodies of {responses}:" if shared else f"It is still in {responses}, which --shared erases:")
         for fetch in holding:
             say(f"  {fetch['fetch_id']}  {one_line(fetch['url'], 2000)}")
-    say("Later crawls leave it out, but store the listings and files in which the site still shows it.")
-    if not dry_run:
-        Warehouse(archive.root).follow_crawl()
 
 
 def _archives(source: str) -> "list[Archive]":

@@ -86,6 +86,7 @@ class CitedVersion:
     number: int
     fields: Row
     is_whole: bool
+    is_unconfirmed: bool
     sightings: list[CitedSighting] = field(default_factory=list)
     excerpts: list[Excerpt] = field(default_factory=list)
 
@@ -107,6 +108,8 @@ class Dossier:
         self.source = versions.source(connection, self._key)
         self._refuse_if_damaged_or_purged()
         self.record = self._record()
+        self.rid = self.record["rid"]
+        self._key = self._key._replace(rid=self.rid)
         self.crawls = {
             row["crawl_id"]: row for row in self._rows(f"SELECT {_OF_A_CRAWL} FROM crawls WHERE {of_source}")
         }
@@ -149,19 +152,19 @@ class Dossier:
             )
 
     def _record(self) -> Row:
-        for record in self._rows(f"FROM records WHERE {self._key.condition}") if _can_be_stored(self.rid) else ():
+        if _can_be_stored(self.rid) and (record := versions.current(self._connection, self._key)):
             return record
         raise UsageError(f"{self.db}/{self.s} has no record {one_line(self.rid)!r}. `pipe search` finds a record's id.")
 
     def _versions(self) -> list[CitedVersion]:
         known = versions.versions(self._connection, self._key)
-        pages = self._pages({sighting.crawl_id for version in known for sighting in version.sightings})
+        pages = self._pages([sighting for version in known for sighting in version.sightings])
         return [self._cited(version, pages) for version in known]
 
-    def _cited(self, version: versions.Version, pages: dict[tuple[str, int], list[Row]]) -> CitedVersion:
-        cited, shown = CitedVersion(version.number, version.fields, version.is_whole), set()
-        for crawl_id, pass_number, seen_at, is_whole in version.sightings:
-            if not (its_pages := pages[crawl_id, pass_number]):
+    def _cited(self, version: versions.Version, pages: dict[tuple[str, int, str], list[Row]]) -> CitedVersion:
+        cited, shown = CitedVersion(version.number, version.fields, version.is_whole, version.is_unconfirmed), set()
+        for crawl_id, pass_number, seen_at, is_whole, rid in version.sightings:
+            if not (its_pages := pages[crawl_id, pass_number, rid]):
                 raise self._damage(f"The pages of the crawl {crawl_id} lack a version that it saw")
             fetch_ids = list(dict.fromkeys(self._cite(page["fetch_id"]).fetch_id for page in its_pages))
             cited.sightings.append(CitedSighting(crawl_id, seen_at, fetch_ids, is_whole))
@@ -171,12 +174,12 @@ class Dossier:
                 shown |= {page["visible_hash"] for page in its_pages}
         return cited
 
-    def _pages(self, crawl_ids: set[str]) -> dict[tuple[str, int], list[Row]]:
+    def _pages(self, sightings: list[versions.Sighting]) -> dict[tuple[str, int, str], list[Row]]:
         pages = defaultdict(list)
-        for page in versions.pages_seen(self._connection, self._key, crawl_ids):
+        for page in versions.pages_seen(self._connection, self._key, sightings):
             if not is_intact(self._archive, page):
                 raise self._damage(f"The page from fetch {page['fetch_id']} does not match its hash")
-            pages[page["crawl_id"], page["pass_number"]].append(page)
+            pages[page["crawl_id"], page["pass_number"], page["rid"]].append(page)
         return pages
 
     def _damage(self, fault: str) -> IjfError:

@@ -118,11 +118,12 @@ def _assemble(archive: Archive, dossier: Dossier, manifest: dict[str, Any], fold
 
 def _manifest(dossier: Dossier) -> dict[str, Any]:
     """What the report says, for a program."""
-    of_an_event = ("event_id", "change", "changed_at", "differences", "fetch_id", "previous_fetch_id")
+    of_an_event = ("event_id", "change", "changed_at", "differences", "matched_by", "fetch_id", "previous_fetch_id")
     return {
         "db": dossier.db,
         "s": dossier.s,
         "rid": dossier.rid,
+        "former_rids": dossier.record["former_rids"],
         "created": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
         "versions": [
             {"fields": each.fields, "is_whole": each.is_whole, "sightings": [one._asdict() for one in each.sightings]}

@@ -1,16 +1,14 @@
 """Compares a re-parse with the crawl that it would supersede."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from ijf_crawl.history.past import Losses
-from ijf_crawl.protocol.fields import FORMER_RID
 from ijf_crawl.store.parquet import Row
 
 _COMPARED = ["rid", "label", "rdate", "fields"]
-COLUMNS = [*_COMPARED, "pass_number"]
+COLUMNS = [*_COMPARED, "pass_number", "data_hash"]
 
 
 class Corrections(NamedTuple):
@@ -21,31 +19,31 @@ class Corrections(NamedTuple):
 
 
 def corrections(old_pages: Iterable[Row], new_pages: Iterable[Row], held_passes: Collection[int]) -> Corrections:
-    old, counted = _digests(old_pages, held_passes, {})
-    new, _ = _digests(new_pages, held_passes, old)
-    corrected = sum(rid in old and old[rid] != digest for rid, digest in new.items())
-    return Corrections(corrected, len(new.keys() - old.keys()), Losses(len(counted), len(counted - new.keys())))
+    old, new = _Reading(old_pages, held_passes), _Reading(new_pages, held_passes)
+    # A record whose page is now read under another id is corrected, and not lost.
+    renamed = {
+        former: record
+        for page, record in new.records.items()
+        if record not in old.digests and (former := old.records.get(page)) and former not in new.digests
+    }
+    corrected = sum(record in old.digests and old.digests[record] != each for record, each in new.digests.items())
+    found, lost = new.digests.keys() - old.digests.keys(), old.counted - new.digests.keys()
+    losses = Losses(len(old.counted), len(lost - renamed.keys()))
+    return Corrections(corrected + len(renamed), len(found - set(renamed.values())), losses)
 
 
-def _digests(
-    pages: Iterable[Row], held_passes: Collection[int], known: Collection[int]
-) -> tuple[Counter[int], set[int]]:
-    """A sum of hashes for each record, as the order of its pages may differ, and the records that count."""
-    digests: Counter[int] = Counter()
-    counted = set()
-    for page in pages:
-        record = _known_as(page, known)
-        digests[record] += hash(tuple(page[name] for name in _COMPARED))
-        # What only a wave found was never in the history, so it cannot be lost.
-        if page.get("pass_number") not in held_passes:
-            counted.add(record)
-    return digests, counted
+class _Reading:
+    """Records and pages are known by hashes, as a million ids would be most of the memory."""
 
-
-def _known_as(page: Row, known: Collection[int]) -> int:
-    """A record that has a new id is corrected, and not lost."""
-    if known and hash(page["rid"]) not in known and FORMER_RID in (page["fields"] or ""):
-        former = hash(str(json.loads(page["fields"]).get(FORMER_RID)))
-        if former in known:
-            return former
-    return hash(page["rid"])
+    def __init__(self, pages: Iterable[Row], held_passes: Collection[int]) -> None:
+        #: A sum of hashes for each record, as the order of its pages may differ.
+        self.digests: Counter[int] = Counter()
+        #: The record of each page's data.
+        self.records: dict[int, int] = {}
+        self.counted: set[int] = set()
+        for page in pages:
+            self.records[hash(page["data_hash"])] = record = hash(page["rid"])
+            self.digests[record] += hash(tuple(page[name] for name in _COMPARED))
+            # What only a wave found was never in the history, so it cannot be lost.
+            if page.get("pass_number") not in held_passes:
+                self.counted.add(record)

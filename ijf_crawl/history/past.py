@@ -1,5 +1,6 @@
 """What a crawl asks of the stored history before it is published. The warehouse answers."""
 
+from collections.abc import Callable
 from datetime import date, datetime
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -30,6 +31,8 @@ class Listing(NamedTuple):
     pass_number: int | None
     #: Records that are only found on another's page may be hidden by a page that is gone.
     has_gone_pages: bool
+    #: Whether a loss would be a wave. Only then is it worth asking which of the lost records have successors.
+    is_sudden: Callable[[Losses], bool]
     #: It is a file with a day of its own, so stored crawls may come after it.
     is_backdated: bool = False
 

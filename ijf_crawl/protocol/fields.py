@@ -20,8 +20,6 @@ SQL_TYPES: dict[type, str] = {
 }
 #: Columns that every `<db>_<s>` relation already has.
 RESERVED = ("db", "s", "rid", "rdate", "source_url", "first_seen", "last_seen", "misfits")
-#: The field in which a record gives the id that an earlier version of its crawler stored it under.
-FORMER_RID = "former_rid"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 from lxml import etree
+from selectolax.lexbor import LexborHTMLParser
 
 from ijf_crawl.protocol import Download
 from ijf_crawl.store.parquet import well_formed
@@ -15,6 +16,10 @@ _MARKUP = re.compile(r"\s*<")
 _DOCUMENT = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 _ROW = re.compile(r"\s*<(?:t[rdh]|tbody|li|option)[\s>]", re.IGNORECASE)
 _TITLE = re.compile(r"<title(?:\s[^>]*)?>([^<]*)", re.IGNORECASE)
+_AROUND_THE_CONTENT = (
+    ":is(nav, footer, aside, #footer, .footer, [role=navigation], [role=banner], [role=contentinfo])"
+    ":not(body, main *, article *)"
+)
 # Each alternative also ends at the end of the text, so that unclosed markup costs one pass.
 _HIDDEN = re.compile(
     r"<(?:(?i:(script|style)\b[^<]*+(?:<(?!/\1)[^<]*+)*+(?:<[^>]*+>?)?)"
@@ -69,6 +74,17 @@ def visible(text: str) -> str:
         except orjson.JSONDecodeError:
             return text  # It only looked like JSON.
     return text
+
+
+def main_text(markup: str) -> str:
+    """As `visible`, without what a site puts around each of its pages."""
+    if not _DOCUMENT.search(markup, 0, 4096):
+        return visible(markup)
+    page = LexborHTMLParser(markup)
+    # Removing an element frees those within it, so the innermost go first.
+    for element in reversed(page.css(_AROUND_THE_CONTENT)):
+        element.decompose()
+    return visible(page.html or "")
 
 
 def _json_fallback(value: Any) -> Any:

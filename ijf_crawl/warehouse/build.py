@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +27,7 @@ from ijf_crawl.warehouse.tables import crawlers, mentions, relations, stored, vi
 from ijf_crawl.warehouse.tables.cache import Cache, cache_key
 from ijf_crawl.warehouse.tables.inventory import Inventory
 from ijf_crawl.warehouse.tables.purging import wipe_if_purged, wipe_source_if_purged
-from ijf_crawl.warehouse.tables.source_build import Derived, SourceBuild
+from ijf_crawl.warehouse.tables.source_build import Derived, Extent, SourceBuild
 from ijf_crawl.warehouse.tables.workbench import Workbench
 
 # The oldest DuckDB that can open the file. Small blocks keep it small, as it holds little but views.
@@ -35,6 +35,8 @@ from ijf_crawl.warehouse.tables.workbench import Workbench
 _FILE_OPTIONS = "STORAGE_VERSION 'v1.5.0', BLOCK_SIZE 16384, RECOVERY_MODE no_wal_writes"
 #: A reader may learn the name of the latest copy just before a build replaces it.
 _COPIES_KEPT = 4
+#: These can be read without working out any record's history.
+_OF_CRAWLS = {"crawls", "steps.counted_crawls", "steps.page_sightings", "steps.page_references"}
 
 
 class Warehouse:
@@ -57,7 +59,7 @@ class Warehouse:
             report(error)
             return Warehouse(self.root, user_models=False).connect()
 
-    def connect_to_source(self, db: str, s: str, only: Iterable[str] | None = None) -> session.Connection:
+    def connect_to_source(self, db: str, s: str, only: Collection[str] | None = None) -> session.Connection:
         """Shows the bundled models of one source, or `only` some, without its `fetches`. It reads no other source."""
         name = f"{db}/{s}"
         found = {other: source for other, source in discover().items() if other == name}
@@ -65,7 +67,8 @@ class Warehouse:
         with self._explained():
             build = SourceBuild(self.root, self.folder, db, s, declared)
             fingerprints, bench = build.fingerprints(), Workbench(self.root.home, build.folder)
-            source = build.unchanged(fingerprints, with_fetches=False) or build.run(bench, fingerprints, False)
+            extent = Extent.CRAWLS if only is not None and _OF_CRAWLS.issuperset(only) else Extent.HISTORIES
+            source = build.unchanged(fingerprints, extent) or build.run(bench, fingerprints, extent)
             models, _ = views.bundled_models(Cache(build.folder), [source.facts])
             bench.limit_memory(0)
             bench.drop_tables()
@@ -195,8 +198,8 @@ class Warehouse:
         sources = {name: Derived(facts, {}, {}, {}) for name, facts in declared.items()}
         for db, s in sorted(each for each in crawled if all(map(NAME.fullmatch, each))):
             build, own = SourceBuild(self.root, self.folder, db, s, declared.get(f"{db}/{s}")), by_source[db, s]
-            unchanged = None if force else build.unchanged(own, with_fetches=True)
-            sources[f"{db}/{s}"] = unchanged or build.run(bench, own, with_fetches=True)
+            unchanged = None if force else build.unchanged(own, Extent.FETCHES)
+            sources[f"{db}/{s}"] = unchanged or build.run(bench, own, Extent.FETCHES)
         return list(sources.values())
 
     def _write_copy(

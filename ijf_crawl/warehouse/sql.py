@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 
 def quoted(text: object) -> str:
@@ -23,3 +24,8 @@ def file_list(files: Iterable[Path | str]) -> str:
 
 def rows_of(files: Iterable[Path | str]) -> str:
     return f"read_parquet({file_list(files)}, hive_partitioning = false)"
+
+
+def texts_table(**columns: Iterable[str]) -> pa.Table:
+    """For a connection to `register`, as a parameter of many thousands of values is slow."""
+    return pa.table({name: pa.array(list(values), pa.string()) for name, values in columns.items()})

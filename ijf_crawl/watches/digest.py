@@ -81,8 +81,8 @@ def of_match(match: Match, detail: _Detail = _FULL) -> str:
     if len(reasons) > detail.reasons:
         lines.append(f"… and {len(reasons) - detail.reasons:,} more.")
     lines += _differences(event, detail) if event.differences else _fields(event, detail.fields)
-    if event.parser_changed:
-        lines.append("The crawler's code changed between these two crawls, so compare the stored responses.")
+    if event.matched_by:
+        lines.append(f"It had another id before, and is taken for one record, as {event.matched_by}.")
     lines.append(one_line(event.source_url, _URL_WIDTH))
     fetches = {"Evidence": event.fetch_id, "Before": event.previous_fetch_id}
     lines += [f"{label}: pipe show {fetch_id}" for label, fetch_id in fetches.items() if fetch_id]
@@ -99,7 +99,7 @@ def of_correction(withdrawn: list[Withdrawn]) -> str:
         why = ["Only one crawl now shows its absence, so it counts as missing.", one_line(url, _URL_WIDTH)]
     else:
         why = [
-            "The crawls no longer show a takedown: it had moved to another day, or a re-parse read them otherwise.",
+            "The crawls no longer show a takedown: it had moved to another day or id, or a re-parse found it.",
             f"It was last seen listed {last_seen:%F %R} UTC.",
             one_line(url, _URL_WIDTH),
         ]

@@ -5,8 +5,8 @@ an export of Search Contributions at http://app.toronto.ca/EFD/jsf/main/main.xht
 names the election. An export must have as many rows as it states. An office's list must have the count and sum in the
 election's summary, which is in the zip or is imported by itself, before or after; until then the import warns. A
 summary's rows are records with `counts` false. As in the City's sums, `amount` is before what was `returned`. Only
-exports have dates. A file holds one office or search, so removals are not reported, and as rows have no ids, a row that
-the City corrects is a second record: the import then warns. A new amount `returned` is only a change. Addresses, postal
+exports have dates. A file holds one office or search, so removals are not reported. A row that the City corrects in a
+later edition of a file is `changed`. Addresses, postal
 codes and signatories stay out of `fields`.
 """
 

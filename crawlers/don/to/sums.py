@@ -41,7 +41,7 @@ def _doubts(file: File) -> Iterator[str]:
     for key, gifts in listed.items():
         name = _name(gifts[0])
         if gone := {row["rid"] for row in stored.get(key, [])} - {gift["rid"] for gift in gifts}:
-            yield f"the file lacks {len(gone):,} of the records imported for {name}. They stay, and add to sums"
+            yield f"the file lacks {len(gone):,} of the records imported for {name}. Unless it corrects them, they stay"
         if file.exported:
             continue  # A search may be for a part of an office, and has its own count.
         if key in stated:

@@ -3,10 +3,9 @@
 The site is reported to refuse automated clients, and a crawl then fails as blocked. Download
 `registrations_enregistrements_ocl_cal.zip` or `communications_ocl_cal.zip` in a browser, and run
 `pipe lob fd import FILE`. A zip's other tables give `subjects`, `institutions` and `lobbied`, which for a communication
-names the officials. A registration is `<cno>-<regId>` whether it is crawled or imported; `former_rid` has the id
-`registration/<id>` that earlier imports gave it, and that a row with no client number keeps. A report is
-`communication/<id>`. Crawls report the removal of registrations that they have listed. A file may hold only some
-records, so imports report none.
+names the officials. A registration is `<cno>-<regId>` whether it is crawled or imported, or `registration/<id>` in a
+row with no client number. A report is `communication/<id>`. Crawls report the removal of registrations that they have
+listed. A file may hold only some records, so imports report none.
 The captions in the list are not documented: `details` has them all, and `client` is the first that names a client,
 organization or corporation.
 """
@@ -31,7 +30,7 @@ SETTINGS = Settings(
 )
 FIELDS = {"kind": Field(str, required=True), "client": Field(str, required=True), "firm": str, "lobbyist": str}
 FIELDS |= {"number": str, "amends": str, "effective": date, "ends": date, "communicated": date, "details": dict}
-FIELDS |= {"subjects": list, "institutions": list, "lobbied": list, "former_rid": str}
+FIELDS |= {"subjects": list, "institutions": list, "lobbied": list}
 
 
 def seed(scheduler: Scheduler) -> Edge | None:

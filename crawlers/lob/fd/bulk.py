@@ -49,7 +49,6 @@ def fields(data: Data) -> dict[str, Any]:
         "kind": data.label,
         "client": row[CLIENT[0]] or row[CLIENT[1]] or None,
         "lobbyist": " ".join(row[column] for column in LOBBYIST).strip() or None,
-        "former_rid": _crawled_rid(data) and f"registration/{row[IDS['registration']]}",
         **{name: by_id.get(row[IDS[data.label]], []) for name, by_id in lists[data.label].items()},
     }
 

@@ -12,7 +12,7 @@ from ijf_crawl.engine.parsing.pages import Pages
 from ijf_crawl.engine.problems import Notice, Problem, grouped
 from ijf_crawl.engine.publishing.outcome import Outcome
 from ijf_crawl.engine.recording.workspace import Workspace
-from ijf_crawl.engine.verdict.completeness import Comparison, Origin, Verdict
+from ijf_crawl.engine.verdict.completeness import Comparison, Origin, Verdict, is_sudden
 from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.response import Fault
@@ -133,6 +133,7 @@ class Publication:
             archive_id=self._archive_id,
             pass_number=self._pages.pass_number if verdict.proves_absence else None,
             has_gone_pages=bool(self._facts.lost(Loss.GONE_PAGE) or self._facts.lost(Loss.NOTHING)),
+            is_sudden=lambda losses: is_sudden(losses, self._settings),
             is_backdated=bool(plan.as_of),
         )
 

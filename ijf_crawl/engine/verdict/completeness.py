@@ -238,11 +238,11 @@ def _after_losses(verdict: Verdict, comparison: Comparison, settings: Settings) 
         return verdict._replace(proves_absence=False, no_absence_reason=reason)
     if settings.accept_removals:
         return verdict
-    if (losses := comparison.with_original) and _is_sudden(losses, settings):
+    if (losses := comparison.with_original) and is_sudden(losses, settings):
         reason = f"a wave: the re-parse lacks {losses.lost:,} of the {losses.known:,} records that the crawl has"
         return Verdict(Status.INCOMPLETE, reason, is_wave=True)
     for losses in comparison.with_history:
-        if _is_sudden(losses, settings):
+        if is_sudden(losses, settings):
             kind = f" labelled {losses.label!r}" if losses.label else ""
             loss = f"{losses.lost:,} of the {losses.known:,} known records{kind} are no longer listed"
             if losses.is_afterwards:
@@ -254,7 +254,7 @@ def _after_losses(verdict: Verdict, comparison: Comparison, settings: Settings) 
     return verdict
 
 
-def _is_sudden(losses: Losses, settings: Settings) -> bool:
+def is_sudden(losses: Losses, settings: Settings) -> bool:
     is_most = losses.lost > losses.known / 2 and losses.lost >= _LEAST_OF_MOST
     return is_most or (losses.lost > settings.max_removed_share * losses.known and losses.lost >= _LEAST_OF_SHARE)
 

@@ -34,7 +34,7 @@ class Comparison(NamedTuple):
     cells: dict[str, list[Piece]]
     #: Empty if the text is the same.
     text: list[Piece]
-    parser_changed: bool
+    is_unconfirmed: bool
 
 
 class ShownPage(NamedTuple):
@@ -58,6 +58,7 @@ def show(visit: Visit) -> Response:
     db, s, rid = map(visit.request.path_params.__getitem__, Key._fields)
     key, kind, connection = Key(db, s, rid or visit.query.get("rid", "")), visit.format("wacz"), visit.connection
     record = _record(visit, key)
+    key = key._replace(rid=record["rid"])  # An id that it once had leads here too.
     if kind == "wacz":
         return _evidence_file(visit, key)
     events = versions.events(connection, key)
@@ -80,7 +81,7 @@ def show(visit: Visit) -> Response:
         absence=presence[-1] if presence and presence[-1]["change"] == "missing" else None,
         events=events,
         versions=known,
-        version_of={seen.crawl_id: each.number for each in known for seen in each.sightings if seen.is_whole},
+        version_of={seen.crawl_id: each.number for each in known for seen in each.sightings},
         comparison=None if old is new else _compared(old, new, known),
         shown=[(each, _evidence(visit, archive, key, each, responses)) for each in shown],
         organizations=versions.organizations(connection, key),
@@ -122,8 +123,8 @@ def _compared(old: Version, new: Version, known: list[Version]) -> Comparison:
         text = []
     else:
         cells, text = {}, for_reading(old.text, new.text, _CONTEXT, _WHOLE) if old.text != new.text else []
-    parser_changed = any(each.parser_changed for each in known[old.number : new.number])
-    return Comparison(old, new, fields, cells, text, parser_changed)
+    is_unconfirmed = any(each.is_unconfirmed for each in known[old.number : new.number])
+    return Comparison(old, new, fields, cells, text, is_unconfirmed)
 
 
 def _marked(before: dict[str, str], after: dict[str, str]) -> dict[str, list[Piece]]:

@@ -21,7 +21,7 @@ PATIENCE_SECONDS = 30.0
 _WATCH_COLUMNS = ["name", "words", "names", "sources", "changes", "added_at"]
 _EVENT_COLUMNS = [
     *("changed_at", "db", "s", "rid", "change", "differences", "source_url"),
-    *("event_id", "fetch_id", "previous_fetch_id", "parser_changed"),
+    *("event_id", "fetch_id", "previous_fetch_id", "parser_changed", "matched_by"),
 ]
 
 

@@ -19,7 +19,7 @@
 {{ each.field | label }}: {{ place.old or "(empty)" }} → {{ place.new or "(empty)" }}
 {% endfor %}
 {% endfor %}
-{% if event.parser_changed %}Our crawler changed between these crawls, so compare the stored pages.{% endif %}
+{% if event.matched_by %}Taken for one record, as {{ event.matched_by }}.{% endif %}
     </content>
   </entry>
   {% endfor %}

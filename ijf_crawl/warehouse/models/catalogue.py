@@ -24,7 +24,6 @@ import jinja2
 from ijf_crawl import environment
 from ijf_crawl.errors import IjfError, suggestion
 from ijf_crawl.loading.sources import NAME
-from ijf_crawl.protocol.fields import FORMER_RID
 from ijf_crawl.store.purges import LEDGER, PURGES
 from ijf_crawl.store.schemas import OF_THE_REFERENCE, PAGES, TABLES
 from ijf_crawl.warehouse.models import clock, kind_helpers
@@ -40,7 +39,6 @@ SOURCES = (*STORED, "crawlers", "mentions", "names", "suggestions")
 #: The schema, and the folder, of the models that are only steps on the way to others.
 STEPS = "steps"
 _ROWS_A_BLOCK = 256
-_EMPTY_WITHOUT = re.compile(r"^-- empty_without: (\S+)\n-- columns: (.*\n(?:--   .*\n)*)", re.MULTILINE)
 _DIRECTIVE = re.compile(r"(materialized|unique|not_null|check)(?: as (\w+))?:\s*(.+)")
 _JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined)
 
@@ -77,10 +75,6 @@ class Model:
     #: By name: what must hold, and a query for the rows where it does not.
     tests: dict[str, tuple[str, str]] = field(default_factory=dict)
     is_bundled: bool = True
-    #: While the step that this names is empty, so is the model. A build then spares DuckDB the planning of its SQL.
-    empty_without: str | None = None
-    #: As in CREATE TABLE, for such a model.
-    columns: str = ""
 
     @classmethod
     def of(cls, saved: dict[str, Any]) -> "Model":
@@ -120,10 +114,8 @@ def history_conditions(crawlers: list[dict[str, Any]]) -> dict[str, str]:
 
 
 def bundled(crawlers: list[dict[str, Any]]) -> dict[str, Model]:
-    with_former_rids = [each for each in crawlers if FORMER_RID in dict(each["fields"])]
     variables = _HELPERS | history_conditions(crawlers)
     variables["today"] = clock.today(each["time_zone"] for each in crawlers)
-    variables["has_former_rids"] = _is_in_files_of(with_former_rids)
     # Most sources store no page by reference, and planning the search for such pages takes longer than a small query.
     variables["has_shared_pages"] = any(each.get("has_shared_pages") for each in crawlers)
     files = {file.stem: file for file in sorted(folder().glob("*.sql"))}
@@ -200,7 +192,6 @@ def is_in_run(stored_in: str, row: str) -> str:
 
 
 _TIME_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[-+]\d\d(:?\d\d)?)"
-_NOT_WORDS = r"(?is)<script.*?</script>|<style.*?</style>|<!--.*?-->|<[^>]*>|\s"
 #: What bundled models may use besides.
 _HELPERS = {
     **kind_helpers.HELPERS,
@@ -208,14 +199,7 @@ _HELPERS = {
     "rows_a_block": _ROWS_A_BLOCK,
     "of_the_reference": OF_THE_REFERENCE,
     "is_in_run": is_in_run,
-    # Over a window named `history`: a link that was dead in the sighting before now leads to a page.
-    "has_regained_page": """coalesce(
-        lag(links_without_page) OVER history > links_without_page AND lag(pages_beneath) OVER history < pages_beneath
-            AND lag(has_gone_pages) OVER history,
-        false
-    )""",
     "has_offset": lambda text: f"regexp_full_match({text}, {quoted(_TIME_WITH_OFFSET)})",
-    "words_of": lambda markup: f"regexp_replace({markup}, {quoted(_NOT_WORDS)}, '', 'g')",
     "file_of": lambda table: f"stored.file_of({quoted(table)}, db, s, crawl_id)",
     "page_columns": ", ".join(
         f"page.{name}::JSON AS {name}" if name in ("fields", "metadata") else f"page.{name}"
@@ -228,12 +212,6 @@ _HELPERS = {
 def _is_among(crawlers: list[dict[str, Any]]) -> str:
     names = sorted(quoted(f"{crawler['db']}/{crawler['s']}") for crawler in crawlers)
     return f"list_contains([{', '.join(names)}], db || '/' || s)" if names else "false"
-
-
-def _is_in_files_of(crawlers: list[dict[str, Any]]) -> str:
-    """As `_is_among`, in a form that lets DuckDB skip the files of most other sources."""
-    lists = (", ".join(sorted({quoted(crawler[part]) for crawler in crawlers})) for part in ("db", "s"))
-    return "(db IN ({}) AND s IN ({}) AND {})".format(*lists, _is_among(crawlers)) if crawlers else "false"
 
 
 @cache
@@ -259,9 +237,6 @@ def _read(model: Model, variables: dict[str, Any], steps: dict[str, str]) -> Mod
         text = _template(file.read_text(encoding="utf-8-sig")).render(ref=ref, source=source, **variables)
     except (jinja2.TemplateError, UnicodeDecodeError, TypeError) as error:
         raise ModelError(file, error) from error
-    if model.is_step and (shortcut := _EMPTY_WITHOUT.search(text)):
-        model.empty_without, model.columns = shortcut[1], shortcut[2].replace("--", "")
-        text = text.replace(shortcut[0], "")
     model.sql = text.strip().removesuffix(";")
     for line in takewhile(lambda line: line.startswith("--"), model.sql.splitlines()):
         if directive := _DIRECTIVE.fullmatch(comment := line[2:].strip()):

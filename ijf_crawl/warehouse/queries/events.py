@@ -16,7 +16,7 @@ NEWS = ("changed", "missing", "removed", "restored")
 _LATEST_FIRST = """
     SELECT
         changed_at, db, s, rid, change, differences, source_url, crawl_id, event_id, fetch_id, previous_fetch_id,
-        parser_changed
+        parser_changed, matched_by
     FROM record_changes ORDER BY changed_at DESC, db, s, rid, change
 """
 

@@ -35,6 +35,8 @@ class Sighting(NamedTuple):
     pass_number: int
     seen_at: datetime
     is_whole: bool
+    #: The id that the record had then.
+    stored_rid: str
 
 
 @dataclass
@@ -46,10 +48,10 @@ class Version:
     last_seen: datetime
     fields: Row
     text: str | None
-    #: False only for a record that was never seen whole.
+    #: False if one of its pages failed or was gone each time.
     is_whole: bool
-    #: Whether other code read it than read the version before, which may explain a difference.
-    parser_changed: bool
+    #: Other code read the version before, whose responses cannot be read again, so the difference may be ours.
+    is_unconfirmed: bool
     #: Each has `label`, `url`, `depth` and `fetch_id`.
     parts: list[Row]
     location: Row
@@ -57,12 +59,20 @@ class Version:
     sightings: list[Sighting]
 
     @property
+    def rid(self) -> str:
+        """The id that the record had then."""
+        return next(each.stored_rid for each in self.sightings if each.crawl_id == self.crawl_id)
+
+    @property
     def is_imported(self) -> bool:
         return bool(self.parts[0]["url"].startswith("file:"))
 
 
 def current(connection: Connection, key: Key) -> Row | None:
-    return next(iter(_rows(connection, f"FROM records WHERE {key.condition}")), None)
+    """The record that has this id or, failing that, once had it."""
+    formerly = f"db = {quoted(key.db)} AND s = {quoted(key.s)} AND list_contains(former_rids, {quoted(key.rid)})"
+    found = (row for where in (key.condition, formerly) for row in _rows(connection, f"FROM records WHERE {where}"))
+    return next(found, None)
 
 
 def purged_at(connection: Connection, uid: str) -> datetime | None:
@@ -75,7 +85,7 @@ def events(connection: Connection, key: Key) -> list[Row]:
     return _rows(
         connection,
         f"""
-        SELECT changed_at, change, NULL AS label, crawl_id, differences, parser_changed, fetch_id, previous_fetch_id
+        SELECT changed_at, change, NULL AS label, crawl_id, differences, matched_by, fetch_id, previous_fetch_id
         FROM record_changes WHERE {key.condition}
         UNION ALL BY NAME
         SELECT changed_at, change, label, crawl_id, fetch_id, previous_fetch_id FROM page_changes WHERE {key.condition}
@@ -89,7 +99,7 @@ def versions(connection: Connection, key: Key) -> list[Version]:
     seen = _rows(
         connection,
         f"""
-        SELECT version, place, crawl_id, pass_number, seen_at, is_whole, parser_code, parts, location
+        SELECT version, place, crawl_id, pass_number, seen_at, is_whole, stored_rid, parts, location
         FROM steps.versioned_sightings WHERE {key.condition} ORDER BY place
         """,
     )
@@ -97,28 +107,32 @@ def versions(connection: Connection, key: Key) -> list[Version]:
     for row in _rows(connection, f"FROM versions WHERE {key.condition} ORDER BY version"):
         own = [each for each in seen if each["version"] == row["version"]]
         (shown,) = (each for each in own if each["place"] == row["place"])
-        before = [each for each in seen if each["is_whole"] and each["version"] < row["version"]]
         found.append(
             Version(
                 number=row["version"],
                 fields=row["fields"] or {},
-                parser_changed=bool(before) and own[0]["parser_code"] != before[-1]["parser_code"],
                 sightings=[Sighting(*(each[name] for name in Sighting._fields)) for each in own],
-                **{name: row[name] for name in ("first_seen", "last_seen", "text", "is_whole", "crawl_id")},
+                **{
+                    name: row[name]
+                    for name in ("first_seen", "last_seen", "text", "is_whole", "is_unconfirmed", "crawl_id")
+                },
                 **{name: shown[name] for name in ("parts", "location")},
             )
         )
     return found
 
 
-def pages_seen(connection: Connection, key: Key, crawl_ids: set[str]) -> list[Row]:
-    """The record's pages as these crawls saw them, with what `custody.pages.is_intact` needs to check them."""
-    columns = "crawl_id, pass_number, fetch_id, label, data, blob, data_hash, visible_hash, text, metadata"
+def pages_seen(connection: Connection, key: Key, sightings: list[Sighting]) -> list[Row]:
+    """The record's pages as they were seen then, with what `custody.pages.is_intact` needs to check them."""
+    rids, crawl_ids = (
+        ", ".join({quoted(getattr(each, name)) for each in sightings}) for name in ("stored_rid", "crawl_id")
+    )
+    columns = "rid, crawl_id, pass_number, fetch_id, label, data, blob, data_hash, visible_hash, text, metadata"
     return _rows(
         connection,
         f"""
         SELECT {columns} FROM steps.page_sightings
-        WHERE {key.condition} AND crawl_id IN ({", ".join(map(quoted, crawl_ids))})
+        WHERE db = {quoted(key.db)} AND s = {quoted(key.s)} AND rid IN ({rids}) AND crawl_id IN ({crawl_ids})
         ORDER BY depth, fetched_at, row_number
         """,
     )
@@ -144,7 +158,7 @@ def responses(connection: Connection, key: Key, fetch_ids: set[str]) -> dict[str
 def stored_pages(connection: Connection, key: Key, version: Version) -> list[Row]:
     """The pages of a version as they are stored, with what `custody.pages.is_intact` needs to check them."""
     columns = "crawl_id, label, url, depth, fetch_id, data, blob, data_hash, metadata"
-    holder = quoted(version.location["stored_in"])
+    holder, key = quoted(version.location["stored_in"]), key._replace(rid=version.rid)
     if len(version.parts) == 1:
         # A row of a large file is found by its place, as that file is not sorted by rid.
         file = f"stored.file_of('pages', {quoted(key.db)}, {quoted(key.s)}, {holder})"

@@ -82,6 +82,8 @@ class Event(NamedTuple):
     #: Each has `field`, `old` and `new`.
     differences: list[dict[str, Any]]
     parser_changed: bool
+    #: Why it is taken for the same record, where its id has changed.
+    matched_by: str | None
     fetch_id: str | None
     previous_fetch_id: str | None
     #: The later first.
@@ -186,29 +188,34 @@ def _events(connection: Connection, source: str, condition: str) -> Iterator[Eve
             ) = 1
         )
         SELECT
-            event_id, db, s, rid, change, changed_at, source_url, differences, parser_changed,
+            event_id, db, s, rid, change, changed_at, source_url, differences, parser_changed, matched_by,
             fetch_id, previous_fetch_id, held
         FROM events LEFT JOIN (
             SELECT event_id, list([fields, text] ORDER BY is_whole DESC, place DESC) AS held
             FROM (FROM seen UNION ALL BY NAME FROM nearest_whole) GROUP BY event_id
         ) USING (event_id)
     """
-    for key, db, s, rid, change, at, url, differences, parser_changed, fetch, before, held in _rows(connection, query):
+    for key, db, s, rid, change, at, url, differences, parser_changed, *rest, held in _rows(connection, query):
         versions = [RecordContent(json.loads(fields or "{}"), text or "") for fields, text in held or ()]
-        yield Event(
-            key, db, s, rid, Change(change), at, url, differences or [], bool(parser_changed), fetch, before, versions
+        yield Event._make(
+            [key, db, s, rid, Change(change), at, url, differences or [], bool(parser_changed), *rest, versions]
         )
 
 
 def presence(connection: Connection, source: str, uids: Collection[str]) -> dict[str, Presence]:
-    """By uid, each record that is still stored."""
+    """By uid, each record that is still stored, under that id or a later one."""
     rows = connection.sql(f"""
         SELECT uid, rid, source_url, last_seen, coalesce(events, []) AS events
-        FROM (FROM records WHERE {_of(source)} AND {_among("uid", uids)})
+        FROM (
+            SELECT md5({quoted(f"{source}/")} || unnest(list_append(former_rids, rid))) AS uid,
+                rid, source_url, last_seen
+            FROM records WHERE {_of(source)} AND ({_among("records.uid", uids)} OR len(former_rids) > 0)
+        )
         LEFT JOIN (
             SELECT rid, list({{'event_id': event_id, 'change': change, 'at': changed_at}} ORDER BY changed_at) AS events
             FROM steps.events WHERE {_of(source)} AND change IN ('missing', 'removed', 'restored') GROUP BY rid
         ) USING (rid)
+        WHERE {_among("uid", uids)}
     """).fetchall()
     return {
         uid: Presence(rid, url, seen, [ListingEvent(e["event_id"], Change(e["change"]), e["at"]) for e in events])

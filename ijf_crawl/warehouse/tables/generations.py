@@ -5,17 +5,21 @@ A build works out only the records on which its crawls bear. It takes in those o
 so that there are always few.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models.catalogue import Materialized, Model, beneath
-from ijf_crawl.warehouse.sql import rows_of
+from ijf_crawl.warehouse.sql import quoted, rows_of
+from ijf_crawl.warehouse.tables import comparisons
 from ijf_crawl.warehouse.tables.batches import file_in, slice_size
 from ijf_crawl.warehouse.tables.cache import Cache
+from ijf_crawl.warehouse.tables.comparisons import Comparer
 from ijf_crawl.warehouse.tables.slices import Slices
 from ijf_crawl.warehouse.tables.workbench import Workbench
 
@@ -26,7 +30,7 @@ _GROWTH = 4
 _REPLACED = "replaced.parquet"
 
 _AFFECTED = """
-    WITH changed AS (SELECT unnest($changed::VARCHAR[]) AS crawl_id),
+    WITH changed AS (SELECT unnest(string_split({changed}, ' ')) AS crawl_id),
     witnesses AS (FROM steps.counted_crawls SEMI JOIN changed USING (crawl_id) WHERE proves_absence),
     -- Taking a month's witnesses together may work out some records for nothing, and misses none.
     months AS (
@@ -51,6 +55,9 @@ _AFFECTED = """
     UNION SELECT rid FROM steps.placed_sightings SEMI JOIN changed USING (crawl_id)
     UNION SELECT rid FROM steps.absences SEMI JOIN changed USING (crawl_id)
 """
+
+#: A query for ids, or a table of them.
+Affected = str | pa.Table
 
 
 class Generation(TypedDict):
@@ -96,37 +103,67 @@ def read_by_update(models: dict[str, Model], is_first: bool) -> set[str]:
     return read if is_first else read | {SIGHTINGS, "steps.intervals", "steps.absences"}
 
 
-def updated(
-    bench: Workbench,
-    models: dict[str, Model],
-    cache: Cache,
-    generations: list[Generation],
-    changed_crawls: set[str],
-    sighting_files: list[Path],
-) -> list[Generation]:
-    """`bench` shows the crawls and their sightings as they are now, and the histories as they were."""
-    older, versions, connection = list(generations), models[VERSIONS], bench.connection
-    if older:
-        if not (size := bench.fill("affected", _AFFECTED, {"changed": sorted(changed_crawls)})):
-            return older
+def affected_by(changed_crawls: set[str], has_new_code: bool) -> Affected:
+    query = _AFFECTED.format(changed=quoted(" ".join(sorted(changed_crawls))))
+    return query + (" UNION SELECT rid FROM steps.placed_sightings WHERE was_reread" if has_new_code else "")
+
+
+def rids_in(folders: list[Path], among: pa.ChunkedArray) -> set[str]:
+    """Which of these ids the generations hold or replace."""
+    files = (file for folder in folders for file in (records_file(folder), folder / _REPLACED) if file.exists())
+    held = (pq.ParquetFile(file).read(["rid"])["rid"] for file in files)
+    return {rid for each in held for rid in each.filter(pc.is_in(each, among.combine_chunks())).to_pylist()}
+
+
+@dataclass
+class Generations:
+    bench: Workbench
+    cache: Cache
+    models: dict[str, Model]
+    comparer: Comparer
+    #: Above 0, there are generations beneath these, whose rows they replace.
+    first_number: int
+
+    def updated(
+        self,
+        generations: list[Generation],
+        affected: Affected | None,
+        sightings: str,
+        only_file: Path | None = None,
+        around: str = "{sightings}",
+    ) -> list[Generation]:
+        """Works out the `affected` ids, or all. `around` is a query that is made of their `sightings`.
+
+        The bench shows the crawls as they are now, and the histories as they were.
+        """
+        older, size = list(generations), 0
+        if affected is not None:
+            if not (size := self.bench.fill("affected", affected)):
+                return older
+            size = self._take_in_small(older, size)
+        new, number = self.cache.new_folder(), f"{self.first_number + len(older)} AS generation"
+        rows: str | Path = only_file or sightings
+        if older or self.first_number:
+            own = f"{sightings} SEMI JOIN affected USING (rid)"
+            known = rows_of(records_file(self.cache.folder / each["name"]) for each in older)
+            replaced = own if self.first_number else f"FROM {known} SEMI JOIN affected USING (rid)"
+            select = f"SELECT DISTINCT db, s, rid, {number} FROM ({replaced}) ORDER BY rid"
+            session.write(self.bench.connection, select, new / _REPLACED)
+            rows = around.replace("{sightings}", own)
+        files = {model.name: file_in(new, model) for model in history_models(self.models)}
+        readers, computed = _readers_of_sightings(self.models), {comparisons.MODEL: self.comparer}
+        Slices(self.models[SIGHTINGS], readers, files, slice_size(), f"*, {number}", computed).write(self.bench, rows)
+        return [*older, {"name": new.name, "size": size if older else pq.read_metadata(files[VERSIONS]).num_rows}]
+
+    def _take_in_small(self, older: list[Generation], size: int) -> int:
         while older and older[-1]["size"] <= _GROWTH * size:
-            taken = cache.folder / older.pop()["name"]
-            for file in filter(Path.exists, [file_in(taken, versions), taken / _REPLACED] if older else []):
+            taken = self.cache.folder / older.pop()["name"]
+            for file in filter(
+                Path.exists, [records_file(taken), taken / _REPLACED] if older or self.first_number else []
+            ):
                 rids = f"SELECT rid FROM {rows_of([file])} ANTI JOIN affected USING (rid)"
-                size += connection.execute(f"INSERT INTO affected {rids}").fetchall()[0][0]
-    new, number = cache.new_folder(), f"{len(older)} AS generation"
-    every_sighting = f"FROM {rows_of(sighting_files)}"
-    sightings: str | Path = sighting_files[0] if len(sighting_files) == 1 else every_sighting
-    if older:
-        known = rows_of(file_in(cache.folder / each["name"], versions) for each in older)
-        replaced = f"SELECT DISTINCT db, s, rid, {number} FROM {known} SEMI JOIN affected USING (rid) ORDER BY rid"
-        session.write(connection, replaced, new / _REPLACED)
-        sightings = f"{every_sighting} SEMI JOIN affected USING (rid)"
-    files = {model.name: file_in(new, model) for model in history_models(models)}
-    Slices(models[SIGHTINGS], _readers_of_sightings(models), files, slice_size(), f"*, {number}").write(
-        bench, sightings
-    )
-    return [*older, {"name": new.name, "size": size if older else pq.read_metadata(files[VERSIONS]).num_rows}]
+                size += self.bench.connection.execute(f"INSERT INTO affected {rids}").fetchall()[0][0]
+        return size
 
 
 def _readers_of_sightings(models: dict[str, Model]) -> list[Model]:

@@ -12,7 +12,7 @@ from ijf_crawl.warehouse.models import catalogue
 from ijf_crawl.warehouse.models.catalogue import Materialized, Model, ModelError
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.sql import quoted, rows_of
-from ijf_crawl.warehouse.tables import crawlers, days, generations, stored, views
+from ijf_crawl.warehouse.tables import comparisons, crawlers, days, generations, stored, views
 from ijf_crawl.warehouse.tables.cache import cache_key
 from ijf_crawl.warehouse.tables.source_build import Derived
 
@@ -49,7 +49,7 @@ def of_sources(
         name: Relation(select) for name, select in stored.views(home, files, condition=condition).items()
     }
     if only is not None:
-        read = {f"stored.{table}" for model in needed for table in (*model.sources, "purges")}
+        read = {f"stored.{table}" for model in needed for table in (*model.sources, "purges", "crawlers")}
         found = {name: each for name, each in found.items() if name in read}
     for model in needed:
         if rows := views.materialized(model, folders):
@@ -88,6 +88,7 @@ def _of_python(sources: list[Derived], condition: str) -> dict[str, Relation]:
     found = {
         "stored.crawlers": _of_json(facts, crawlers.COLUMNS),
         "stored.generations": _of_json(in_order, _GENERATION),
+        "stored.comparisons": Relation(stored.no_rows(comparisons.SCHEMA)),
         "stored.current": Relation("SELECT '' AS crawl_id WHERE false"),
     }
     for name, schema in days.SCHEMAS.items():

@@ -1,11 +1,14 @@
 """Computes models a few records at a time, as grouping a million at once would hold them all in memory."""
 
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
+
+import pyarrow as pa
 
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models.catalogue import Materialized, Model
@@ -30,6 +33,8 @@ class Slices:
     files: dict[str, Path]
     size: int
     columns: str = "*"
+    #: By model, what computes its rows in place of its SQL.
+    computed: Mapping[str, Callable[[session.Connection], pa.Table]] = field(default_factory=dict)
 
     def write(self, bench: Workbench, rows: str | Path) -> int:
         """Takes a query or a file, and gives the size of all its rows."""
@@ -101,15 +106,14 @@ class Slices:
             others.result()
 
     def _write_slice(self, bench: Workbench, files: dict[str, Path], is_draft: bool) -> None:
-        rows: dict[str | None, int] = {}
         for model in self.models:
             relation = model.relation
-            if rows.get(model.empty_without) == 0:
-                bench.make_empty(relation, model.columns)
+            if model.name in self.computed:
+                bench.fill(relation, self.computed[model.name](bench.connection))
             elif model.materialized is Materialized.VIEW:
                 bench.show({relation: model.sql})
             elif any(model.name in other.refs for other in self.models):
-                rows[model.name] = bench.fill(relation, model.sql)
+                bench.fill(relation, model.sql)
             else:
                 relation = f"({model.sql}\n)"
             if model.name in files:

@@ -1,6 +1,8 @@
 """Brings the derived files of one source up to date. Each source has its own folder, and its own lock."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, closing, nullcontext
+from enum import IntEnum
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +10,8 @@ from typing import Any, NamedTuple
 import duckdb
 import pyarrow.parquet as pq
 
+from ijf_crawl.engine.rereading import Rereader
+from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import TABLES, folder
@@ -15,9 +19,10 @@ from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models import catalogue
 from ijf_crawl.warehouse.models.catalogue import Materialized, Model
 from ijf_crawl.warehouse.sql import quoted
-from ijf_crawl.warehouse.tables import crawlers, days, generations, stored, views
+from ijf_crawl.warehouse.tables import crawlers, days, generations, histories, stored, views
 from ijf_crawl.warehouse.tables.batches import Batches, file_in, slice_size
 from ijf_crawl.warehouse.tables.cache import Cache, cache_key
+from ijf_crawl.warehouse.tables.histories import Histories
 from ijf_crawl.warehouse.tables.inventory import Inventory, Remembered
 from ijf_crawl.warehouse.tables.purging import wipe_source_if_purged
 from ijf_crawl.warehouse.tables.slices import Slices
@@ -27,9 +32,18 @@ _COUNTED = "steps.counted_crawls"
 _LINKS = f"""
     SELECT
         crawl_id, follows, continues IS NOT NULL, saw_records AND referenced_pages > 0,
-        md5(row(*COLUMNS(* EXCLUDE (is_continued, is_latest)))::VARCHAR)
-    FROM {_COUNTED}
+        md5(row(*COLUMNS(* EXCLUDE (is_continued, is_latest)))::VARCHAR), epoch_us(moment)
+    FROM {_COUNTED} ORDER BY moment, crawl_id
 """
+
+
+class Extent(IntEnum):
+    """How far a build goes. Each includes those before it."""
+
+    CRAWLS = 0
+    HISTORIES = 1
+    #: The models that read the raw responses, which on S3 must be downloaded.
+    FETCHES = 2
 
 
 class Link(NamedTuple):
@@ -68,20 +82,21 @@ class SourceBuild:
         folders = (folder(table, self._db, self._s) for table in (*TABLES, LEDGER))
         return {path: each for name in folders for path, each in self._root.fingerprints(name).items()}
 
-    def unchanged(self, fingerprints: dict[str, str], with_fetches: bool) -> Derived | None:
+    def unchanged(self, fingerprints: dict[str, str], extent: Extent) -> Derived | None:
         """What the last build gave, if it had the same inputs. This takes no lock, and opens no stored file."""
         notes = self._cache.notes()
-        if notes.get("inputs") != cache_key(self._declared, fingerprints) or notes["with_fetches"] < with_fetches:
+        if notes.get("inputs") != cache_key(self._declared, fingerprints) or notes["extent"] < extent:
             return None
         return self._derived(notes) if all((self.folder / name).exists() for name in notes["in_use"]) else None
 
-    def run(self, bench: Workbench, fingerprints: dict[str, str], with_fetches: bool) -> Derived:
-        """Without fetches no raw response is read, and the models that need them are left out."""
+    def run(self, bench: Workbench, fingerprints: dict[str, str], extent: Extent) -> Derived:
         with self._cache.locked():
             wipe_source_if_purged(self._root, self._db, self._s, self.folder)
             before, self._bench, self._is_limited = self._cache.notes(), bench, True
-            self._inventory = Inventory(self._root, self._db, self._s, before.get("inventory"), with_fetches)
-            while not self._try_update(before, with_fetches):
+            self._inventory = Inventory(
+                self._root, self._db, self._s, before.get("inventory"), extent is Extent.FETCHES
+            )
+            while not self._try_update(before, extent):
                 bench.close()
             facts = self._facts
             inputs, of_days = cache_key(self._declared, fingerprints), days.tables(facts, self._inventory)
@@ -92,7 +107,7 @@ class SourceBuild:
             in_use = [*self._in_use(), *written.values()]
             notes = self._state | {
                 "inputs": inputs,
-                "with_fetches": with_fetches,
+                "extent": extent,
                 "inventory": self._inventory.remembered,
                 "facts": facts,
                 "files": self._inventory.files(),
@@ -101,7 +116,7 @@ class SourceBuild:
                 "in_use": [str(each.relative_to(self.folder)) for each in (*in_use, *self._files_in_use())],
             }
             self._cache.save_notes(notes)
-            self._cache.retire(in_use)
+            self._cache.retire([*in_use, self._readings()])
         return self._derived(notes)
 
     def _derived(self, notes: dict[str, Any]) -> Derived:
@@ -111,16 +126,17 @@ class SourceBuild:
 
     def _in_use(self) -> set[Path]:
         batches = (self.folder / batch["name"] for held in self._state["batches"].values() for batch in held)
-        return {self._models_file, *batches, *(each for held in self._folders.values() for each in held)}
+        of_histories = histories.entries(self._state["histories"], self._cache)
+        return {self._models_file, *of_histories, *batches, *(each for held in self._folders.values() for each in held)}
 
     def _files_in_use(self) -> list[Path]:
         return [file_in(each, self._models[name]) for name, held in self._folders.items() for each in held]
 
-    def _try_update(self, before: dict[str, Any], with_fetches: bool) -> bool:
+    def _try_update(self, before: dict[str, Any], extent: Extent) -> bool:
         largest = max((crawl["size"] for crawl in self._inventory.crawls.values()), default=0)
         self._bench.limit_memory(largest if self._is_limited else None)
         try:
-            self._update(before, with_fetches)
+            self._update(before, extent)
         except duckdb.OutOfMemoryException:
             if not self._is_limited:
                 raise
@@ -132,7 +148,7 @@ class SourceBuild:
             return False
         return True
 
-    def _update(self, before: dict[str, Any], with_fetches: bool) -> None:
+    def _update(self, before: dict[str, Any], extent: Extent) -> None:
         inventory = self._inventory
         facts = crawlers.as_last_stored(self._declared, self._db, self._s, inventory.last_crawl())
         has_shared_pages = bool(inventory.files()["shared_pages"])
@@ -146,10 +162,13 @@ class SourceBuild:
         per_crawl = [model for model in self._models.values() if model.materialized is Materialized.PER_CRAWL]
         of_fetches = [model for model in per_crawl if "fetches" in model.sources]
         self._update_per_crawl("crawls", [model for model in per_crawl if model not in of_fetches], versions)
-        if with_fetches:
+        if extent is Extent.FETCHES:
             keys = {each: f"{version} {inventory.fetches_fingerprint(each)}" for each, version in versions.items()}
             self._update_per_crawl("fetches", of_fetches, keys)
         places = self._place_crawls(before, cache_key(versions, recipe)) if versions else {}
+        self._state["histories"] = before.get("histories", {})
+        if extent is Extent.CRAWLS:
+            return
         keys = {
             crawl_id: f"{version} {tuple(link := self._links[crawl_id])} {versions.get(link.follows or '')}"
             for crawl_id, version in versions.items()
@@ -194,8 +213,9 @@ class SourceBuild:
             rows = self._bench.connection.execute(_LINKS).fetchall()
         self._state |= {"links": rows, "of_links": inputs}
         self._links = {crawl_id: Link(crawl_id) for crawl_id in self._inventory.crawls}
-        self._links |= {row[0]: Link(*row[:-1]) for row in rows}
-        return {row[0]: row[-1] for row in rows}
+        self._links |= {row[0]: Link(*row[:-2]) for row in rows}
+        self._moments = {row[0]: row[-1] for row in rows}
+        return {row[0]: row[-2] for row in rows}
 
     def _write_sightings(self, crawl_ids: list[str], folder: Path) -> int:
         links, model = [self._links[crawl_id] for crawl_id in crawl_ids], self._models[generations.SIGHTINGS]
@@ -212,24 +232,35 @@ class SourceBuild:
         return slices.write(self._bench, f"{pages.sql}\n")
 
     def _update_histories(self, before: dict[str, Any], keys: dict[str, str]) -> None:
-        models = generations.history_models(self._models)
+        names = [model.name for model in generations.history_models(self._models)]
 
-        def use(current: list[generations.Generation]) -> list[Path]:
-            folders = [self.folder / generation["name"] for generation in current]
-            self._folders |= {model.name: folders for model in models}
-            return [file_in(folder, model) for folder in folders for model in models]
+        def show(models: Iterable[str], held: list[Path]) -> None:
+            self._show(models, None, self._folders | dict.fromkeys(names, held))
 
-        current, old_keys = before.get("generations", []), before.get("history", {})
-        if not (keys and all(file.exists() for file in use(current))):
-            current, old_keys = [], {}
-            use(current)
-        if keys and (changed := {crawl_id for crawl_id, _ in keys.items() ^ old_keys.items()}):
+        state: histories.State = {}
+        if keys:
             model = self._models[generations.SIGHTINGS]
             sightings = [file_in(each, model) for each in self._folders[model.name]]
-            self._show(generations.read_by_update(self._models, is_first=not current), None, self._folders)
-            current = generations.updated(self._bench, self._models, self._cache, current, changed, sightings)
-        use(current)
-        self._state |= {"generations": current, "history": keys}
+            with self._rereader() as rereader:
+                of_source = Histories(
+                    self._bench, self._cache, self._models, show, sightings, self._moments, self._facts, rereader
+                )
+                state = of_source.updated(before.get("histories", {}), keys, self._code())
+        self._folders |= dict.fromkeys(names, histories.all_folders(state, self._cache))
+        self._state["histories"] = state
+
+    def _code(self) -> str | None:
+        """The fingerprint of the source's crawler, if it has one that works."""
+        return self._declared["fingerprint"] if self._declared and not self._declared["load_error"] else None
+
+    def _readings(self) -> Path:
+        return self._cache.path("readings.sqlite", self._code())
+
+    def _rereader(self) -> AbstractContextManager[Rereader | None]:
+        if not self._code():
+            return nullcontext()
+        archive = Archive(self._root, self._db, self._s)
+        return closing(Rereader(f"{self._db}/{self._s}", archive, self._readings()))
 
     def _show(
         self,

@@ -53,12 +53,15 @@ class Workbench:
             self.connection.execute("\n;".join(statements))
         self._defined |= views
 
-    def fill(self, name: str, select: str, parameters: object = None) -> int:
-        """Makes a table, and gives its number of rows."""
-        return int(self._make_table(name, f"AS {select}", parameters).fetchall()[0][0])
-
-    def make_empty(self, name: str, columns: str) -> None:
-        self._make_table(name, f"({columns})")
+    def fill(self, name: str, rows: str | pa.Table) -> int:
+        """Makes a table from a query or from Arrow, and gives its number of rows."""
+        if self._defined.get(name):
+            self.connection.execute(f"DROP VIEW {name}")
+        self._defined[name] = None
+        if isinstance(rows, pa.Table):
+            self.connection.register("given", rows)
+            rows = "FROM given"
+        return int(self.connection.execute(f"CREATE OR REPLACE TABLE {name} AS {rows}").fetchall()[0][0])
 
     def drop_tables(self) -> None:
         if tables := [name for name, select in self._defined.items() if select is None]:
@@ -77,12 +80,6 @@ class Workbench:
         if self._opened:
             self._opened.close()
         self._opened, self._defined = None, {}
-
-    def _make_table(self, name: str, definition: str, parameters: object = None) -> session.Connection:
-        if self._defined.get(name):
-            self.connection.execute(f"DROP VIEW {name}")
-        self._defined[name] = None
-        return self.connection.execute(f"CREATE OR REPLACE TABLE {name} {definition}", parameters)
 
     def _apply_limit(self) -> None:
         if self._opened:

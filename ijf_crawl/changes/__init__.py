@@ -1,0 +1,1 @@
+"""Decides what a source changed: which sightings are one record, and which of their differences are edits."""

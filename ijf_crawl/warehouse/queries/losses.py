@@ -1,0 +1,155 @@
+"""Counts the known records that a crawl lacks, before it is published. One that has a successor is not lost."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ijf_crawl.changes import succession
+from ijf_crawl.changes.succession import Candidate, Rarity
+from ijf_crawl.history.past import Listing, Losses
+from ijf_crawl.warehouse.session import Connection
+from ijf_crawl.warehouse.sql import quoted, rows_of, texts_table
+
+#: A snapshot is held against the pages of the one before, so that many editions need no build between them.
+OF_SNAPSHOTS = ("steps.counted_crawls", "steps.page_sightings")
+OF_WINDOWS = (*OF_SNAPSHOTS, "steps.intervals")
+
+_IN_WINDOW = """
+    WITH previous AS (
+        SELECT arg_max(from_date, moment) AS first, arg_max(to_date, moment) AS last
+        FROM steps.counted_crawls WHERE saw_records AND moment < {moment}
+    )
+    SELECT stored_rid AS rid, crawl_id, label, is_listed
+    FROM steps.intervals, previous
+    WHERE listed_at < {moment} AND {moment} <= coalesce(least(next_listed_at, missing_at), 'infinity')
+        AND found_by <> {archive_id}
+        -- A run of equal sightings has gone on up to the previous crawl.
+        AND {first} <= CASE WHEN is_unchanged_run AND NOT is_filed_by_date THEN previous.first ELSE held_from END
+        AND CASE WHEN is_unchanged_run AND NOT is_filed_by_date THEN previous.last ELSE held_to END <= {last}
+"""
+_OTHER_CRAWLS = """
+    SELECT crawl_id, moment > {moment} AS is_later, is_snapshot AND proves_absence
+    FROM steps.counted_crawls WHERE saw_records AND archive_id <> {archive_id} ORDER BY moment
+"""
+_PAGES_OF = """
+    SELECT page.* FROM steps.page_sightings AS page JOIN steps.counted_crawls USING (crawl_id)
+    WHERE page.crawl_id IN ({crawl_ids}) AND NOT list_contains(held_passes, pass_number)
+        AND (pass_number = last_pass OR (pass_number < last_pass AND NOT proves_absence))
+"""
+# A record that is only found on another's page is no result of a listing, and is known by that page.
+_RECORDS_IN = """
+    SELECT rid, crawl_id, label, depth = 0 OR parent_rid IS NULL AS is_listed FROM ({pages})
+    WHERE parent_rid IS DISTINCT FROM rid OR depth = 0
+"""
+_CONTENTS = """
+    SELECT
+        rid, arg_max(rdate, (depth, rdate)),
+        list_reduce(list(fields::JSON ORDER BY depth, label) FILTER (fields NOTNULL), lambda upper, deeper:
+            json_merge_patch(upper, deeper)
+        )::VARCHAR,
+        string_agg(coalesce(visible_text, text, title), chr(10) ORDER BY depth, label, url)
+    FROM (
+        FROM ({pages}) SEMI JOIN wanted USING (rid)
+        QUALIFY dense_rank() OVER (PARTITION BY rid ORDER BY crawl_id DESC, pass_number DESC) = 1
+    )
+    GROUP BY rid ORDER BY rid
+"""
+
+
+def may_be_sudden(connection: Connection, listing: Listing) -> bool:
+    """Counts what it lacks of the crawls that touch its window. That needs no history, and no more can be lost."""
+    if not listing.window:
+        return True
+    touching = "SELECT crawl_id FROM steps.counted_crawls WHERE from_date <= $last AND $first <= to_date"
+    days = dict(zip(("first", "last"), listing.window, strict=True))
+    crawl_ids = [crawl_id for (crawl_id,) in connection.execute(touching, days).fetchall()]
+    ((most,),) = connection.execute(f"""
+        SELECT count(DISTINCT rid) FROM steps.page_sightings ANTI JOIN ({_own_pages(listing)}) USING (rid)
+        WHERE crawl_id IN ({", ".join(map(quoted, crawl_ids or [""]))})
+    """).fetchall()
+    return listing.is_sudden(Losses(most, most))
+
+
+def _own_pages(listing: Listing) -> str:
+    of_pass = "true" if listing.pass_number is None else f"pass_number = {listing.pass_number}"
+    return f"FROM {rows_of([listing.pages_file])} WHERE {of_pass}"
+
+
+def losses(connection: Connection, listing: Listing) -> list[Losses]:
+    own = _own_pages(listing)
+    values = {"moment": f"{quoted(listing.moment)}::TIMESTAMP", "archive_id": quoted(listing.archive_id)}
+    if listing.window:
+        first, last = (f"{quoted(day)}::DATE" for day in listing.window)
+        known = _IN_WINDOW.format(first=first, last=last, **values)
+        pages = f"FROM steps.page_sightings SEMI JOIN ({known}) USING (rid, crawl_id)"
+        return _Comparison(connection, listing, known, pages, own).losses()[:1]
+    earlier: list[str] = []
+    following: list[str] = []
+    for crawl_id, is_later, is_whole in connection.execute(_OTHER_CRAWLS.format(**values)).fetchall():
+        if not is_later:
+            earlier = [crawl_id] if is_whole else [*earlier, crawl_id]
+        elif is_whole and listing.is_backdated:
+            following.append(crawl_id)
+    before, after = (
+        _PAGES_OF.format(crawl_ids=", ".join(map(quoted, each or [""]))) for each in (earlier, following[:1])
+    )
+    # Each file of a snapshot can be cut short by itself, so its labels are judged too.
+    found = _Comparison(connection, listing, _RECORDS_IN.format(pages=before), before, own).losses()
+    if following:
+        # A file that is put before a stored snapshot makes missing those of its own records that the snapshot lacks.
+        afterwards = _Comparison(connection, listing, _RECORDS_IN.format(pages=own), own, after).losses()
+        found.append(afterwards[0]._replace(is_afterwards=True))
+    return found
+
+
+class _Comparison:
+    def __init__(self, connection: Connection, listing: Listing, known: str, old_pages: str, new_pages: str) -> None:
+        self._connection, self._listing, self._old_pages, self._new_pages = connection, listing, old_pages, new_pages
+        self._known = f"SELECT rid, min(label) AS label, bool_or(is_listed) AS is_listed FROM ({known}) GROUP BY rid"
+
+    def losses(self) -> list[Losses]:
+        """Of all records, and then of each label."""
+        # Hashes, as ten million ids would be most of the crawl's memory.
+        self._connection.execute(f"""
+            CREATE OR REPLACE TABLE known AS
+            SELECT record, label, (is_listed OR {not self._listing.has_gone_pages}) AND listed.record IS NULL AS is_lost
+            FROM (SELECT hash(rid) AS record, label, is_listed FROM ({self._known}))
+            LEFT JOIN (SELECT DISTINCT hash(rid) AS record FROM ({self._new_pages})) AS listed USING (record)
+        """)
+        counts = """
+            SELECT count(*), count(*) FILTER (is_lost), label
+            FROM known GROUP BY ROLLUP (label) ORDER BY label NULLS FIRST
+        """
+        found = [Losses(*row) for row in self._connection.execute(counts).fetchall()]
+        if any(map(self._listing.is_sudden, found)):
+            succeeded = Counter(self._labels_of_succeeded(found[0].known))
+            found = [
+                each._replace(lost=each.lost - (succeeded[each.label] if each.label else succeeded.total()))
+                for each in found
+            ]
+        self._connection.execute("DROP TABLE known")
+        return found
+
+    def _labels_of_succeeded(self, known: int) -> Iterator[str]:
+        def rows(query: str) -> list[tuple[str, ...]]:
+            return self._connection.execute(query).fetchall()
+
+        def rarity() -> Rarity:
+            sample = rows(f"SELECT rid FROM ({self._known}) WHERE hash(rid) % {succession.sampled_one_in(known)} = 0")
+            return Rarity(self._contents([rid for (rid,) in sample], self._old_pages))
+
+        labels = dict(
+            rows(f"SELECT rid, known.label FROM ({self._known}) JOIN known ON record = hash(rid) WHERE is_lost")
+        )  # type: ignore[arg-type]
+        gained = [
+            rid
+            for (rid,) in rows(f"SELECT DISTINCT rid FROM ({self._new_pages}) ANTI JOIN known ON record = hash(rid)")
+        ]
+        if gained and succession.is_within_limit(labels, gained):
+            old, new = self._contents(list(labels), self._old_pages), self._contents(gained, self._new_pages)
+        else:
+            old, new = [*map(Candidate, labels)], [*map(Candidate, gained)]
+        return (labels[pair.old] for pair in succession.pairs(old, [], new, rarity))
+
+    def _contents(self, rids: list[str], pages: str) -> list[Candidate]:
+        self._connection.register("wanted", texts_table(rid=rids))
+        return [Candidate(*row) for row in self._connection.execute(_CONTENTS.format(pages=pages)).fetchall()]
