@@ -1,6 +1,6 @@
 """Runs the benchmarks that are named, or else all but the longest.
 
-Those are `resume_text`, `million`, `room`, `large_snapshot` and `organizations`.
+Those are `resume_text`, `million`, `room`, `without_ids`, `large_snapshot` and `organizations`.
 """
 
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import history, kills, organizations, room, search, snapshots, speed
+from benchmarks import editions, history, kills, organizations, room, search, snapshots, speed
 
 _BENCHMARKS: list[Callable[..., None]] = [
     speed.registry,
@@ -26,16 +26,30 @@ _BENCHMARKS: list[Callable[..., None]] = [
     speed.resume,
     speed.conditional,
     history.history,
+    editions.editions,
     search.search,
     organizations.vendors,
     kills.kills,
     speed.resume_text,
     speed.million,
+    snapshots.without_ids,
     snapshots.large_snapshot,
     organizations.organizations,
     room.room,
 ]
-_ON_REQUEST = (room.room, speed.resume_text, speed.million, snapshots.large_snapshot, organizations.organizations)
+_ON_REQUEST = (
+    room.room,
+    speed.resume_text,
+    speed.million,
+    snapshots.without_ids,
+    snapshots.large_snapshot,
+    organizations.organizations,
+)
+_WITH_FOLDERS: dict[object, str] = {
+    speed.text: "pages",
+    organizations.vendors: "vendors",
+    editions.editions: "editions",
+}
 
 
 @click.command(help=__doc__)
@@ -45,23 +59,18 @@ _ON_REQUEST = (room.room, speed.resume_text, speed.million, snapshots.large_snap
 @click.option("--rows", default=10_000_000, show_default=True, help="Rows of large_snapshot.")
 @click.option("--pages", type=click.Path(exists=True, resolve_path=True, path_type=Path), help="Saved pages, for text.")
 @click.option("--vendors", type=click.Path(exists=True, path_type=Path), help="Labelled names, for vendors.")
-def main(
-    names: tuple[str, ...], rounds: int, kill_count: int, rows: int, pages: Path | None, vendors: Path | None
-) -> None:
+@click.option("--editions", type=click.Path(exists=True, path_type=Path), help="Toronto's files, for editions.")
+def main(names: tuple[str, ...], rounds: int, kill_count: int, rows: int, **folders: Path | None) -> None:
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     for benchmark in _BENCHMARKS:
         if benchmark.__name__ in names or (not names and benchmark not in _ON_REQUEST):
             print(f"{benchmark.__name__}: {benchmark.__doc__}", flush=True)
-            if benchmark is organizations.vendors and vendors:
-                benchmark(vendors)
-            elif benchmark is organizations.vendors:
-                print("  Not run: name the folder of vendors.csv with --vendors.")
-            elif benchmark is not speed.text:
+            if benchmark not in _WITH_FOLDERS:
                 benchmark({kills.kills: kill_count, snapshots.large_snapshot: rows}.get(benchmark, rounds))
-            elif pages:
-                benchmark(rounds, pages)
+            elif not (folder := folders[option := _WITH_FOLDERS[benchmark]]):
+                print(f"  Not run: name its folder with --{option}.")
             else:
-                print("  Not run: name a folder of saved .html pages with --pages.")
+                benchmark(rounds, folder) if benchmark is speed.text else benchmark(folder)
 
 
 main()

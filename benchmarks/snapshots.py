@@ -2,6 +2,7 @@
 
 import csv
 import random
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from pathlib import Path
@@ -109,6 +110,21 @@ def reordered(_: int, rows: int = 1_000_000) -> None:
             random.Random(0).shuffle(numbers)
         _require_history(here, [rows, rows], edited=range(0))
     _show(measures)
+
+
+def without_ids(_: int, rows: int = 1_000_000) -> None:
+    """A refresh of 1,000,000 rows of which 0.1% are edited, with ids and with ids made from the cells, once."""
+    refreshes = {}
+    with folder("") as inputs:
+        write_file(first := inputs.path / "first.csv", range(rows))
+        write_file(edited := inputs.path / "edited.csv", range(rows), is_edited=True)
+        for name, variables in (("with ids", {}), ("without", {"BENCH_HIDE": "1"})):
+            with folder("", **variables) as here:
+                _import(here, f"import {name}", first, "bench/gifts")
+                refreshes[name] = _import(here, f"refresh {name}", edited, "bench/gifts")
+                events = Counter(event[1:] for event in here.sql(_LATER_EVENTS))
+            require(events == {("changed", 1, "amount", 1.0): rows // _EDITED_ONE_IN}, f"The events were {events}.")
+    print(f"  {refreshes['without'].seconds / refreshes['with ids'].seconds:.2f}x the time of the refresh with ids")
 
 
 def write_file(path: Path, numbers: Iterable[int], is_edited: bool = False, suppliers: Sequence[str] = ()) -> None:

@@ -192,7 +192,7 @@ def test_a_difference_that_cannot_be_read_again_is_unconfirmed_until_it_can(proj
 
 def test_a_file_is_read_again_by_code_that_gives_other_ids_and_values(project, gifts):
     gifts.install(
-        "def parse(data, *_): return 'gift/' + data.data.pop('rid'), data.data['day'], []",
+        "def parse(data, *_): return 'gift/' + data.data['rid'], data.data['day'], []",
         "def fields(data): return {'donor': data.data['donor'].upper(), 'cents': float(data.data['amount']) * 100}",
     )
     assert gifts.publish().proves_absence

@@ -1,12 +1,15 @@
 """An edit is not a takedown: a record that comes back under another id is the same record, and no other is."""
 
 import json
+import shutil
 
 import pytest
 from support.agreement import check_equals_a_rebuild, versions_everywhere
 from support.ledger import Ledger, story
 from support.room import serving
 from support.table import Table
+
+from ijf_crawl.changes import succession
 
 GIFTS = [
     {"donor": "Aila Tremblay", "city": "Laval", "day": "2021-03-04", "amount": "250.00", "ends": ""},
@@ -184,3 +187,16 @@ def test_a_watch_that_was_told_of_a_takedown_hears_of_its_return_under_another_i
     told = pipe("watch", "run").out
     assert "4100200: restored" in told and "another id" in told and "Correction" not in told
     assert json.loads(pipe("changes", "--format", "json").out)[0]["rid"] == "4100200"
+
+
+def test_an_upgrade_corrects_the_takedowns_that_were_told_and_tells_nothing_else(project, gifts, pipe, monkeypatch):
+    pipe("watch", "add", "laval", "--words", "laval")
+    with monkeypatch.context() as before_the_upgrade:
+        before_the_upgrade.setattr(succession, "pairs", lambda *_, **__: [])
+        gifts.rows[2]["amount"] = "1300"
+        gifts.publish()
+        assert ": missing" in pipe("watch", "run").out
+    shutil.rmtree(project.data / "warehouse")
+    told = pipe("watch", "run").out
+    assert "1 correction" in told and "another day or id" in told and ": changed" not in told
+    assert gifts.story() == ["Chen Wu amount: 1200.50 -> 1300"] and "Correction" not in pipe("watch", "run").out

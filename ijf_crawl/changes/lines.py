@@ -15,7 +15,7 @@ class Stretch(NamedTuple):
     until: int | None
     #: The record's id now, and the others that it has had.
     record: str
-    former_rids: list[str]
+    former_rids: tuple[str, ...]
     matched_by: str | None
     is_return: bool
     #: Shared by all records that an id connects, as their histories are worked out together.
@@ -77,7 +77,7 @@ class Lines:
             for (since, line, matched_by, is_return), until in zip(
                 tenures, [*(t.since for t in tenures[1:]), None], strict=True
             ):
-                former = [each for each in dict.fromkeys(line.rids) if each != line.holder]
+                former = tuple(each for each in dict.fromkeys(line.rids) if each != line.holder)
                 found.append(Stretch(rid, since, until, line.holder, former, matched_by, is_return, families[rid]))
         return found
 

@@ -166,6 +166,7 @@ def _columns(row: Any) -> dict[str, Counter[str]]:
         found = columns[column]
         if text := values.canonical(value):
             found[text] += 1
+    columns.pop("/rid", None)  # The crawler put it there.
     return columns
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ijf_crawl.changes import values
 from ijf_crawl.changes.sightings import Sighting
+from ijf_crawl.protocol import ids
 
 #: The share of a row's weight that must be equal, where an id is no obstacle.
 _ENOUGH = 0.5
@@ -74,7 +75,10 @@ def is_made_up(sighting: Sighting) -> bool:
 
 def _is_hash(rid: str, text: str | None) -> bool:
     """The crawler made the id from the row's cells, as the source gives none."""
-    return not _UUID.search(rid) and any(each not in (text or "") for each in _HASH.findall(rid))
+    if _UUID.search(rid):
+        return False
+    # A crawler may put the id that it made into the row, but a hash that the source gives is always there.
+    return any(len(each) == ids.HASH_LENGTH or each not in (text or "") for each in _HASH.findall(rid))
 
 
 class _Row:

@@ -12,6 +12,8 @@ from ijf_crawl.protocol.tables import Row, UnexpectedTable
 _PLAIN_NUMBER = re.compile(r"(-?)0*([0-9]+)(?:\.([0-9]+))?")
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 _HASH_BYTES, _BUCKET_BYTES, _CHECK_BYTES, _COUNT_BYTES = 10, 2, 4, 4
+#: In hexadecimal digits. By this the history tells these ids from a source's own.
+HASH_LENGTH = 2 * _HASH_BYTES
 
 
 def for_rows(

@@ -16,10 +16,10 @@ def sections(data):
     return [Data("row", row | {{"rid": rid}}) for rid, row in named]
 
 def parse(data, p_rid, p_rdate):
-    return data.data.pop("rid"), data.data["day"], []
+    return data.data["rid"], data.data["day"], []
 
 def fields(data):
-    return {{name: cell or None for name, cell in data.data.items() if name != "id"}}
+    return {{name: cell or None for name, cell in data.data.items() if name not in ("id", "rid")}}
 """
 
 

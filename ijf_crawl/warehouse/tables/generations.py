@@ -5,6 +5,7 @@ A build works out only the records on which its crawls bear. It takes in those o
 so that there are always few.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
@@ -130,9 +131,9 @@ class Generations:
         affected: Affected | None,
         sightings: str,
         only_file: Path | None = None,
-        around: str = "{sightings}",
+        around: Callable[[str], str] = str,
     ) -> list[Generation]:
-        """Works out the `affected` ids, or all. `around` is a query that is made of their `sightings`.
+        """Works out the `affected` ids, or all. `around` makes another query of that for their `sightings`.
 
         The bench shows the crawls as they are now, and the histories as they were.
         """
@@ -149,7 +150,7 @@ class Generations:
             replaced = own if self.first_number else f"FROM {known} SEMI JOIN affected USING (rid)"
             select = f"SELECT DISTINCT db, s, rid, {number} FROM ({replaced}) ORDER BY rid"
             session.write(self.bench.connection, select, new / _REPLACED)
-            rows = around.replace("{sightings}", own)
+            rows = around(own)
         files = {model.name: file_in(new, model) for model in history_models(self.models)}
         readers, computed = _readers_of_sightings(self.models), {comparisons.MODEL: self.comparer}
         Slices(self.models[SIGHTINGS], readers, files, slice_size(), f"*, {number}", computed).write(self.bench, rows)

@@ -4,10 +4,9 @@ Few ids succeed others, so the lines have generations of their own, which replac
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from itertools import accumulate
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import orjson
 import pyarrow as pa
@@ -21,9 +20,12 @@ from ijf_crawl.warehouse.tables import generations, successions, templates
 from ijf_crawl.warehouse.tables.batches import file_in
 from ijf_crawl.warehouse.tables.cache import Cache, cache_key
 from ijf_crawl.warehouse.tables.comparisons import Comparer
+from ijf_crawl.warehouse.tables.crawlers import Facts
 from ijf_crawl.warehouse.tables.generations import Generation, Generations
 from ijf_crawl.warehouse.tables.successions import Found, Successions
 from ijf_crawl.warehouse.tables.workbench import Workbench
+
+Templates = dict[str, list[str]]
 
 #: The number of the lines' first generation, which is after any of the ids'.
 _OF_LINES = 1000
@@ -31,28 +33,40 @@ _TEXT, _MOMENT = pa.string(), pa.int64()
 _STRETCHES = pa.schema(
     zip(Stretch._fields, (_TEXT, _MOMENT, _MOMENT, _TEXT, pa.list_(_TEXT), _TEXT, pa.bool_(), _TEXT), strict=True)
 )
-_UNDER_LINES = """
-    SELECT sighting.* REPLACE (
-        coalesce(record, rid) AS rid, stretch.former_rids AS former_rids,
-        CASE WHEN matched_by IS NOT NULL THEN {{'matched_by': matched_by, 'is_return': is_return}} END AS succession
-    )
-    FROM ({sightings}) AS sighting JOIN steps.counted_crawls USING (crawl_id)
-    LEFT JOIN {stretches} AS stretch USING (rid)
-    WHERE coalesce(since <= epoch_us(moment), true) AND coalesce(epoch_us(moment) < until, true)
-"""
 
 
 class State(TypedDict, total=False):
-    """What one build leaves for the next."""
+    """What one build leaves in the notes for the next."""
 
-    #: For each crawl, all that its part of the history rests on.
-    keys: dict[str, str]
+    inputs: str
     code: str | None
     of_ids: list[Generation]
     of_lines: list[Generation]
-    #: The entry that holds the templates and successions, and the one that holds the lines' stretches.
+    #: The names of two entries.
     findings: str
-    stretches: str | None
+    stretches: str
+
+
+@dataclass
+class _Findings:
+    """What is too large for the notes, which every reader opens."""
+
+    #: For each crawl that counts, in order: all that its sightings rest on, and that with what it lost and gained.
+    sightings: list[str] = field(default_factory=list)
+    turnover: list[str] = field(default_factory=list)
+    #: By crawl, all that its part of the ids' histories rests on.
+    keys: dict[str, str] = field(default_factory=dict)
+    templates: Templates = field(default_factory=dict)
+    templates_of_lines: Templates = field(default_factory=dict)
+    successions: list[Found] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, file: Path) -> "_Findings":
+        saved = orjson.loads(file.read_bytes())
+        return cls(**saved | {"successions": [*map(Found._make, saved["successions"])]})
+
+    def write(self, file: Path) -> None:
+        file.write_bytes(orjson.dumps(self, default=tuple))
 
 
 @dataclass
@@ -60,146 +74,147 @@ class Histories:
     bench: Workbench
     cache: Cache
     models: dict[str, Model]
-    #: Shows these models, with the histories in these folders.
+    #: Shows these models, with the histories that are in these folders.
     show: Callable[[Iterable[str], list[Path]], None]
     sighting_files: list[Path]
     #: Of the crawls that count, in their order.
     moments: dict[str, int]
-    facts: Mapping[str, Any]
+    facts: Facts
     rereader: Rereader | None
 
     def updated(self, before: State, keys: dict[str, str], code: str | None) -> State:
-        """`code` is the fingerprint of today's crawler, or None if there is none that works."""
+        """`keys` has all that each crawl's sightings rest on. `code` is None without a crawler that works."""
         models = generations.history_models(self.models)
         files = (file_in(folder, model) for folder in all_folders(before, self.cache) for model in models)
         if not all(map(Path.exists, (*entries(before, self.cache), *files))):
             before = {}
-        code = code or before.get("code")
-        if before and (before["keys"], before["code"]) == (keys, code):
+        # A crawler that is broken for a while must not undo what it has confirmed.
+        state: State = {"inputs": cache_key(keys), "code": code or before.get("code")}
+        if state.items() <= before.items():
             return before
-        saved = orjson.loads((self.cache.folder / before["findings"]).read_bytes()) if before else {}
-        self._every_sighting = f"FROM {rows_of(self.sighting_files)}"
-        order = [f"{crawl_id} {keys[crawl_id]}" for crawl_id in self.moments]
-        findings = {"order": order, "templates": self._templates(saved, order)}
-        # An edit is judged by the templates of earlier crawls too.
-        so_far = accumulate(
-            findings["templates"].values(), lambda key, each: cache_key(key, each) if each else key, initial=""
-        )  # type: ignore[attr-defined]
-        findings["keys"] = keys | {
-            each: f"{keys[each]} {key}" for each, key in zip(self.moments, list(so_far)[1:], strict=True)
-        }
-        changed = {crawl_id for crawl_id, _ in findings["keys"].items() ^ saved.get("keys", {}).items()}  # type: ignore[attr-defined]
+        self._before, self._has_new_code = before, state["code"] != before.get("code")
+        self._was = _Findings.read(self.cache.folder / before["findings"]) if before else _Findings()
+        self._now = _Findings([f"{crawl_id} {keys[crawl_id]}" for crawl_id in self.moments])
+        self._sightings = f"FROM {rows_of(self.sighting_files)}"
 
-        older = before.get("of_ids", [])
-        affected = generations.affected_by(changed, has_new_code=code != before.get("code"))
-        state: State = {"keys": keys, "code": code, "of_ids": self._of_ids(older, affected, findings["templates"])}
-        self._follow_lines(before, state, saved, findings)
-        state["findings"] = self.cache.entry(
-            "findings.json", findings, lambda file: file.write_bytes(orjson.dumps(findings))
-        ).name
+        changed = self._learn_templates(keys)
+        state["of_ids"] = self._of_ids(before.get("of_ids", []), generations.affected_by(changed, self._has_new_code))
+        self._follow_lines(state, self._find_successions(state["of_ids"]))
+        self._now.write(file := self.cache.new_folder() / "findings.json")
+        state["findings"] = str(file.relative_to(self.cache.folder))
         return state
 
-    def _templates(self, saved: dict[str, Any], order: list[str]) -> dict[str, list[str]]:
-        crawl_ids, same = list(self.moments), max(1, _same_start(saved.get("order", []), order))
-        kept = {crawl_id: saved.get("templates", {}).get(crawl_id, []) for crawl_id in crawl_ids[:same]}
-        return kept | self._learn(crawl_ids[same:], self._every_sighting)
+    def _learn_templates(self, keys: dict[str, str]) -> set[str]:
+        """Gives the crawls whose part of the history must be worked out again."""
+        was, now = self._was, self._now
+        same, changed = self._split(was.sightings, now.sightings)
+        now.templates = {crawl_id: was.templates.get(crawl_id, []) for crawl_id in same}
+        now.templates |= self._templates(changed, self._sightings)
+        # An edit is judged by the templates of earlier crawls too.
+        now.keys, so_far = dict(keys), ""
+        for crawl_id, template in now.templates.items():
+            so_far = cache_key(so_far, template) if template else so_far
+            now.keys[crawl_id] += so_far
+        return {crawl_id for crawl_id, _ in now.keys.items() ^ was.keys.items()}
 
-    def _learn(self, crawl_ids: list[str], sightings: str) -> dict[str, list[str]]:
-        if crawl_ids:
-            self.show(templates.READS, [])
+    def _templates(self, crawl_ids: list[str], sightings: str) -> Templates:
+        if not crawl_ids:
+            return {}
+        self.show(templates.READS, [])
         return templates.of_crawls(self.bench.connection, crawl_ids, sightings, self.facts["has_shared_pages"])
 
-    def _of_ids(self, older: list[Generation], affected: generations.Affected, of_crawls: Any) -> list[Generation]:
-        self.show(generations.read_by_update(self.models, is_first=not older), folders(older, self.cache))
+    def _of_ids(self, older: list[Generation], affected: generations.Affected) -> list[Generation]:
+        self.show(generations.read_by_update(self.models, is_first=not older), _folders(older, self.cache))
         only_file = self.sighting_files[0] if len(self.sighting_files) == 1 else None
-        return self._generations(of_crawls).updated(older, affected if older else None, self._every_sighting, only_file)
+        of_ids = self._generations(self._now.templates, 0)
+        return of_ids.updated(older, affected if older else None, self._sightings, only_file)
 
-    def _generations(self, of_crawls: Mapping[str, list[str]], first_number: int = 0) -> Generations:
-        comparer = Comparer(of_crawls, self.rereader, bool(self.facts.get("merged_versions")))
-        return Generations(self.bench, self.cache, self.models, comparer, first_number)
+    def _find_successions(self, of_ids: list[Generation]) -> list[Stretch]:
+        if len(self.moments) < 2:
+            return []
+        was, now = self._was, self._now
+        self.show(successions.READS, _folders(of_ids, self.cache))
+        finder = Successions(self.bench.connection, self.moments)
+        now.turnover = [key + finder.fingerprint(each) for each, key in zip(self.moments, now.sightings, strict=True)]
+        same, changed = self._split(was.turnover, now.turnover)
+        decided = set(same)
+        now.successions = finder.decide([each for each in was.successions if each.crawl_id in decided], changed)
+        return finder.stretches(now.successions)
 
-    def _follow_lines(self, before: State, state: State, saved: dict[str, Any], findings: dict[str, Any]) -> None:
-        found, stretches = self._successions(state, saved, findings) if len(self.moments) > 1 else ([], [])
-        were = _read_stretches(self.cache.folder / name) if (name := before.get("stretches")) else []
-        older = before.get("of_lines", [])
+    def _follow_lines(self, state: State, stretches: list[Stretch]) -> None:
+        before = self._before
+        were = _read_stretches(self.cache.folder / before["stretches"]) if "stretches" in before else []
         if parted := {each.rid for each in were} - {each.rid for each in stretches}:
-            # What was derived from these ids' own generations, as the search index is, was derived from their lines.
-            state["of_ids"], older = self._of_ids(state["of_ids"], _of_rids(parted), findings["templates"]), []
-        state["of_lines"], state["stretches"] = [], None
+            # The search index of these ids' own generations may have been made from their lines.
+            state["of_ids"] = self._of_ids(state["of_ids"], texts_table(rid=parted))
         if not stretches:
             return
         table = pa.Table.from_pylist([each._asdict() for each in stretches], _STRETCHES)
-        file = self.cache.entry("stretches.parquet", table.to_pydict(), lambda draft: pq.write_table(table, draft))
-        under_lines = _UNDER_LINES.replace("{{", "{").replace("}}", "}").replace("{stretches}", rows_of([file]))
-
-        # A column that is added changes every id that is made from a row's cells, so only the lines show it.
-        crawl_ids, same = list(self.moments), _same_start(saved.get("steps", []), findings["steps"])
-        with_successors, learnt = {each.gained_by for each in found}, saved.get("line_templates", {})
-        undecided = [
-            each for each in crawl_ids if each in with_successors and (each in crawl_ids[same:] or each not in learnt)
-        ]
-        now = {each: learnt[each] for each in with_successors & learnt.keys()}
-        now |= self._learn(undecided, under_lines.replace("{sightings}", self._every_sighting))
-        findings["line_templates"] = now
-        older = older if all(now.get(crawl_id, []) == each for crawl_id, each in learnt.items()) else []
-
-        touched = {each.rid for each in stretches if not older}
+        pq.write_table(table, file := self.cache.new_folder() / "stretches.parquet")
+        state["stretches"] = str(file.relative_to(self.cache.folder))
+        are_templates_kept = self._learn_templates_of_lines(file)
+        older = before.get("of_lines", []) if are_templates_kept and not (parted or self._has_new_code) else []
         if older:
-            touched = {row[0] for row in set(map(_hashable, stretches)) ^ set(map(_hashable, were))}
-            new = [each for each in state["of_ids"] if each not in before["of_ids"]]
-            touched |= generations.rids_in(folders(new, self.cache), among=table["rid"])
-        families = {each.family for each in stretches if each.rid in touched}
+            new = _folders((each for each in state["of_ids"] if each not in before["of_ids"]), self.cache)
+            touched = {each.rid for each in set(stretches) ^ set(were)} | generations.rids_in(new, among=table["rid"])
+            families = {each.family for each in stretches if each.rid in touched}
+            stretches = [each for each in stretches if each.family in families]
+        of_ids, of_lines = self._now.templates, self._now.templates_of_lines
+        lines = self._generations({each: of_ids[each] + of_lines.get(each, []) for each in of_ids}, _OF_LINES)
         self.show(generations.read_by_update(self.models, is_first=True), [])
-        both = {crawl_id: [*each, *now.get(crawl_id, [])] for crawl_id, each in findings["templates"].items()}
-        affected = _of_rids({each.rid for each in stretches if each.family in families})
-        lines = self._generations(both, _OF_LINES)
-        state["of_lines"] = lines.updated(older, affected, self._every_sighting, around=under_lines)
-        state["stretches"] = file.name
+        affected = texts_table(rid={each.rid for each in stretches})
+        state["of_lines"] = lines.updated(older, affected, self._sightings, around=lambda own: _under_lines(own, file))
 
-    def _successions(
-        self, state: State, saved: dict[str, Any], findings: dict[str, Any]
-    ) -> tuple[list[Found], list[Stretch]]:
-        self.show(successions.READS, folders(state["of_ids"], self.cache))
-        finder, crawl_ids = Successions(self.bench.connection, self.moments), list(self.moments)
-        findings["steps"] = [
-            f"{key} {finder.fingerprint(each)}" for each, key in zip(crawl_ids, findings["order"], strict=True)
-        ]
-        same = max(1, _same_start(saved.get("steps", []), findings["steps"]))
-        decided = set(crawl_ids[:same])
-        earlier = [each for each in map(Found._make, saved.get("successions", [])) if each.crawl_id in decided]
-        found = finder.decide(earlier, crawl_ids[same:])
-        findings["successions"] = [*map(tuple, found)]
-        return found, finder.stretches(found)
+    def _learn_templates_of_lines(self, stretches: Path) -> bool:
+        """A new column changes every id that is made from a row's cells, so only the lines show it.
 
+        Gives whether the templates that were learnt before are as they were.
+        """
+        learnt, with_successors = self._was.templates_of_lines, {each.gained_by for each in self._now.successions}
+        same, _ = self._split(self._was.turnover, self._now.turnover)
+        kept = {crawl_id: learnt[crawl_id] for crawl_id in with_successors & learnt.keys() & set(same)}
+        others = self._templates(sorted(with_successors - kept.keys()), _under_lines(self._sightings, stretches))
+        self._now.templates_of_lines = now = kept | others
+        return all(now.get(crawl_id, []) == template for crawl_id, template in learnt.items())
 
-def folders(held: Iterable[Generation], cache: Cache) -> list[Path]:
-    return [cache.folder / each["name"] for each in held]
+    def _generations(self, of_crawls: Mapping[str, list[str]], first_number: int) -> Generations:
+        comparer = Comparer(of_crawls, self.rereader, bool(self.facts.get("merged_versions")))
+        return Generations(self.bench, self.cache, self.models, comparer, first_number)
+
+    def _split(self, was: list[str], now: list[str]) -> tuple[list[str], list[str]]:
+        """The crawls before the first that has changed, and the others. The very first has none to be compared with."""
+        same = next((place for place, key in enumerate(now) if was[place : place + 1] != [key]), len(now))
+        crawl_ids = list(self.moments)
+        return crawl_ids[: max(1, same)], crawl_ids[max(1, same) :]
 
 
 def all_folders(state: State, cache: Cache) -> list[Path]:
     """Of the generations, in their order."""
-    return folders([*state.get("of_ids", []), *state.get("of_lines", [])], cache)
+    return _folders([*state.get("of_ids", []), *state.get("of_lines", [])], cache)
 
 
 def entries(state: State, cache: Cache) -> list[Path]:
-    named = (state.get("findings"), state.get("stretches"))
-    return [*all_folders(state, cache), *(cache.folder / name for name in named if name)]
+    files = [cache.folder / name for name in (state.get("findings"), state.get("stretches")) if name]
+    return [*all_folders(state, cache), *files, *(file.parent for file in files)]
 
 
-def _of_rids(rids: set[str]) -> generations.Affected:
-    return texts_table(rid=rids)
+def _folders(held: Iterable[Generation], cache: Cache) -> list[Path]:
+    return [cache.folder / each["name"] for each in held]
+
+
+def _under_lines(sightings: str, stretches: Path) -> str:
+    """The sightings, each under the id that its record has now."""
+    return f"""
+        SELECT sighting.* REPLACE (
+            coalesce(record, rid) AS rid, stretch.former_rids AS former_rids,
+            CASE WHEN matched_by NOTNULL THEN {{'matched_by': matched_by, 'is_return': is_return}} END AS succession
+        )
+        FROM ({sightings}) AS sighting JOIN steps.counted_crawls USING (crawl_id)
+        LEFT JOIN {rows_of([stretches])} AS stretch USING (rid)
+        WHERE coalesce(since <= epoch_us(moment), true) AND coalesce(epoch_us(moment) < until, true)
+    """
 
 
 def _read_stretches(file: Path) -> list[Stretch]:
-    return [Stretch(**row) for row in pq.ParquetFile(file).read().to_pylist()]
-
-
-def _hashable(stretch: Stretch) -> tuple[Any, ...]:
-    return tuple(stretch._replace(former_rids=tuple(stretch.former_rids)))  # type: ignore[arg-type]
-
-
-def _same_start(one: list[str], other: list[str]) -> int:
-    return next(
-        (place for place, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]),
-        min(len(one), len(other)),
-    )
+    rows = pq.ParquetFile(file).read().to_pylist()
+    return [Stretch(**row | {"former_rids": tuple(row["former_rids"])}) for row in rows]

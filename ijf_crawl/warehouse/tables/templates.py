@@ -44,8 +44,6 @@ def of_crawls(
 ) -> dict[str, list[str]]:
     """`sightings` is a query for those of every crawl."""
     found: dict[str, list[str]] = {crawl_id: [] for crawl_id in crawl_ids}
-    if not crawl_ids:
-        return found
     sample = connection.sql(_SAMPLE.replace("{sightings}", sightings), params={"crawls": crawl_ids}).to_arrow_table()
     with_unchanged_rows = defaultdict(set)
     if has_references and len(sample):
