@@ -126,7 +126,7 @@ def propose(dataset: Dataset) -> Proposal:
         notes.append(f"Id: {key.heading!r}, which is filled and different in each row read.{unsure}")
     else:
         notes.append(
-            "Id: a hash of each row, as no column is a unique id. An edited row shows as one missing and one added."
+            "Id: a hash of each row, as no column is a unique id. An edited row is known by its other values."
         )
     dates = [column for column in columns if column.type in (date, datetime)]
     day = min(

@@ -2,7 +2,7 @@
 
 The file is renewed weekly and has over six million rows, so it has no sensor. Crawl it, or download it and run `pipe
 don fd import FILE`. Either reads it as the whole dataset: do not import an extract, or the file "as submitted". Rows
-have no ids, so an edited one is missing, then removed, and another is added. `amount` is `monetary` plus
+have no ids, so an edited one is known by its other values. `amount` is `monetary` plus
 `non_monetary`. A party's annual return restates its quarterly ones, so sum `donations.amount_to_sum`, and not this
 table. A row that sums small gifts counts, and has no `donor`. A gift that went `through` a party to a leadership
 `contestant` may be in the returns of both. `rdate` is the day received, which may be mistyped by decades, or else the

@@ -4,7 +4,7 @@ Each crawl reads every quarter, whatever days were asked, at about a thousand re
 quarter is published. A report that does not add up to the member's cell in the summary fails the crawl, and gives no
 records. A record is a line of a report, a travel claim with its `legs`, or a member's salaries for a quarter, dated its
 last day. `quarter` is the site's: `2026-Q2` is July to September 2025, and its lines may be dated months outside it.
-Lines have no ids, so an edited one is missing, then removed, and another is added. Amounts are spelled with two places.
+Lines have no ids, so an edited one is known by its other values. Amounts are spelled with two places.
 An e-mail address that is given as the supplier stays out of `fields`.
 """
 

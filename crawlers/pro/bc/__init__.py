@@ -1,6 +1,6 @@
 """Contract awards of British Columbia's ministries, from the province's open data.
 
-Each crawl reads every file. Rows have no id, so an edited one is missing and another is added. A date such as
+Each crawl reads every file. Rows have no id, so an edited one is known by its other values. A date such as
 03/04/2024 is read only if its file proves the order; `date_text` keeps the others. A row whose cells have slipped into
 other columns is stored with a warning, and has no supplier or amount.
 """
