@@ -24,4 +24,4 @@ LEFT JOIN (
     FROM {{ ref('records') }} AS later
     WHERE db = 'lob' AND removed_at IS NULL AND later.rid <> (fields ->> 'kind') || '/' || (fields ->> 'amends')
 ) USING (s, rid)
-WHERE db = 'lob'
+WHERE db = 'lob' AND (fields IS NOT NULL OR NOT starts_with(rid, 'unread/'))

@@ -385,6 +385,53 @@ def test_headings_do_not_stand_in_for_a_missing_row(server, crawl, heading):
     assert crawl(BY_NUMBER).status == "incomplete"
 
 
+@pytest.mark.parametrize(
+    "pages",
+    [
+        [[*ids(9), "left out: footer"]],
+        [["left out: heading", *ids(9)]],
+        [[*ids(9), "left out: sum", "left out: footer"]],
+        [ids(5), [*ids(9)[5:], "left out: footer"]],
+        [[*ids(4), "left out: page 1"], [*ids(8)[4:], "left out: page 2"]],
+    ],
+)
+def test_a_dropped_heading_or_footer_does_not_verify_a_listing_that_is_short(server, crawl, pages):
+    server.routes["/list"] = numbered(pages, 10)
+    outcome = crawl(BY_NUMBER)
+    assert (outcome.completeness == "verified", outcome.proves_absence) == (False, False)
+
+
+TWO_QUERIES = """
+PAGE_SIZE, names = 10, ["A", "B"]
+def seed(s):
+    if s.barren and not getattr(s, "has_moved", False):
+        s.has_moved = names.pop(0)
+        {reset}
+    return get(f"/list?of={{names[0]}}&{position}", query={query})
+"""
+
+
+@pytest.mark.parametrize("second", [30, 5])
+@pytest.mark.parametrize("query", ["None", "names[0]"])
+@pytest.mark.parametrize("position", ["offset={s.indexer.max_idx}", "page={s.page_number}"])
+def test_a_second_query_is_read_from_its_start_or_is_red(server, crawl, position, query, second):
+    def route(hit):
+        start = int(hit.query["offset"]) if "offset" in hit.query else int(hit.query["page"]) * 10 - 10
+        return page(ids({"A": 12, "B": second}[hit.query["of"]], hit.query["of"])[start:][:10])
+
+    server.routes["/list"] = route
+    outcome = crawl(TWO_QUERIES.format(reset="", position=position, query=query))
+    assert outcome.status == "incomplete" and "max_idx = 0" in outcome.reason
+
+
+def test_a_second_query_that_sets_the_index_back_is_complete(server, crawl):
+    server.routes["/list"] = lambda hit: page(ids(12, hit.query["of"])[int(hit.query["offset"]) :][:10])
+    outcome = crawl(
+        TWO_QUERIES.format(reset="s.indexer.max_idx = 0", position="offset={s.indexer.max_idx}", query=None)
+    )
+    assert (verdict(outcome), outcome.records) == (ASSUMED, 24)
+
+
 def test_a_row_that_leads_to_two_records_of_which_one_is_gone_is_not_verified(server, crawl):
     server.routes["/list"] = page(["/r?id=R1 /r?id=S1", "/r?id=R2 /gone"], 2)
     outcome = crawl(max_gone_share=0.5)

@@ -15,6 +15,7 @@ entries AS (
         END AS items
     FROM {{ ref('records') }}
     WHERE db IN ('{{ kinds | selectattr('money') | map(attribute='db') | unique | join("', '") }}')
+        AND (fields IS NOT NULL OR NOT starts_with(rid, 'unread/'))
 ),
 
 unnested AS (

@@ -20,6 +20,7 @@ from ijf_crawl.engine.run import ModeNotSupported
 from ijf_crawl.errors import IjfError
 from ijf_crawl.loading.loader import BrokenCrawler, Crawler, describe
 from ijf_crawl.loading.sources import Source
+from ijf_crawl.protocol import unread
 from ijf_crawl.warehouse import Warehouse
 
 _ARGUMENTS = {"seed": "scheduler", "sections": "data", "parse": "data p_rid p_rdate", "total": "data", "fields": "data"}
@@ -87,7 +88,7 @@ def field_faults(crawler: Crawler, run: Run) -> Iterator[str]:
     if not (declared := crawler.field_types):
         return
     records: dict[str, dict[str, Any]] = {}
-    for page in run.pages:
+    for page in (page for page in run.pages if page["label"] != unread.LABEL):
         records.setdefault(page["rid"], {}).update(page["fields"])
     for name in sorted({name for record in records.values() for name in record} - declared.keys()):
         yield f"`fields` gives {name!r}, which FIELDS does not declare. Declare it or leave it out."

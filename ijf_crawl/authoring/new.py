@@ -11,11 +11,11 @@ from ijf_crawl import environment
 from ijf_crawl.authoring import datasets, generate
 from ijf_crawl.authoring.fixture import SKELETON
 from ijf_crawl.authoring.proposal import propose
-from ijf_crawl.display import one_line
+from ijf_crawl.display import counted, one_line
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.fetch.response import FetchError
 from ijf_crawl.loading.sources import NAME
-from ijf_crawl.protocol import Settings
+from ijf_crawl.protocol import Settings, unread
 from ijf_crawl.protocol.secrets import redacted
 
 
@@ -31,15 +31,19 @@ def create_from(db: str, s: str, target: str, **overrides: Any) -> tuple[Path, d
     folder = _free_folder(db, s)
     with TemporaryDirectory(prefix="ijf-") as scratch:
         try:
-            dataset = datasets.find(target, Settings().overridden(overrides), Path(scratch))
-            proposal = propose(dataset)
+            with unread.collected() as left_out:
+                dataset = datasets.find(target, Settings().overridden(overrides), Path(scratch))
+                proposal = propose(dataset)
+            rows = list(left_out.rows.values())
+            if unread.are_too_many(len(rows), sum(left_out.sizes.values())):
+                raise ValueError(f"{counted(len(rows), 'row')} cannot be read. The first: {rows[0].reason}")
         except (ValueError, OSError, FetchError) as error:
             raise IjfError(f"No crawler was written for {redacted(target)}: {one_line(error, 1000)}.") from error
     code = generate.code(dataset, proposal)
     with _writing(folder):
         folder.mkdir(parents=True)
         (folder / "__init__.py").write_text(code, encoding="utf-8")
-    return folder, dataset.origin, proposal.notes
+    return folder, dataset.origin, proposal.notes + [f"Will be stored as raw text: {row.reason}." for row in rows[:5]]
 
 
 def _free_folder(db: str, s: str) -> Path:

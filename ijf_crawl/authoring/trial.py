@@ -19,7 +19,7 @@ from ijf_crawl.fetch.response import FetchError, Response
 from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
 from ijf_crawl.loading.loader import Crawler, loaded
 from ijf_crawl.loading.sources import Source
-from ijf_crawl.protocol import Data, Download, Edge, Rejected, Request, Settings
+from ijf_crawl.protocol import Data, Download, Edge, Rejected, Request, Settings, unread
 from ijf_crawl.protocol.context import CURRENT, Current
 from ijf_crawl.protocol.secrets import redacted
 
@@ -59,12 +59,15 @@ def trial(
             scheduler = hooks.scheduler(plan.scheduler)
             data = Data(label, _body(response, stream, settings, Path(scratch)))
             CURRENT.set(Current(response.url, 200, response.headers, edge, int(bool(rid)), scheduler))
-            yield from _total(crawler, hooks, data, rid)
-            sections, count = hooks.sections(data), 0
-            for count, section in enumerate(islice(sections, limit), 1):
-                yield f"section {count}: {one_line(section.label)}"
-                yield from _shown(hooks.node(section, edge, response.url))
-            rest = sum(1 for _ in sections)
+            with unread.collected() as left_out:
+                yield from _total(crawler, hooks, data, rid)
+                sections, count = hooks.sections(data), 0
+                for count, section in enumerate(islice(sections, limit), 1):
+                    yield f"section {count}: {one_line(section.label)}"
+                    yield from _shown(hooks.node(section, edge, response.url))
+                rest = sum(1 for _ in sections)
+            for reason in [*(row.reason for row in left_out.rows.values()), *left_out.cells.values()][:limit]:
+                yield f"not read: {one_line(reason)}"
             yield f"sections: {count + rest}" + (f" ({rest} not shown; see --limit)" if rest else "")
         except CrawlerError as error:
             needs_parent = not rid and "gave the rid None" in str(error)

@@ -11,12 +11,14 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from ijf_crawl.changes import values
+from ijf_crawl.changes import unread, values
 from ijf_crawl.changes.sightings import Sighting
 from ijf_crawl.protocol import ids
 
 #: The share of a row's weight that must be equal, where an id is no obstacle.
 _ENOUGH = 0.5
+#: What broke a row has often changed one of its values too.
+_ENOUGH_IF_UNREAD = 0.4
 #: A row of another day must also share a text this long that no other row has.
 _LONG_TEXT = 40
 #: Each lost row is compared with the gained rows that share its rarest values, up to this many.
@@ -36,6 +38,7 @@ ID_KEY_SQL = r"regexp_replace(regexp_replace(lower({}), '\s', '', 'g'), '(^|\D)0
 SPELLING = "the id differs only in case, spaces or leading zeros"
 ALL_ELSE = "all but the id is the same"
 NUMBER = "the ids hold the same number, and other values agree"
+UNREAD = "the row could not be read, and its text holds the id"
 VALUES = "the row has no id, and most of its values are the same"
 
 
@@ -84,12 +87,13 @@ def _is_hash(rid: str, text: str | None) -> bool:
 class _Row:
     """A candidate's values, without their spellings and without its id."""
 
-    __slots__ = ("fields", "has_id", "rdate", "rid", "text", "values")
+    __slots__ = ("fields", "has_id", "rdate", "rid", "text", "unread_cells", "values")
 
     def __init__(self, candidate: Candidate) -> None:
         self.rid, self.rdate, fields, self.text = candidate
         self.has_id = not _is_hash(self.rid, self.text)
         row, parsed = values.as_json(self.text), values.as_json(fields) or {}
+        self.unread_cells = None if parsed else unread.cells_of(row)
         own_id = {values.canonical(part) for part in (self.rid, *self.rid.split("/")[1:])} | {""}
         self.fields = frozenset(
             (column, text) for column, cell in values.cells(parsed) if (text := values.canonical(cell)) not in own_id
@@ -153,8 +157,14 @@ def pairs(
 class _Matching:
     def __init__(self, old: list[_Row], new: list[_Row], rarity: Rarity) -> None:
         self._old, self._new, self._rarity = {row.rid: row for row in old}, {row.rid: row for row in new}, rarity
+        for side, others in ((old, new), (new, old)):
+            if rows := [row for row in side if row.unread_cells]:
+                known = {text for other in others if not other.unread_cells for text in other.values}
+                for row in rows:
+                    row.values = frozenset(unread.values_in(row.unread_cells or [], known))
 
     def pairs(self, just_lost: set[str]) -> Iterator[Pair]:
+        yield from self._take(self._by_id_in_text(), UNREAD)
         yield from self._take(self._by_number(), NUMBER)
         yield from self._take(self._copies(), VALUES)
         yield from self._take(self._by_content(), ALL_ELSE)
@@ -164,6 +174,23 @@ class _Matching:
         for old, new in list(found):
             del self._old[old], self._new[new]
             yield Pair(old, new, matched_by)
+
+    def _by_id_in_text(self) -> Iterator[tuple[str, str]]:
+        """A row that cannot be read still has its id among its cells. A short one may be there by chance."""
+        found = []
+        for side, others, order in ((self._old, self._new, 1), (self._new, self._old, -1)):
+            having = defaultdict(list)
+            for row in side.values():
+                for cell in set(map(id_key, row.unread_cells or ())):
+                    having[cell].append(row)
+            for other in others.values() if having else ():
+                own_id = id_key(other.rid.rpartition("/")[2])
+                enough = _ENOUGH_WITH_LONG_NUMBER if len(own_id) > 3 else _ENOUGH
+                for row in having[own_id] if other.has_id else ():
+                    if len(row.values) < 2 or self._rarity.share(row, other) >= enough:
+                        found.append((row.rid, other.rid)[::order])
+        times = Counter(rid for pair in found for rid in pair)
+        return ((old, new) for old, new in found if times[old] == times[new] == 1)
 
     def _by_number(self) -> Iterator[tuple[str, str]]:
         """As `Doc1234567` and `1234567` do. Some of a renumbered edition's rows are edited too."""
@@ -229,7 +256,8 @@ class _Matching:
         return shared / every
 
     def _may_be_one(self, old: _Row, new: _Row) -> bool:
-        if self._rarity.share(old, new) < _ENOUGH - 1e-9:
+        enough = _ENOUGH_IF_UNREAD if old.unread_cells or new.unread_cells else _ENOUGH
+        if self._rarity.share(old, new) < enough - 1e-9:
             return False
         # Two gifts by one donor on different days are two gifts.
         is_other_day = old.rdate and new.rdate and old.rdate.date() != new.rdate.date()

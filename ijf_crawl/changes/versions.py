@@ -9,6 +9,7 @@ from ijf_crawl.changes.edits import Difference, PageChange, Step
 from ijf_crawl.changes.pages import Texts
 from ijf_crawl.changes.sightings import Fields, Page, Sighting
 from ijf_crawl.changes.succession import id_key, is_made_up
+from ijf_crawl.protocol import unread
 
 
 class Context(Texts, Protocol):
@@ -49,9 +50,13 @@ def findings(sightings: list[Sighting], context: Context) -> Iterator[Finding]:
     """One for each sighting."""
     version, last_fields = 1, None
     # Imports that show other fields than crawls are compared with imports, and crawls with crawls.
-    known: dict[bool, Sighting] = {}
+    # Rows that cannot be read say nothing of an edit, so sightings are compared only if they lack the same ones.
+    known: dict[tuple[bool, frozenset[str]], Sighting] = {}
     for sighting in sightings:
-        finding, kind = Finding(version, not sighting.has_failed_page), sighting.is_separate_import
+        unread_rows = frozenset(page.data_hash for page in sighting.pages if page.label == unread.LABEL)
+        finding = Finding(version, not (sighting.has_failed_page or unread_rows))
+        kind = sighting.is_separate_import, unread_rows
+        known = {other: each for other, each in known.items() if other[1] in (unread_rows, frozenset())}
         if sighting.has_failed_page:
             yield finding
             continue
@@ -60,8 +65,10 @@ def findings(sightings: list[Sighting], context: Context) -> Iterator[Finding]:
             is_edited = any(each.change == "edited" for each in finding.page_changes)
             version += bool(finding.differences or finding.is_unconfirmed or is_edited)
         else:
-            version += bool(known) and not values.is_same(last_fields, sighting.fields)
+            version += last_fields is not None and not unread_rows and not values.is_same(last_fields, sighting.fields)
             known[kind] = sighting
+        if unread_rows and (readable := known.get((sighting.is_separate_import, frozenset()))):
+            finding.stale_fields = sorted(readable.fields)
         finding.version, last_fields = version, sighting.fields
         yield finding
 

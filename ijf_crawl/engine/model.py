@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from enum import Enum, StrEnum, auto
 from typing import Any, NamedTuple
@@ -69,6 +69,8 @@ class Task(NamedTuple):
     is_tentative: bool = False
     #: Its offset lies beyond the end of the page before it.
     leaves_gap: bool = False
+    #: It is the first request of its query, and asks for a later page than the first.
+    starts_midway: bool = False
 
     @property
     def gives_results(self) -> bool:
@@ -127,6 +129,14 @@ class Results:
     def kinds(self) -> Counter[ResultKind]:
         return Counter(kind for _, kind in self.others) + Counter({ResultKind.SAVED: len(self.saved)})
 
+    def keys_outside(self, at_end: bool) -> Iterator[int]:
+        """Of the results before the first one that was saved or led to pages, or else after the last."""
+        others = list(zip(self._places, self.others, strict=True))
+        for place, (key, kind) in reversed(others) if at_end else others:
+            if place != (len(self.saved) if at_end else 0) or kind is ResultKind.SKIPPED:
+                return
+            yield key
+
     def content(self) -> int:
         """A hash that is equal for the same results in the same order."""
         return hash((self.saved.tobytes(), self._places.tobytes(), *self.others))
@@ -146,6 +156,7 @@ class ListingRead(NamedTuple):
     leads_to_other_queries: bool = False
     #: It was asked for from an offset beyond the end of the page before it.
     leaves_gap: bool = False
+    starts_midway: bool = False
     #: It answered 404 or 410, which was taken for the end of the pages.
     is_gone: bool = False
 

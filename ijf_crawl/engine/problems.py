@@ -24,6 +24,8 @@ class Notice(StrEnum):
     PRIMING_FAILED = "priming failed"
     NO_TEXT = "no text extracted"
     UNREAD = "document not read"
+    UNREAD_ROW = "row not read"
+    UNREAD_CELL = "cell not read"
     SAME_PAGES = "two pages were the same"
     GUESSED_END = "a 404 was taken for the end"
     ROWS_DIFFER = "rows with one id differ"

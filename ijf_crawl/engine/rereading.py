@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ijf_crawl.changes.sightings import Fields, Page, Sighting
+from ijf_crawl.engine.parsing.rows import Rows
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.decode import decoded
@@ -173,22 +174,16 @@ class Rereader:
         """The sections that it saves. If one fails, the error is raised after the others."""
         if str(fetch.fetch_id) in self._archive.purged.erased:
             raise IjfError("A purge has erased a response that it needs.")
-        response, failure = fetch.response, None
+        response = fetch.response
         edge = Edge(fetch.label, Request(fetch.method, fetch.url), *parent, stream=as_file)
         CURRENT.set(Current(response.url, response.status or 0, response.headers, edge, depth, self._scheduler))
         WARNINGS.set([])
         data = Data(fetch.label, self._body(fetch, as_file))
+        rows = Rows(self._hooks, data, edge, response.url)
         if fetch.role in (Role.LISTING, Role.PROBE):
             self._hooks.total(data)
-        for section in self._hooks.sections(data):
-            try:
-                node = self._hooks.node(section, edge, response.url)
-            except CrawlerError as error:
-                failure = error
-                continue
-            if node.is_saved and not self._archive.purged.has(node.rid):
-                yield node
-        if failure and depth:
+        yield from (node for node in rows.nodes() if node.is_saved and not self._archive.purged.has(node.rid))
+        if failure := rows.cut_short_by or (depth and rows.errors and rows.errors[-1]):
             raise failure
 
     def _body(self, fetch: Fetch, as_file: bool) -> str | bytes | Download:

@@ -55,9 +55,11 @@ class CrawlerFault(NamedTuple):
 class CrawlerError(Exception):
     """A crawler's function raised, or returned something that the protocol does not allow."""
 
-    def __init__(self, kind: CrawlerFault, message: str) -> None:
+    def __init__(self, kind: CrawlerFault, message: str, rid: str | None = None) -> None:
         super().__init__(message)
         self.kind = kind
+        #: The record, where `parse` named it and `fields` then failed.
+        self.rid = rid
 
 
 class OwnNetworkCall(RuntimeError):
@@ -77,6 +79,8 @@ class Node:
     links: Sequence[str] = ()
     #: The crawler raised on its section.
     is_broken: bool = False
+    #: Set for a row of a file that is stored as its raw text.
+    why_unread: str | None = None
 
 
 class Hooks:
@@ -135,7 +139,11 @@ class Hooks:
             return Node(section, rid, rdate, edges)
         if self.is_purged and self.is_purged(rid):
             return Node(section, rid, rdate, edges, True)
-        fields = self._fields and self._guarded("fields", section.label, self._checked_fields, section)
+        try:
+            fields = self._fields and self._guarded("fields", section.label, self._checked_fields, section)
+        except CrawlerError as error:
+            error.rid = rid
+            raise
         if self._links:
             links = [redacted(str(link)) for link in self._guarded("links", section.label, self._links, section)]
         else:

@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from ijf_crawl.protocol import values
+from ijf_crawl.protocol import unread, values
 from ijf_crawl.protocol.tables import Row, UnexpectedTable
+from ijf_crawl.protocol.unread import UNREAD
 
 _PLAIN_NUMBER = re.compile(r"(-?)0*([0-9]+)(?:\.([0-9]+))?")
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
@@ -37,11 +38,13 @@ def for_rows(
     for number, row in enumerate(rows, 1):
         if unknown := [name for name in (*columns, *amounts) if name not in row]:
             raise UnexpectedTable(f"the rows have no column {unknown[0]!r}. Name it in tables.rows too")
-        cells = {name: _plain(cell) for name, cell in row.items() if name not in ignored}
+        cells = {name: _plain(cell or unread.written(cell)) for name, cell in row.items() if name not in ignored}
         for name in amounts:
             try:
                 amount = values.amount(row[name])
             except ValueError as error:
+                if UNREAD.get():
+                    continue  # Its text counts in its place, and `fields` finds that it is no amount.
                 raise UnexpectedTable(f"row {number:,}, column {name!r}: {error}") from None
             cells[name] = "" if amount is None else _plain(f"{amount:f}")
         key = _hash({name: cells[name] for name in columns} if columns else cells)
@@ -58,7 +61,7 @@ def for_rows(
 
 def digest(row: Row, columns: Sequence[str]) -> str:
     """A hash of those cells, as `for_rows` makes it."""
-    return _hash({name: _plain(row[name]) for name in columns}).hex()
+    return _hash({name: _plain(unread.written(row[name])) for name in columns}).hex()
 
 
 def grouped(read: Callable[[], Iterable[Row]], key: Callable[[Row], str]) -> Iterator[tuple[str, list[Row]]]:
@@ -66,12 +69,23 @@ def grouped(read: Callable[[], Iterable[Row]], key: Callable[[Row], str]) -> Ite
 
     `read` is called twice, so that only the keys and the unfinished groups are in memory.
     """
-    sizes, unfinished = Counter(map(key, read())), defaultdict[str, list[Row]](list)
-    for row in read():
-        name = key(row)
+    sizes, unfinished = Counter(name for name, _ in _keyed(read(), key)), defaultdict[str, list[Row]](list)
+    unread.find_owners(key)
+    for name, row in _keyed(read(), key):
         unfinished[name].append({column: cell for column, cell in row.items() if column != "_id"})
         if len(unfinished[name]) == sizes[name]:
             yield name, sorted(unfinished.pop(name), key=lambda row: sorted(row.items()))
+
+
+def _keyed(rows: Iterable[Row], key: Callable[[Row], str]) -> Iterator[tuple[str, Row]]:
+    for number, row in enumerate(rows, 1):
+        try:
+            name = key(row)
+        except (ValueError, LookupError) as error:
+            if not unread.keep_row((key, number), unread.of_crawler(row, f"row {number:,} has no id: {error}")):
+                raise
+        else:
+            yield name, row
 
 
 class Occurrences:

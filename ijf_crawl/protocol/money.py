@@ -14,7 +14,7 @@ _FOREIGN = re.compile(r"(?<![a-z])(usd|us|eur|gbp|aud|chf|jpy)(?![a-z])", re.IGN
 def fields(text: str) -> dict[str, Any]:
     """Only an unclear or foreign amount keeps its text, so that another spelling of the same dollars is no edit."""
     foreign = _FOREIGN.search(text)
-    amount = cents.amount(_FOREIGN.sub("", text, count=1))
+    amount = cents.if_clear(_FOREIGN.sub("", text, count=1))
     return {
         "amount": amount,
         "amount_text": (text or None) if foreign or amount is None else None,

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import parse_qsl
 
+from ijf_crawl.protocol import unread
 from ijf_crawl.protocol.context import current
 from ijf_crawl.protocol.tree import Data, Rejected, Request
 
@@ -24,6 +25,7 @@ def reply(data: Data) -> Any:
 
 def cells(record: Mapping[str, Any], columns: Sequence[str] = ()) -> dict[str, str]:
     """A record as `tables.rows` would give it: trimmed text, with each of `columns`, and none of the portal's own."""
+    unread.expect_rows()
     own = {name: _text(cell) for name, cell in record.items() if name != "_id" and not name.startswith(":")}
     return dict.fromkeys(columns, "") | own
 

@@ -9,6 +9,7 @@ from lxml import etree
 from selectolax.lexbor import LexborHTMLParser
 
 from ijf_crawl.protocol import Download
+from ijf_crawl.protocol.unread import UnreadCell
 from ijf_crawl.store.parquet import well_formed
 
 _JSON_OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS
@@ -33,7 +34,7 @@ def stored_form(data: Any) -> str | bytes:
     if isinstance(data, str):
         return data
     if isinstance(data, (dict, list, tuple)):
-        return to_json(data)
+        return _as_written(data)
     if isinstance(data, bytes):
         try:
             return data if data.startswith(b"%PDF-") or b"\0" in data else data.decode()
@@ -85,6 +86,20 @@ def main_text(markup: str) -> str:
     for element in reversed(page.css(_AROUND_THE_CONTENT)):
         element.decompose()
     return visible(page.html or "")
+
+
+def _as_written(section: Any) -> str:
+    """As `to_json`, but a cell that could not be read has its text."""
+    try:
+        return orjson.dumps(section, _written, _JSON_OPTIONS | orjson.OPT_PASSTHROUGH_SUBCLASS).decode()
+    except orjson.JSONEncodeError:
+        return to_json(section)
+
+
+def _written(value: Any) -> Any:
+    if isinstance(value, UnreadCell):
+        return value.text
+    return orjson.Fragment(to_json(value)) if isinstance(value, str | int | dict | list) else _json_fallback(value)
 
 
 def _json_fallback(value: Any) -> Any:

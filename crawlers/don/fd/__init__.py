@@ -15,7 +15,20 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from ijf_crawl.protocol import Data, Edge, Field, Parsed, Request, Scheduler, Settings, cents, ids, tables, values
+from ijf_crawl.protocol import (
+    Data,
+    Edge,
+    Field,
+    Parsed,
+    Request,
+    Scheduler,
+    Settings,
+    cents,
+    ids,
+    tables,
+    unread,
+    values,
+)
 
 URL = "https://www.elections.ca/fin/oda/od_cntrbtn_audt_e.zip"
 EARLIEST_DATE = date(2004, 1, 1)
@@ -59,7 +72,8 @@ def sections(data: Data) -> Iterator[Data]:
 
 
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
-    return data.data["rid"], values.maybe_day(data.data[RECEIVED] or data.data[PERIOD]), []
+    row = data.data
+    return row["rid"], values.maybe_day(row[RECEIVED] if unread.written(row[RECEIVED]) else row[PERIOD]), []
 
 
 def fields(data: Data) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ijf_crawl.protocol import Data, Edge, Request, cents, current, ids, paging, tables
+from ijf_crawl.protocol import Data, Edge, Request, cents, current, ids, paging, tables, unread
 
 START, END = "Travel start date", "Travel end date"
 TEXTS = {"supplier": "Supplier", "claim": "Claim", "location": "Location", "ends": END}
@@ -28,7 +28,10 @@ def lines(data: Data) -> Iterator[Data]:
     optional = [name for name in dict.fromkeys([*TEXTS.values(), *PURPOSES, *LEG.values()]) if name not in needed]
     found = tables.rows(data, [day, *needed, "Total"], optional=optional, dates=[day, END], totals=tables.TOTALS)
     rows = [row | {"Total": cents.text(row["Total"])} for row in found]
-    if (added := sum(cents.amount(row["Total"]) or 0 for row in rows)) != cents.amount(stated):
+    amounts = [cents.amount(row["Total"]) for row in rows if row["Total"]]
+    # A row or an amount that cannot be read is warned of, and would explain any difference.
+    is_all_read = None not in amounts and not unread.row_count()
+    if is_all_read and (added := sum(filter(None, amounts))) != cents.amount(stated):
         raise tables.UnexpectedTable(
             f"the {member['category']} report of {member['person']} for {member['quarter']} adds up to {added}, "
             f"but the summary states {stated}. Crawl again, and if they still differ, ask the House which is right"

@@ -155,7 +155,7 @@ class Pagination:
         kinds = reading.results.kinds()
         is_full = is_page and sum(kinds[kind] for kind in _ROWS) >= (size or float("inf"))
         leads_on = any(link.gives_results and link.query != task.query for link in links)
-        facts = (url, is_page, task.occurrence > 0, is_full, leads_on, task.leaves_gap)
+        facts = (url, is_page, task.occurrence > 0, is_full, leads_on, task.leaves_gap, task.starts_midway)
         self._facts.record(ListingRead(task.query, reading.total, reading.results, *facts))
         if task.lineage is None:
             self._seeds.rows_of_last = len(reading.results) - kinds[ResultKind.NOT_A_RESULT]

@@ -61,6 +61,13 @@ class Search(NamedTuple):
         taken = (new - old for old, new in steps if value == str(new) and removed <= {(name, str(old))})
         return min(filter(None, taken), default=None)
 
+    def says_one_of(self, positions: set[int], start: "Search") -> bool:
+        """Whether what may be its page or offset is one of these numbers, and is not as in the `start` request."""
+        numbers = {str(position) for position in positions}
+        return any(
+            value in numbers and _may_be_paging(name, value) for name, value in self.parameters - start.parameters
+        )
+
     def changes_a_date_of(self, previous: "Search") -> bool:
         dates = {name for name, value in previous.parameters if _is_date(name, value)}
         return any(name in dates for name, _ in self.parameters - previous.parameters)

@@ -33,7 +33,9 @@ class Seeds:
         self._last_position = _Position(0, 1, 0)
         #: The index and the page correction as they were before the engine moved them past a short page.
         self._before_move = (0, 0)
-        self._is_by_index = False
+        self._is_by_index = self._has_tokens = False
+        #: The first request of each family of queries.
+        self._starts: dict[str, Search] = {}
 
     async def of_next_page(self, has_results: bool) -> list[Task] | None:
         """Calls `seed`, and again if it asked for a short page once more, or passed over a page."""
@@ -106,8 +108,24 @@ class Seeds:
                 is_offset = step > position.page - self._last_position.page
                 leaves_gap = is_offset and self._numbers.has_read_one_page and step > self.rows_of_last > 0
                 queried = [seed._replace(query=last.query, leaves_gap=leaves_gap)]
+        queried = [self._marked_if_midway(seed, position) for seed in queried]
         self._last_position = position
         return queried
+
+    def _marked_if_midway(self, seed: Task, position: _Position) -> Task:
+        """A `seed` that keeps its index for the next query passes over that query's first rows."""
+        if seed.role is not Role.LISTING or not self.are_by_position or seed.query.family in self._starts:
+            return seed
+        search, first = Search.of(seed.call), next(iter(self._starts.values()), None)
+        self._starts[seed.query.family] = search
+        if not first or self._plan.first or not position.max_idx or not (self._is_by_index or position.page > 1):
+            return seed
+        if not search.says_one_of(set(position.spellings()[0 if self._is_by_index else 2 :]), first):
+            return seed
+        # Without names, a token that changes on each page makes the next page look like another query.
+        has_ended = self._scheduler.barren or self.rows_of_last < position.page_size
+        self._has_tokens |= not (seed.edge.query or has_ended)
+        return seed._replace(starts_midway=bool(seed.edge.query) or not self._has_tokens)
 
     def _position(self) -> _Position:
         return _Position(self._indexer.max_idx, self._numbers.current, self._indexer.page_size or 0)

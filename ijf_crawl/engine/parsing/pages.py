@@ -114,6 +114,8 @@ class Pages:
             "links": node.links,
             "fields": node.fields,
         }
+        if node.why_unread:
+            row["metadata"] = content.to_json({"reason": node.why_unread})
         if not row["data_elsewhere"]:
             row["blob" if text is None else "data"] = data
         self.text_bytes += len(visible_text or "") + len(node.fields or "")

@@ -2,13 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from ijf_crawl.engine.model import Result, ResultKind, Results, Task
 from ijf_crawl.engine.parsing.pages import Pages
+from ijf_crawl.engine.parsing.rows import Rows
 from ijf_crawl.engine.problems import Notice, Problem
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.recording.withheld import Withheld
@@ -61,8 +62,9 @@ class Reader:
             CURRENT.set(Current(response.url, status, response.headers, task.edge, task.depth, self.scheduler))
             warnings: list[str] = []
             WARNINGS.set(warnings)
+            rows = Rows(self.hooks, data, task.edge, response.url)
             reading = ParsedResponse(self.hooks.total(data) if task.gives_results else None)
-            nodes = self._nodes(data, task, response.url, reading)
+            nodes = rows.nodes()
             self.pages.begin_response(task, fetch)
             try:
                 while batch := list(islice(nodes, _BATCH)):
@@ -75,9 +77,13 @@ class Reader:
             finally:
                 self.pages.end_response()
                 self.progress.records = self.pages.records_so_far
-            for warning in warnings:
-                problem = Problem(Notice.DOUBTFUL_FILE, warning, fetch.url, fetch.fetch_id, is_error=False)
-                self.facts.notices.append(problem)
+            reading.errors, reading.cut_short_by = rows.errors, rows.cut_short_by
+            for kind, messages in (
+                (Notice.DOUBTFUL_FILE, warnings),
+                (Notice.UNREAD_ROW, [f"{why}. It is in `unread_rows`, as raw text" for why in rows.unread_rows]),
+                (Notice.UNREAD_CELL, [f"{why}. Its text is kept, and its field is empty" for why in rows.unread_cells]),
+            ):
+                self.facts.notices += (Problem(kind, each, fetch.url, fetch.fetch_id, False) for each in messages)
             return reading
 
     def _body(self, task: Task, fetch: Fetch) -> str | bytes | Download:
@@ -87,21 +93,6 @@ class Reader:
         body = self.file_of(fetch).read_bytes() if fetch.body_path else response.body
         encoding = None if response.rendered else settings.encoding
         return decoded(body, response.headers.get("content-type", ""), settings.max_bytes, encoding, fetch.text)
-
-    def _nodes(self, data: Data, task: Task, url: str, reading: ParsedResponse) -> Iterator[Node]:
-        has_begun = False
-        try:
-            for section in self.hooks.sections(data):
-                has_begun = True
-                try:
-                    yield self.hooks.node(section, task.edge, url)
-                except CrawlerError as error:
-                    reading.errors.append(CrawlerError(error.kind, str(error)))  # A copy holds no frames.
-                    yield Node(section, STOP, None, [], is_broken=True)
-        except CrawlerError as error:
-            if not has_begun:
-                raise
-            reading.cut_short_by = error
 
     def _take(self, node: Node, task: Task, fetch: Fetch, reading: ParsedResponse, is_whole_body: bool) -> None:
         skipped_row, gives_results = task.skipped_row, task.gives_results

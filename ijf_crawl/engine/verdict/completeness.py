@@ -35,7 +35,7 @@ from ijf_crawl.engine.problems import HttpStatus, Notice, Problem
 from ijf_crawl.engine.verdict.facts import Count, PassFacts
 from ijf_crawl.fetch.response import Fault
 from ijf_crawl.history.past import Losses
-from ijf_crawl.protocol import Settings
+from ijf_crawl.protocol import Settings, unread
 
 # A whole site has some private pages, which are only warned of. Most of them refused is another matter.
 _MANY_REFUSALS = 5
@@ -82,7 +82,7 @@ class Verdict(NamedTuple):
     completeness: Completeness | None = None
     #: Why a complete crawl is verified, or only assumed.
     completeness_reason: str | None = None
-    #: It is complete and asked for every record of its window, so a record that it lacks is worth noticing.
+    #: It asked for every record of its window, so a record that it lacks is worth noticing.
     lists_everything: bool = False
     proves_absence: bool = False
     #: Why a complete crawl proves no absence.
@@ -102,7 +102,9 @@ def decide(passes: Sequence[PassFacts], plan: Plan, policy: Policy, comparison: 
     counts = _counts(passes, policy)
     totals = [count.totals[-1] for count in counts if count.totals and not plan.first]
     shortfall = next(_shortfalls(counts, plan, policy), None)
-    obstacle = _unfinished(facts, policy) or _too_many_failures(facts, shortfall, policy.settings)
+    obstacle = _unfinished(facts, policy)
+    if not obstacle and (obstacle := _too_many_failures(facts, shortfall, policy.settings)):
+        obstacle = _with_losses(obstacle, plan, policy, comparison)
     obstacle = obstacle or _unreliable_listing(passes, counts, shortfall, policy)
     verdict = obstacle or _after_losses(_complete(passes, counts, plan, policy), comparison, policy.settings)
     return verdict._replace(
@@ -147,6 +149,17 @@ def _too_many_failures(facts: PassFacts, shortfall: str | None, settings: Settin
     return Verdict(Status.INCOMPLETE, reason)
 
 
+def _with_losses(failed: Verdict, plan: Plan, policy: Policy, comparison: Comparison) -> Verdict:
+    """A few failures must not hide that a snapshot also lacks many of its records."""
+    if not policy.settings.snapshot or _narrowing(plan, policy):
+        return failed
+    for losses in comparison.with_history[:1]:
+        if is_sudden(losses, policy.settings):
+            lack = f"it lacks {losses.lost:,} of the {losses.known:,} known records"
+            failed = failed._replace(reason=f"{failed.reason}, and {lack}")
+    return failed._replace(lists_everything=True)
+
+
 def _unreliable_listing(
     passes: Sequence[PassFacts], counts: list[Count], shortfall: str | None, policy: Policy
 ) -> Verdict | None:
@@ -159,6 +172,9 @@ def _unreliable_listing(
         if (page := count.page_after_gap) and not _reaches_total(count, policy):
             gap = f"rows were passed over: the offset of {page.url} lies beyond the end of the page before it"
             return Verdict(Status.INCOMPLETE, f"{gap} (check PAGE_SIZE, and give one section for each row, no more)")
+        if (page := count.late_start) and not _reaches_total(count, policy):
+            gap = f"rows were passed over: {page.url} begins a new query at the index that the one before it reached"
+            return Verdict(Status.INCOMPLETE, f"{gap} (in `seed`, set scheduler.indexer.max_idx = 0 for each query)")
         if count.has_gone_page_before_full:
             return Verdict(Status.INCOMPLETE, f"a page in the middle of {one_line(count.name)} is gone")
     if shortfall:
@@ -242,7 +258,7 @@ def _after_losses(verdict: Verdict, comparison: Comparison, settings: Settings) 
         reason = f"a wave: the re-parse lacks {losses.lost:,} of the {losses.known:,} records that the crawl has"
         return Verdict(Status.INCOMPLETE, reason, is_wave=True)
     for losses in comparison.with_history:
-        if is_sudden(losses, settings):
+        if is_sudden(losses, settings) and losses.label != unread.LABEL:
             kind = f" labelled {losses.label!r}" if losses.label else ""
             loss = f"{losses.lost:,} of the {losses.known:,} known records{kind} are no longer listed"
             if losses.is_afterwards:

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -41,6 +41,8 @@ class Count:
     has_gone_page_before_full: bool = False
     #: A page with new records whose offset lay beyond the end of the page before it.
     page_after_gap: ListingRead | None = None
+    #: Its first request, if that asked for a later page than the first.
+    late_start: ListingRead | None = None
     #: The last listing that was full, and the same as an earlier page.
     duplicate_page: ListingRead | None = None
     is_from_several_passes: bool = False
@@ -142,10 +144,15 @@ class PassFacts:
             dropped.update(_keys(listing, ResultKind.DROPPED))
             unclear.update(_keys(listing, ResultKind.UNCLEAR), _keys(listing, ResultKind.SKIPPED) - record_of.keys())
         # A dropped section that stands on several pages is a heading or a footer.
-        count.dropped = sum(times == 1 for times in dropped.values())
+        once = {key for key, times in dropped.items() if times == 1}
+        # One that comes before all the records, or after them, may be that too.
+        doubtful = once.intersection([*_outside(listings, False), *_outside(listings[::-1], True)]) if once else once
+        count.dropped = len(once - doubtful)
+        unclear |= doubtful
         count.saved, count.unclear, count.pages = len(count.records if ids_repeat else saved), len(unclear), len(pages)
         is_empty = not (count.totals or count.records or count.dropped or count.unclear)
         count.was_split = is_empty and all(listing.leads_to_other_queries for listing in listings)
+        count.late_start = listings[0] if listings[0].starts_midway else None
         count.is_declared = listings[0].query.guess is None
         count.leads_to_other_queries = any(listing.leads_to_other_queries for listing in listings)
         return count
@@ -161,6 +168,13 @@ class PassFacts:
                 record_of[key] = min(new) if new else counted_as[min(records)]
                 counted_as |= dict.fromkeys(new, record_of[key])
         return record_of
+
+
+def _outside(listings: list[ListingRead], at_end: bool) -> Iterator[int]:
+    for listing in listings:
+        yield from listing.results.keys_outside(at_end)
+        if listing.results.saved or _keys(listing, ResultKind.SKIPPED):
+            return
 
 
 def _keys(listing: ListingRead, wanted: ResultKind) -> set[int]:

@@ -3,13 +3,16 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from itertools import islice, tee
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain, islice, tee
 from typing import Any
 
 from ijf_crawl.protocol.tables import headers
 from ijf_crawl.protocol.tables.files import File
-from ijf_crawl.protocol.tables.model import Cells, Header, UnexpectedTable, trimmed
+from ijf_crawl.protocol.tables.model import Cells, Damaged, Header, UnexpectedTable, trimmed
 from ijf_crawl.protocol.tables.text import MAX_LINE_CHARACTERS, Text
 
 SEPARATORS = ",\t;|"
@@ -17,6 +20,7 @@ SEPARATORS = ",\t;|"
 _OFTEN_UNQUOTED = "\t|"
 #: Enough for several rows, even where each holds pages of text.
 _SAMPLE_LINES = 1000
+_MOST_LINES_IN_A_ROW = 200
 _WHERE = "lines of the file, separated by commas, tabs, semicolons or bars"
 _MARKUP_OR_JSON = re.compile(r"""\s*(<[!?]|<(html|table|head|body|meta|div)\b|\{\s*("|$)|\[\s*([{\["]|$))""", re.I)
 
@@ -39,21 +43,85 @@ class Delimited:
         return f"line {number}" + (f" of {self._member}" if self._member else "")
 
     def body(self) -> Iterator[tuple[int, Cells]]:
+        source, again, taken = self._lines(), iter(list[str]()), list[str]()
+        number, width = self.header.end + 1, self.width
+        while True:
+            with suppress(csv.Error):
+                for raw in self._reader(_noted(chain(again, source), taken)):
+                    whole = "\t".join(raw)
+                    is_plain = "\0" not in whole and unicodedata.is_normalized("NFC", whole)
+                    cells = [*map(str.strip if is_plain else trimmed, raw)]
+                    if len(cells) != width and any(cells) and not self._fits(cells):
+                        break
+                    yield number, cells
+                    number += len(taken)
+                    taken.clear()
+                else:
+                    return
+            # A stray quotation mark may have swallowed sound rows, so reading goes on from the end of the bad one.
+            ahead = [*taken, *again]
+            ahead += islice(source, max(0, 2 * _MOST_LINES_IN_A_ROW - len(ahead)))
+            length = self._length_of_bad_row(ahead)
+            yield number, self._damaged(ahead[:length], is_last=not any(map(str.strip, ahead[length:])))
+            number, again = number + length, iter(ahead[length:])
+            taken.clear()
+
+    def _reader(self, lines: Iterable[str], strict: bool = True) -> Any:
         quoting: Any = csv.QUOTE_MINIMAL if self._is_quoted else csv.QUOTE_NONE
-        reader = csv.reader(
-            self._lines(), delimiter=self._separator, quoting=quoting, strict=True, skipinitialspace=True
-        )
-        line = first = self.header.end + 1
+        return csv.reader(lines, delimiter=self._separator, quoting=quoting, strict=strict, skipinitialspace=True)
+
+    def _fits(self, cells: Cells) -> bool:
+        """Empty cells past the header are padding only if most rows have them. Otherwise the row has slipped."""
+        named = len(self.header.cells)
+        if len(cells) in (named, self.width):
+            return True
+        return len(cells) > named and not any(map(str.strip, cells[named:])) and len(cells) == self._usual_width
+
+    @cached_property
+    def _usual_width(self) -> int | None:
+        widths = Counter[int]()
+        with suppress(csv.Error):
+            widths.update(len(row) for row in islice(self._reader(self._lines(), False), _SAMPLE_LINES) if any(row))
+        return next((width for width, rows in widths.items() if rows > max(1, widths.total() / 2)), None)
+
+    def _length_of_bad_row(self, lines: list[str]) -> int:
+        """It goes on while a quotation is open: to the line that closes it, or else to one that begins another row."""
+        quotes, least = 0, max(len(self.header.cells) - 2, 2)
+        for length, line in enumerate(lines[:_MOST_LINES_IN_A_ROW], 1):
+            quotes += line.count('"')
+            rest = lines[length : length + _MOST_LINES_IN_A_ROW]
+            if not (self._is_quoted and quotes % 2 and rest):
+                break
+            # The next row may be a bad one too.
+            are_two_rows = all(each.count(self._separator) >= least for each in (line, rest[0]))
+            if (are_two_rows or self._begins_row(rest)) and not self._closes_quotation(rest):
+                break
+        return length
+
+    def _closes_quotation(self, lines: list[str]) -> bool:
+        """The next quotation mark ends a cell that began on an earlier line."""
+        line = next((line for line in lines if '"' in line), "")
+        is_closing = re.match(rf'[^"]*"({re.escape(self._separator)}|\s*$)', line) and line.count('"') % 2
+        return bool(is_closing) and not self._fits(line.split(self._separator))
+
+    def _begins_row(self, lines: list[str]) -> bool:
+        reader = self._reader(lines)
         try:
-            for raw in reader:
-                whole = "\t".join(raw)
-                is_plain = "\0" not in whole and unicodedata.is_normalized("NFC", whole)
-                yield line, [*map(str.strip if is_plain else trimmed, raw)]
-                line = first + reader.line_num
-        except csv.Error as error:
-            raise UnexpectedTable(
-                f"{self.place(line)} has a quotation mark out of place, or is cut off ({error})"
-            ) from None
+            return self._fits(next(reader, [])) and not "".join(lines[: reader.line_num]).count('"') % 2
+        except csv.Error:
+            return False
+
+    def _damaged(self, lines: list[str], is_last: bool) -> Damaged:
+        text, named = "".join(lines), len(self.header.cells)
+        is_open = self._is_quoted and text.count('"') % 2 == 1
+        try:
+            (cells,) = self._reader(lines)
+            fault, is_open = f"has {len(cells)} cells under a header of {named}", False
+        except (csv.Error, ValueError):
+            cells = [_unquoted(cell) for cell in text.split(self._separator)]
+            fault = "has a quotation mark out of place" + ", or is cut off" * (is_last and is_open)
+        is_cut_off = is_last and (is_open or (len(cells) < named and not text.endswith(("\n", "\r"))))
+        return Damaged([*map(trimmed, cells)], text.rstrip("\r\n"), fault, is_cut_off)
 
     def _lines(self) -> Iterator[str]:
         return islice(self._text.lines(), self.header.end, None)
@@ -99,6 +167,16 @@ def require_no_markup(top: list[str]) -> None:
             f"the file is a web page, XML or JSON, not a table: it begins {start.strip()!r:.80}. "
             "Download it again, or if a spreadsheet opens it, save it as .xlsx or CSV"
         )
+
+
+def _noted(lines: Iterable[str], taken: list[str]) -> Iterator[str]:
+    for line in lines:
+        taken.append(line)
+        yield line
+
+
+def _unquoted(cell: str) -> str:
+    return cell.strip().removeprefix('"').removesuffix('"').replace('""', '"')
 
 
 def _first_row(lines: list[str], separator: str) -> tuple[Cells, int]:

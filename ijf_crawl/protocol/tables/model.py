@@ -12,6 +12,14 @@ class UnexpectedTable(ValueError):
     """The file is not the table that the crawler expects."""
 
 
+class Damaged(Cells):
+    """The cells of a line that does not fit the header, as well as they can be told apart."""
+
+    def __init__(self, cells: Cells, text: str, fault: str, is_cut_off: bool) -> None:
+        super().__init__(cells)
+        self.text, self.fault, self.is_cut_off = text, fault, is_cut_off
+
+
 class Header(NamedTuple):
     cells: Cells
     #: The rows above it.
@@ -26,7 +34,7 @@ class Grid(Protocol):
     width: int | None
 
     def body(self) -> Iterator[tuple[int, Cells]]:
-        """The trimmed cells of each row under the header, with the row's number."""
+        """The trimmed cells of each row under the header, with the row's number. They may be `Damaged`."""
 
     def place(self, number: int) -> str:
         """Where a person finds that row."""

@@ -2,15 +2,17 @@
 
 import fnmatch
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from ijf_crawl.protocol import values
+from ijf_crawl.protocol import unread, values
 from ijf_crawl.protocol.context import warn
 from ijf_crawl.protocol.tables import headers
-from ijf_crawl.protocol.tables.model import Cells, Grid, Row, UnexpectedTable
+from ijf_crawl.protocol.tables.model import Cells, Damaged, Grid, Row, UnexpectedTable
+from ijf_crawl.protocol.unread import UnreadCell, UnreadRow
 
 #: The usual labels of a totals row, in English and French.
 TOTALS = ("total", "totals", "totaux", "grand total", "total général", "subtotal", "sub-total", "sous-total")
@@ -22,6 +24,8 @@ _SERIAL_ZERO = date(1899, 12, 30)
 _TOTAL = re.compile(r"^(grand |sub-?|sous-)?tota(l|ls|ux)\b|\btota(l|ls|ux)\W*$")
 _WORD = re.compile(r"[^\W\d_]{2}")
 _FEWEST_WORDS_IN_A_NOTE = 4
+#: One in this many, or fewer.
+_RARE = 20
 
 
 class Wanted(NamedTuple):
@@ -43,6 +47,7 @@ class Table:
         self.header = headers.names(grid.header.cells, [*wanted.columns, *wanted.optional, *wanted.dates])
         #: The text of each row above the header.
         self.title = [" ".join(filter(None, cells)) for cells in grid.header.title if any(cells)]
+        self._unread_days = Counter[str]()
         labels = [wanted.totals] if isinstance(wanted.totals, str) else wanted.totals
         self._totals = re.compile("|".join(fnmatch.translate(_label(label)) for label in labels) or "(?!)")
         # Every row is tested, so a plain word spares most of them the slower match.
@@ -54,7 +59,8 @@ class Table:
         """Each call reads the table anew."""
         orders: dict[str, values.Order | None] = {}
         dates, number, row = self._wanted.dates, 0, None
-        for number, row in self._numbered():
+        unread.expect_rows()
+        for count, (number, row) in enumerate(self._numbered(), 1):
             for name in dates:
                 if cell := row[name]:
                     if name not in orders and not _YEAR.match(cell):
@@ -62,15 +68,40 @@ class Table:
                     try:
                         row[name] = _day(cell, orders.get(name))
                     except ValueError as error:
-                        raise UnexpectedTable(f"{self._grid.place(number)}, column {name!r}: {error}") from None
+                        row[name] = self._unread_day(cell, name, number, count, error)
             yield row
-        if row is None:
+        if row is None and not unread.row_count():
             warn(f"the table has a header, at {self._grid.place(self._grid.header.end)}, and no rows")
-        elif len(self.header) > 2 and _is_note(cells := [str(cell) for cell in row.values() if cell]):
+        elif row and len(self.header) > 2 and _is_note(cells := [str(cell) for cell in row.values() if cell]):
             self._warn_of(number, cells[0], "a note")
 
+    def _unread_day(self, cell: str, name: str, number: int, count: int, error: ValueError) -> UnreadCell:
+        message = f"{self._grid.place(number)}, column {name!r}: {error}"
+        self._unread_days[name] += 1
+        # Judging a column takes a pass over the file, which a rare bad cell is not worth.
+        is_frequent = self._unread_days[name] * _RARE > count
+        if not unread.note_cell(message, message) or (is_frequent and name in self._unreadable_columns):
+            raise UnexpectedTable(message) from None
+        return UnreadCell.of(cell)
+
+    @cached_property
+    def _unreadable_columns(self) -> set[str]:
+        cells, rows = {name: Counter[str]() for name in self._wanted.dates}, 0
+        for _, row in self._numbered():
+            rows += 1
+            for name, counts in cells.items():
+                counts[row[name]] += 1
+        found = set()
+        for name, counts in cells.items():
+            del counts[""]
+            order = None if all(map(_YEAR.match, counts)) else self._order(name)
+            bad = sum(count for cell, count in counts.items() if not _is_day(cell, order))
+            if unread.is_whole_column(bad, counts.total(), rows):
+                found.add(name)
+        return found
+
     def _order(self, name: str) -> values.Order | None:
-        """Day first or month first, as a date in the column proves, or else as the other columns of dates agree."""
+        """Day first or month first, as the dates in the column prove, or else as the other columns of dates agree."""
         if len(self._proven[name]) > 1:
             raise UnexpectedTable(f"column {name!r} mixes day-first and month-first dates. Write the year first")
         proven = self._proven[name] or set().union(*self._proven.values())
@@ -78,27 +109,45 @@ class Table:
 
     @cached_property
     def _proven(self) -> dict[str, set[values.Order]]:
-        proven: dict[str, set[values.Order]] = {name: set() for name in self._wanted.dates}
+        """A rare date in the other order is a bad cell, and proves nothing."""
+        proofs = {name: Counter[values.Order]() for name in self._wanted.dates}
         for _, row in self._numbered():
-            for name, orders in proven.items():
-                if order := values.order_of(row[name]):
-                    orders.add(order)
-        return proven
+            for name, orders in proofs.items():
+                if (order := values.order_of(row[name])) and _is_day(row[name], order):
+                    orders[order] += 1
+        return {
+            name: {order for order, count in orders.items() if count * _RARE > orders.total()}
+            for name, orders in proofs.items()
+        }
 
     def _numbered(self) -> Iterator[tuple[int, Row]]:
         names, width, null = self.header, len(self.header), (self._wanted.null or "").lower()
         absent = {name: "" for name in self._wanted.optional if name not in names}
         unnamed = [name for name, cell in zip(names, self._grid.header.cells, strict=True) if not cell]
-        for number, cells in self._data():
+        count = 0
+        for count, (number, cells) in enumerate(self._data(), 1):  # noqa: B007
+            if type(cells) is Damaged:
+                self._set_aside(number, cells)
+                continue
             if null:
                 cells = ["" if cell.lower() == null else cell for cell in cells]
                 if not any(cells):
                     continue
-            row = dict(zip(names, cells, strict=False)) if len(cells) == width else self._uneven(number, cells)
+            row = dict(zip(names, cells, strict=False)) if len(cells) == width else self._uneven(cells)
             for name in unnamed:
                 if not row[name]:
                     del row[name]
             yield number, absent | row if absent else row
+        unread.note_size((self.member, self.sheet), count)
+
+    def _set_aside(self, number: int, cells: Damaged) -> None:
+        place = self._grid.place(number)
+        reason = f"{place} {cells.fault}, and begins {cells[0]!r:.60}"
+        if cells.is_cut_off:
+            raise UnexpectedTable(f"the file seems to be cut short: {reason}. Download it again")
+        row = UnreadRow(cells.text, list(cells), reason, (self.member, self.sheet), self.header)
+        if not unread.keep_row(place, row):
+            raise UnexpectedTable(f"{reason}. Fix or remove that line, or download the file again")
 
     def _data(self) -> Iterator[tuple[int, Cells]]:
         """Without empty rows, repeated headers and the totals that the crawler names."""
@@ -108,6 +157,8 @@ class Table:
         doubtful = None
         for number, cells in self._grid.body():
             if not any(cells):
+                if type(cells) is Damaged and cells.is_cut_off:
+                    yield number, cells
                 continue
             first = (cells[0] or next(filter(None, cells))).lower()
             if first in headings and self._is_header(number, cells):
@@ -137,13 +188,8 @@ class Table:
             )
         return keys == own
 
-    def _uneven(self, number: int, cells: Cells) -> Row:
+    def _uneven(self, cells: Cells) -> Row:
         width = len(self.header)
-        if self._grid.width not in (None, len(cells)) and (len(cells) < width or any(cells[width:])):
-            raise UnexpectedTable(
-                f"{self._grid.place(number)} has {len(cells)} cells under a header of {width}, and begins "
-                f"{cells[0]!r:.60}. Fix or remove that line, or download the file again"
-            )
         beyond = {headers.unnamed(index): cell for index, cell in enumerate(cells[width:], width) if cell}
         if beyond and self._grid.width:
             warn(f"some rows have a cell under no heading, in {min(beyond)}. Check that their cells have not slipped")
@@ -161,6 +207,13 @@ def _day(cell: str, order: values.Order | None) -> str:
     if cell[5:6] in ".," and (serial := SERIAL_DAY.fullmatch(cell)):
         return (_SERIAL_ZERO + timedelta(int(serial[1]))).isoformat()
     return values.day(cell, order).isoformat()
+
+
+def _is_day(cell: str, order: values.Order | None) -> bool:
+    try:
+        return bool(_day(cell, order))
+    except ValueError:
+        return False
 
 
 def _label(text: str) -> str:

@@ -35,13 +35,14 @@ def error_rate(_: Connection, outcome: Outcome, __: dict[str, Any]) -> Finding:
 
 
 def required_fields(connection: Connection, outcome: Outcome, fields: dict[str, Any]) -> Finding:
-    """Every record that was fetched whole has a value in each field that the crawler declares as required."""
+    """Every record that was fetched and read whole has a value in each field that the crawler declares as required."""
     required = [name for name, field in fields.items() if field["required"]]
     blanks = connection.execute(
         """
         SELECT name, count(*), min(rid)
         FROM steps.record_snapshots, unnest($names::VARCHAR[]) AS required(name)
         WHERE crawl_id = $crawl AND trim(coalesce(fields ->> name, '')) IN ('', '[]')
+            AND NOT (fields IS NULL AND contains(coalesce(text, ''), '"unread_row":'))
             AND rid NOT IN (SELECT unnest($partial::VARCHAR[]))
         GROUP BY name ORDER BY name
         """,
