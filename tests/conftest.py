@@ -5,6 +5,7 @@ import sys
 import uuid
 
 import pytest
+from support.chat import Chat
 from support.project import isolated, shared_folder
 from support.registry import Registry
 from support.s3 import s3_server
@@ -70,6 +71,11 @@ def servers():
 @pytest.fixture
 def server(servers):
     return servers()
+
+
+@pytest.fixture
+def chat(servers):
+    return Chat(servers())
 
 
 @pytest.fixture

@@ -123,7 +123,7 @@ def test_a_footer_of_a_lone_page_is_only_a_page_change(project, server):
     assert (story(project), project.sql("SELECT change FROM page_changes")) == ([], [("edited",)])
 
 
-def test_a_document_that_is_rewritten_added_or_removed_and_a_date_that_moves(project, server, pipe):
+def test_a_document_that_is_rewritten_added_or_removed_and_a_date_that_moves(project, server, pipe, chat):
     ledger = Ledger(server, project)
 
     def attach(rid, name, words):
@@ -132,7 +132,7 @@ def test_a_document_that_is_rewritten_added_or_removed_and_a_date_that_moves(pro
 
     attach("R1", "/1.pdf", "The price is $250,000."), attach("R3", "/3.pdf", "Withdrawn later.")
     project.crawl("2024-03-01", "2024-03-09", no_text=False)
-    pipe("watch", "add", "price", "--words", "price")
+    pipe("watch", "add", "price", "--words", "price", "--to", chat.url())
     attach("R1", "/1.pdf", "The price is $950,000."), attach("R2", "/2.pdf", "An annex.")
     del ledger.rows["R3"]["links"][1]
     ledger.rows["R4"]["day"] = "2024-03-07"
@@ -143,7 +143,7 @@ def test_a_document_that_is_rewritten_added_or_removed_and_a_date_that_moves(pro
         f"R3 contract page: {server.url}/3.pdf -> None",
         "R4 rdate: 2024-03-05 -> 2024-03-07",
     ]
-    assert "$950,000" in pipe("watch", "run").out
+    assert "$950,000" in chat.news()
 
 
 def test_a_page_that_is_gone_for_good_hides_no_edit_and_its_fields_are_named(project, server):

@@ -175,28 +175,30 @@ def test_a_crawled_record_that_is_renumbered_and_one_that_only_looks_like_the_ot
     assert sorted(story(project)) == ["N1 rid: R1 -> N1", "R2 missing"]
 
 
-def test_a_watch_that_was_told_of_a_takedown_hears_of_its_return_under_another_id(project, pipe):
+def test_a_watch_that_was_told_of_a_takedown_hears_of_its_return_under_another_id(project, pipe, chat):
     table = numbered(project, "Doc{}".format)
     table.publish()
-    pipe("watch", "add", "aila", "--words", "tremblay")
+    pipe("watch", "add", "aila", "--words", "tremblay", "--to", chat.url())
     gone = table.rows.pop(0)
     table.publish()
-    assert "missing" in pipe("watch", "run").out
+    assert "missing" in chat.news()
     table.rows.append(gone | {"id": "4100200"})
     table.publish()
-    told = pipe("watch", "run").out
+    told = chat.news()
     assert "4100200: restored" in told and "another id" in told and "Correction" not in told
     assert json.loads(pipe("changes", "--format", "json").out)[0]["rid"] == "4100200"
 
 
-def test_an_upgrade_corrects_the_takedowns_that_were_told_and_tells_nothing_else(project, gifts, pipe, monkeypatch):
-    pipe("watch", "add", "laval", "--words", "laval")
+def test_an_upgrade_corrects_the_takedowns_that_were_told_and_tells_nothing_else(
+    project, gifts, pipe, monkeypatch, chat
+):
+    pipe("watch", "add", "laval", "--words", "laval", "--to", chat.url())
     with monkeypatch.context() as before_the_upgrade:
         before_the_upgrade.setattr(succession, "pairs", lambda *_, **__: [])
         gifts.rows[2]["amount"] = "1300"
         gifts.publish()
-        assert ": missing" in pipe("watch", "run").out
+        assert ": missing" in chat.news()
     shutil.rmtree(project.data / "warehouse")
-    told = pipe("watch", "run").out
+    told = chat.news()
     assert "1 correction" in told and "another day or id" in told and ": changed" not in told
-    assert gifts.story() == ["Chen Wu amount: 1200.50 -> 1300"] and "Correction" not in pipe("watch", "run").out
+    assert gifts.story() == ["Chen Wu amount: 1200.50 -> 1300"] and "Correction" not in chat.news()

@@ -1,6 +1,5 @@
 """Watches, against a loopback receiver."""
 
-import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -16,33 +15,8 @@ from ijf_crawl import api, watches
 from ijf_crawl.warehouse.queries import watching
 
 
-class Chat:
-    """`taken` has what each path answered with 200."""
-
-    def __init__(self, server):
-        self.server, self.taken = server, {}
-        server.routes["/*"] = self.take
-
-    def url(self, path="secret-one"):
-        return f"json://127.0.0.1:{self.server.port}/{path}"
-
-    def take(self, hit):
-        self.taken.setdefault(hit.path[1:], []).append("{title}\n{message}".format(**json.loads(hit.body)))
-        return "ok"
-
-    def news(self, path="secret-one"):
-        """Runs the watches, and gives what came."""
-        assert not watches.run(api.open_root()).failures
-        return "\n".join(self.taken.pop(path, []))
-
-
 def heads(text):
     return re.findall(r"^\w+/\w+ (\S+: \w+)", text, re.MULTILINE)
-
-
-@pytest.fixture
-def chat(servers):
-    return Chat(servers())
 
 
 @pytest.fixture

@@ -125,9 +125,7 @@ def propose(dataset: Dataset) -> Proposal:
         unsure = "" if dataset.is_whole else " Check that this holds for the rest."
         notes.append(f"Id: {key.heading!r}, which is filled and different in each row read.{unsure}")
     else:
-        notes.append(
-            "Id: a hash of each row, as no column is a unique id. An edited row is known by its other values."
-        )
+        notes.append("Id: a hash of each row, as no column is a unique id. An edited row is known by its other values.")
     dates = [column for column in columns if column.type in (date, datetime)]
     day = min(
         dates, key=lambda each: (bool(_names_a_later_date(each.words)), each.cells.total() * 2 < count), default=None

@@ -227,7 +227,7 @@ def _file(page: Page) -> str:
 
 
 def _day(moment: datetime | None) -> str | None:
-    return moment and moment.isoformat(" ").removesuffix(" 00:00:00")
+    return moment.isoformat(" ").removesuffix(" 00:00:00") if moment else None
 
 
 def _is_dated_by_fetch(sighting: Sighting) -> bool:

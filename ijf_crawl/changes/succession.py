@@ -198,8 +198,8 @@ class _Matching:
         def number(rid: str) -> Hashable:
             return tuple(map(id_key, re.findall(r"\d+", rid))) if SERIAL_NUMBER.search(rid) else rid
 
-        with_ids = ([rid for rid, row in side.items() if row.has_id] for side in (self._old, self._new))
-        for old, new in _only_ones(*with_ids, key=number):
+        before, after = ([rid for rid, row in side.items() if row.has_id] for side in (self._old, self._new))
+        for old, new in _only_ones(before, after, number):
             # A tender and its award may share a number, under two prefixes.
             shorter, longer = sorted((set(re.findall(r"[^\W\d_]+", rid.lower())) for rid in (old, new)), key=len)
             enough = _ENOUGH_WITH_LONG_NUMBER if _LONG_NUMBER.search(old) else _ENOUGH

@@ -199,7 +199,7 @@ class Rereader:
 
 def _section(node: Node) -> _Section:
     data = content.stored_form(node.section.data)
-    rdate, text = node.rdate and node.rdate.isoformat(), data if isinstance(data, str) else None
+    rdate, text = node.rdate.isoformat() if node.rdate else None, data if isinstance(data, str) else None
     return _Section(node.rid, str(node.section.label), rdate, node.fields, json.dumps(list(node.links)), text)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 from ijf_crawl.changes import succession
 from ijf_crawl.changes.succession import Candidate, Rarity
@@ -130,7 +131,7 @@ class _Comparison:
         return found
 
     def _labels_of_succeeded(self, known: int) -> Iterator[str]:
-        def rows(query: str) -> list[tuple[str, ...]]:
+        def rows(query: str) -> list[Any]:
             return self._connection.execute(query).fetchall()
 
         def rarity() -> Rarity:
@@ -139,7 +140,7 @@ class _Comparison:
 
         labels = dict(
             rows(f"SELECT rid, known.label FROM ({self._known}) JOIN known ON record = hash(rid) WHERE is_lost")
-        )  # type: ignore[arg-type]
+        )
         gained = [
             rid
             for (rid,) in rows(f"SELECT DISTINCT rid FROM ({self._new_pages}) ANTI JOIN known ON record = hash(rid)")

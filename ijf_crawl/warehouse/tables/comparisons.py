@@ -61,7 +61,7 @@ def sighting_of(row: Row) -> Sighting:
         document = part["document"] and Document(**part["document"])
         pages.append(
             Page(
-                *(part[name] for name in ("label", "url", "depth", "fetch_id", "data_hash", "visible_hash")),
+                **{name: part[name] for name in ("label", "url", "depth", "fetch_id", "data_hash", "visible_hash")},
                 document=document,
                 fields=fields if len(row["parts"]) == 1 else own_fields,
                 text=text[start : start + length] if length is not None and (part["has_text"] or document) else None,

@@ -8,7 +8,7 @@ so that there are always few.
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import TypeAlias, TypedDict
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -58,7 +58,7 @@ _AFFECTED = """
 """
 
 #: A query for ids, or a table of them.
-Affected = str | pa.Table
+Affected: TypeAlias = str | pa.Table
 
 
 class Generation(TypedDict):

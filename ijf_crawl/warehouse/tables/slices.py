@@ -18,7 +18,7 @@ from ijf_crawl.warehouse.tables.workbench import Workbench
 
 _IS_RECENT = "changed_at > now()::TIMESTAMP - INTERVAL 7 DAY"
 #: One sort of a million wide rows exceeds the memory limit. Each sort reads the whole file, so there are few.
-_SLICES_A_SORT, _MOST_SORTS = 10, 12
+_SLICES_A_SORT, _MOST_SORTS = 30, 12
 #: Rows that fill no more than one part in this many of a slice are worked on as they are, with no draft.
 _FEW_ONE_IN = 20
 

@@ -228,10 +228,10 @@ class Successions:
         contents = self._contents(last_seen | gained) if succession.is_within_limit(last_seen, gained) else {}
         just_lost = {*absent, *(rid for rid, _, is_dropped_row in presumed if is_dropped_row)}
         sides = (just_lost, last_seen.keys() - just_lost, gained)
-        candidates = ([contents.get(rid) or Candidate(rid) for rid in sorted(side)] for side in sides)
+        lost, others, new_ones = ([contents.get(rid) or Candidate(rid) for rid in sorted(side)] for side in sides)
         found = [
             Found(crawl_id, old, new, gained[new], matched_by, old in earlier, old not in absent and old not in earlier)
-            for old, new, matched_by in succession.pairs(*candidates, rarity=partial(self._rarity, crawl_id))
+            for old, new, matched_by in succession.pairs(lost, others, new_ones, partial(self._rarity, crawl_id))
             # Two ids that one crawl listed are two records.
             if moments[last_seen[old]] < moments[gained[new]]
         ]
