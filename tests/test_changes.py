@@ -43,12 +43,14 @@ def test_edits_moves_withdrawals_and_restorations(project, registry, events):
     assert events(*crawls) == [
         (2, "R1", "changed"),
         (2, "R3", "missing"),
+        (3, "R2", "changed"),
         (5, "R3", "removed"),
         (7, "R3", "restored"),
         (7, "late", "added"),
     ]
-    assert project.sql("SELECT differences FROM record_changes WHERE change = 'changed'") == [
-        ([{"field": "name", "old": "Société Exemple", "new": "Société Renommée"}],)
+    assert project.sql("SELECT differences FROM record_changes WHERE change = 'changed' ORDER BY rid") == [
+        ([{"field": "name", "old": "Société Exemple", "new": "Société Renommée"}],),
+        ([{"field": "rdate", "old": DAY, "new": NEXT_DAY}],),
     ]
     assert project.sql("SELECT count(DISTINCT fields->>'name') FROM record_versions WHERE rid = 'R1'") == [(2,)]
 

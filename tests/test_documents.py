@@ -210,8 +210,7 @@ def test_only_an_edit_is_an_event(project, crawl, tesseract, monkeypatch, fields
         run(files(4, 900))
     assert edits(project) == []
     run(files(5, 900, b"\2"))
-    kind = "edited" if fields else "changed"
-    assert edits(project) == [("edited", kind), ("rescanned", kind)]
+    assert edits(project) == [("edited", "changed"), ("rescanned", "changed")]
     if not fields:
         assert project.sql("SELECT differences FROM record_changes WHERE change = 'changed' AND rid = 'edited'") == [
             ([{"field": "text", "old": "edited\nPaid 100", "new": "edited\nPaid 900"}],)

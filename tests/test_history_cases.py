@@ -156,8 +156,8 @@ def fields(data):
         }
         project.write(registry.module(reads, f"WHICH, GAP = {which}, {gap!r}"))
         assert project.crawl().is_complete
-    assert story(project) == ["R4 ended: None -> in May"]
-    assert page_changes(project) == [("R3", "edited", "detail")]
+    assert story(project) == ["R3 detail text: One Two Old -> One Two New", "R4 ended: None -> in May"]
+    assert page_changes(project) == []
 
 
 def test_a_page_that_is_gone_for_one_crawl_changes_nothing(project, server, pipe):
@@ -204,11 +204,12 @@ def test_a_page_that_is_added_and_then_unlinked(project, ledger):
         ("R1", "added", "annex"),
         ("R1", "gone", "annex"),
     ]
-    assert story(project) == []
+    url = f"{ledger.server.url}/annex"
+    assert story(project) == [f"R1 annex page: None -> {url}", f"R1 annex page: {url} -> None"]
 
 
 @pytest.mark.parametrize("no_text", [(True, True, True), (False, False, False), (False, True, False)], ids=str)
-def test_an_edit_outside_the_fields_is_a_page_change_and_a_token_is_not(project, server, pipe, no_text):
+def test_an_edit_outside_the_fields_is_an_event_and_a_token_is_not(project, server, pipe, no_text):
     registry, directors = Registry(server, count=2), {"/record/R1": "Ann", "/record/R2": "Bob"}
     server.routes["/record/*"] = lambda hit: registry.detail(hit).replace(
         "</body>", f'<p>Director: {directors[hit.path]}</p><input type="hidden" value="{hit.at}"></body>'
@@ -218,8 +219,9 @@ def test_an_edit_outside_the_fields_is_a_page_change_and_a_token_is_not(project,
     project.crawl(no_text=no_text[1])
     directors["/record/R1"] = "Zoe"
     project.crawl(no_text=no_text[2])
-    ((rid, change, new, old),) = project.sql("SELECT rid, change, fetch_id, previous_fetch_id FROM page_changes")
-    assert (rid, change, story(project)) == ("R1", "edited", [])
+    later = "SELECT rid, change, fetch_id, previous_fetch_id FROM record_changes WHERE change <> 'added'"
+    ((rid, change, new, old),) = project.sql(later)
+    assert (rid, change, page_changes(project)) == ("R1", "changed", [])
     assert "Zoe" in pipe("show", new).out
     assert "Ann" in pipe("show", old).out
 
@@ -388,8 +390,9 @@ def test_tokens_in_links_are_no_page_change_and_one_of_several_pages_is_named(pr
         ledger.rows["R1"]["links"][1:] = [["annex", f"{path}?n={token}"] for path in annexes]
         annexes["/annex/2"] = words
         project.crawl(no_text=False)
-    found = project.sql("SELECT change, url FROM page_changes WHERE label = 'annex'")
-    assert found == [("edited", f"{server.url}/annex/2?n=2")]
+    assert (story(project), page_changes(project)) == (["R1 annex text: Two -> Deux"], [])
+    found = project.sql("SELECT url FROM record_changes JOIN fetches USING (fetch_id) WHERE change = 'changed'")
+    assert found == [(f"{server.url}/annex/2?n=2",)]
 
 
 def test_a_page_that_goes_and_returns_as_the_crawler_is_changed_is_reported(project, ledger):
@@ -401,12 +404,3 @@ def test_a_page_that_goes_and_returns_as_the_crawler_is_changed_is_reported(proj
     ledger.install("UNUSED = 2")
     project.crawl()
     assert (page_changes(project), story(project)) == ([("R1", "gone", "detail"), ("R1", "returned", "detail")], [])
-
-
-def test_a_page_that_is_gone_for_good_hides_no_edit_of_the_row(project, ledger):
-    project.crawl()
-    del ledger.pages["R1"]
-    project.crawl(max_gone_share=1)
-    ledger.rows["R1"]["fields"]["status"] = "revoked"
-    project.crawl(max_gone_share=1)
-    assert page_changes(project) == [("R1", "gone", "detail"), ("R1", "edited", "row")]

@@ -84,10 +84,8 @@ def test_rows_stream_and_each_costs_a_few_bytes(monkeypatch):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize(
-    ("columns", "of_edit"), [((), ["added", "missing"]), (("Donor", "Day"), ["changed"])], ids=["whole", "chosen"]
-)
-def test_imports_of_a_snapshot_report_only_what_happened(project, pipe, columns, of_edit):
+@pytest.mark.parametrize("columns", [(), ("Donor", "Day")], ids=["whole", "chosen"])
+def test_imports_of_a_snapshot_report_only_what_happened(project, pipe, columns):
     project.write(CRAWLER.format(columns=columns))
     told = set()
 
@@ -103,4 +101,4 @@ def test_imports_of_a_snapshot_report_only_what_happened(project, pipe, columns,
     one_twin_less = [GIFTS[3], GIFTS[0], GIFTS[1]]
     assert new_events(one_twin_less) == ["missing"]
     assert new_events(one_twin_less) == ["removed"]
-    assert new_events(["Bo,2024-03-16,8\n", *GIFTS[:2]]) == of_edit
+    assert new_events(["Bo,2024-03-16,8\n", *GIFTS[:2]]) == ["changed"]

@@ -220,7 +220,7 @@ def test_a_timeline_agrees_with_the_whole_relations(project, bring):
     bring("pro", *some(kind=["award"], supplier=names, day=days, procurement_id=ids, competition=ids, **terms))
     returns = {"election": ["Annual", "Quarterly"], "recipient": [f"Party {n}" for n in range(30)]}
     bring("don", *some(donor=names, day=days, amount=[5], **returns))
-    bring("lob", *some(client=names, former_rid=ids))
+    bring("lob", *some(client=names))
     whole = """
         SELECT supplier, db, rid, amount_to_sum, not_summed FROM contracts
         UNION ALL SELECT donor, db, rid, amount_to_sum, not_summed FROM donations

@@ -196,15 +196,15 @@ def test_registrations_stored_under_their_former_ids_are_found_and_counted_once(
     assert registrations(project).is_complete
     shutil.rmtree(project.crawlers / "lob")
     assert registrations(project).is_complete
-    assert project.sql(EVENTS) == [(f"registration/{number}", "added", None) for number in range(4)]
+    assert project.sql(EVENTS) == [(f"05-{number}", "added", None) for number in range(4)]
     assert project.sql("SELECT rid FROM lobbying ORDER BY 1") == [(f"05-{number}",) for number in range(4)]
-    assert project.sql("SELECT client FROM lob_fd WHERE rid = 'registration/1'") == [("Client 1",)]
+    assert project.sql("SELECT rid FROM records WHERE 'registration/1' IN former_rids") == [("05-1",)]
     outcomes = api.reparse("lob/fd")
     assert [(each.status, each.corrected_records, each.lost_records) for each in outcomes] == [
         ("complete", 4, 0),
         ("complete", 0, 0),
     ]
-    assert project.sql("SELECT rid FROM lob_fd WHERE 'registration/1' IN (rid, former_rid)") == [("05-1",)]
+    assert project.sql("SELECT rid FROM lob_fd ORDER BY 1") == [(f"05-{number}",) for number in range(4)]
     assert [change for _, change, _ in project.sql(EVENTS)] == ["added"] * 4
 
 

@@ -80,6 +80,8 @@ class _Comparison:
                 shown_by.insert(0, (before, after))
             elif not step.differences:
                 step.page_changes.append(PageChange("edited", before, after))
+        if len(self._pairs) > 1 and step.differences and not (self._old.fields or self._new.fields):
+            step.differences = [self._of_whole_text() or step.differences[0]]
         step.differences += self._of_attachments()
         if has_changed and (moved := self._of_date(step.differences)):
             step.differences.append(moved)
@@ -165,6 +167,12 @@ class _Comparison:
             if self._are_template(pages.in_texts(new.label, was.main, now.main)):
                 return None
         return Difference(name, *_shortened(before, after))
+
+    def _of_whole_text(self) -> Difference | None:
+        """Without fields, a record is known only by its text, so that is shown whole."""
+        sides = zip(*self._pairs, strict=True)
+        old, new = ("\n".join(filter(None, (pages.text_of(page, self._texts) for page in side))) for side in sides)
+        return Difference("text", *_shortened(old, new)) if old != new else None
 
     def _are_template(self, spots: Iterator[Spot]) -> bool:
         return all(spot.is_in(self._template) for spot in spots)

@@ -17,6 +17,8 @@ class Context(Texts, Protocol):
 
     #: A version's fields are laid over those of the versions before it.
     has_merged_versions: bool
+    #: Each version has a date of its own.
+    has_dated_versions: bool
 
     def template(self, old: Sighting, new: Sighting) -> Container[str]:
         """Of the crawls after the old sighting, up to the new one's."""
@@ -81,6 +83,8 @@ def _judge(old: Sighting, new: Sighting, context: Context, finding: Finding) -> 
     if finding.parser_changed and (step.differences or step.page_changes or is_renumbered):
         counted, is_renumbered = _like_with_like(old, new, step, context, finding)
     finding.differences = [each for each in counted.differences if not _is_respelled_id(each, new.rid)]
+    if context.has_dated_versions:
+        finding.differences = [each for each in finding.differences if each.field != "rdate"]
     finding.page_changes = counted.page_changes
     if old.rid != new.rid and (succession := new.succession or old.succession):
         finding.matched_by = succession.matched_by

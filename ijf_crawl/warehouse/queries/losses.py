@@ -97,7 +97,9 @@ def losses(connection: Connection, listing: Listing) -> list[Losses]:
     found = _Comparison(connection, listing, _RECORDS_IN.format(pages=before), before, own).losses()
     if following:
         # A file that is put before a stored snapshot makes missing those of its own records that the snapshot lacks.
-        afterwards = _Comparison(connection, listing, _RECORDS_IN.format(pages=own), own, after).losses()
+        # Those that the snapshot before it had too were missing already.
+        accounted_for = f"{after} UNION ALL {before}"
+        afterwards = _Comparison(connection, listing, _RECORDS_IN.format(pages=own), own, accounted_for).losses()
         found.append(afterwards[0]._replace(is_afterwards=True))
     return found
 

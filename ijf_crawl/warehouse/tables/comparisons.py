@@ -17,6 +17,7 @@ from ijf_crawl.store.parquet import Row
 from ijf_crawl.text import content
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.sql import quoted
+from ijf_crawl.warehouse.tables.crawlers import Facts
 
 T = TypeVar("T")
 MODEL = "steps.comparisons"
@@ -152,7 +153,7 @@ class Comparer:
     templates: Mapping[str, Collection[str]]
     #: None where the source has no crawler that works.
     rereader: Rereader | None
-    has_merged_versions: bool
+    facts: Facts
     _between: dict[tuple[str, str], set[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -178,7 +179,9 @@ class Comparer:
 
 class _Context:
     def __init__(self, comparer: Comparer, texts: StoredTexts) -> None:
-        self._comparer, self.texts, self.has_merged_versions = comparer, texts, comparer.has_merged_versions
+        self._comparer, self.texts = comparer, texts
+        self.has_merged_versions = bool(comparer.facts.get("merged_versions"))
+        self.has_dated_versions = bool(comparer.facts.get("dated_versions"))
 
     def of(self, page: Page) -> Text | None:
         return self.texts.of(page)

@@ -178,7 +178,7 @@ class Histories:
         return all(now.get(crawl_id, []) == template for crawl_id, template in learnt.items())
 
     def _generations(self, of_crawls: Mapping[str, list[str]], first_number: int) -> Generations:
-        comparer = Comparer(of_crawls, self.rereader, bool(self.facts.get("merged_versions")))
+        comparer = Comparer(of_crawls, self.rereader, self.facts)
         return Generations(self.bench, self.cache, self.models, comparer, first_number)
 
     def _split(self, was: list[str], now: list[str]) -> tuple[list[str], list[str]]:
