@@ -103,6 +103,16 @@ def test_an_email_address_is_no_supplier(crawl, records, server, house):
     assert "@" not in str(found) and "Loon" in {row.get("supplier") for row in found}
 
 
+def test_a_bad_line_of_a_report_costs_one_line(crawl, server, house):
+    whole = crawl("exp/mp")
+    for kind, old, new in (("contract", b"4Imprint", b"4Imprint, Inc"), ("travel", b",110.78\r\n", b",110,78\r\n")):
+        reply = next(reply for path, reply in server.routes.items() if f"/{kind}/" in path)
+        reply.body = reply.body.replace(old, new, 1)
+    outcome = crawl("exp/mp")
+    assert (outcome.is_complete, outcome.records) == (True, whole.records)
+    assert [(each["kind"], each["count"]) for each in outcome.problems] == [("row not read", 2)]
+
+
 def test_a_report_or_a_page_that_is_cut_short_is_red(crawl, server, house):
     path = next(path for path in server.routes if "/hospitality/" in path)
     server.routes[path].body = re.sub(rb".*,43\.99\r\n", b"", server.routes[path].body)

@@ -179,6 +179,14 @@ def test_a_loss_is_told_beside_a_bad_row(load, bad):
     assert outcome.is_failure and " of the 120 known records" in outcome.reason
 
 
+def test_a_crawler_is_written_from_a_file_with_a_bad_row(project, pipe):
+    (path := project.folder / "table.csv").write_text(HEADER + "".join(with_rows({3: "G-3,Acme, Inc,2023-01-01,5,\n"})))
+    assert "line 5 has 6 cells" in pipe("new", "own", "reg", "--from", str(path)).out
+    path.write_text(HEADER + "".join(with_rows({3: "G-0003,Ash,2023-02-30,USD 5,\n", 4: '4,"Loon "North" Ltd",,,\n'})))
+    outcome = project.crawl(file=path)
+    assert (outcome.is_complete, outcome.records, told(outcome)) == (True, 200, {"cell not read": 2, "row not read": 1})
+
+
 def test_bad_rows_that_are_deleted_are_no_wave(load):
     load([*lines(20), "a,b\n", "c,d\n", "e,f\n"])
     assert load(lines(20)).is_complete

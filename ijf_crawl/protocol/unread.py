@@ -110,9 +110,9 @@ def find_owners(key: Callable[[dict[str, str]], str]) -> None:
             unread.owners |= row.owners
 
 
-def row_count() -> int:
-    """How many rows of the response in hand could not be split into its columns so far."""
-    return len(unread.rows) if (unread := UNREAD.get()) else 0
+def left_out() -> set[str]:
+    """The cells of the rows that could not be read so far, in the response in hand."""
+    return {cell for row in unread.rows.values() for cell in row.cells} if (unread := UNREAD.get()) else set()
 
 
 def are_too_many(unread: int, rows: int) -> bool:

@@ -9,7 +9,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from ijf_crawl.protocol import Data, Edge, Field, Parsed, Scheduler, disclosure, money
+from ijf_crawl.protocol import Data, Edge, Field, Parsed, Scheduler, cents, disclosure, money
 
 FILE = disclosure.download(
     "009f9a49-c2d9-4d29-a6d4-1a228da335ce", "8282db2a-878f-475c-af10-ad56aa8fa72c", "travelq.csv"
@@ -41,5 +41,5 @@ def fields(data: Data) -> dict[str, Any]:
         "category": "travel",
         "ends": disclosure.day(row["end_date"]),
         **money.fields(row["total"]),
-        **{part: money.fields(row[part])["amount"] for part in PARTS},
+        **{part: cents.amount(row[part]) for part in PARTS},
     }

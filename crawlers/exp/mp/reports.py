@@ -30,14 +30,14 @@ def lines(data: Data) -> Iterator[Data]:
     rows = [row | {"Total": cents.text(row["Total"])} for row in found]
     amounts = [cents.amount(row["Total"]) for row in rows if row["Total"]]
     # A row or an amount that cannot be read is warned of, and would explain any difference.
-    is_all_read = None not in amounts and not unread.row_count()
+    is_all_read = None not in amounts and not unread.left_out()
     if is_all_read and (added := sum(filter(None, amounts))) != cents.amount(stated):
         raise tables.UnexpectedTable(
             f"the {member['category']} report of {member['person']} for {member['quarter']} adds up to {added}, "
             f"but the summary states {stated}. Crawl again, and if they still differ, ask the House which is right"
         )
     # A claim's row has the amount. Its legs have none, and are mixed with those of other claims.
-    claims = {row["Claim"] for row in rows if row["Total"]} - {""}
+    claims = ({row["Claim"] for row in rows if row["Total"]} | unread.left_out()) - {""}
     legs, spent = defaultdict[str, list[tables.Row]](list), list[tables.Row]()
     for row in rows:
         (legs[row["Claim"]] if day == START and not row["Total"] and row["Claim"] in claims else spent).append(row)

@@ -70,7 +70,7 @@ class Table:
                     except ValueError as error:
                         row[name] = self._unread_day(cell, name, number, count, error)
             yield row
-        if row is None and not unread.row_count():
+        if row is None and not unread.left_out():
             warn(f"the table has a header, at {self._grid.place(self._grid.header.end)}, and no rows")
         elif row and len(self.header) > 2 and _is_note(cells := [str(cell) for cell in row.values() if cell]):
             self._warn_of(number, cells[0], "a note")
