@@ -15,7 +15,7 @@ from ijf_crawl.protocol import ids
 
 NUMBERS = {"awarded": "Document Number", "non_competitive": "Workspace Number", "solicitations": "Document Number"}
 _RENAMED = {"Awarded Amount": "Award", "Award Date": "Award Authority Obtained Date"}
-_EVENTS = """
+EVENTS = """
     SELECT as_of::VARCHAR AS day, change, matched_by, record.former_rids || [rid] AS rids, differences
     FROM record_changes JOIN crawls USING (db, s, crawl_id) JOIN records AS record USING (db, s, rid)
     WHERE change <> 'added'
@@ -51,7 +51,7 @@ def history(editions_folder: Path, table: str, is_hidden: bool) -> list[Event]:
         for file in sorted(editions_folder.glob(f"*/{table}.csv.gz")):
             (plain := here.path / f"{table}.csv").write_bytes(gzip.decompress(file.read_bytes()))
             here.run(PIPE, "bench", "table", "import", str(plain), "--as-of", file.parent.name, "--accept-removals")
-        return [Event(*row) for row in here.sql(_EVENTS)]
+        return [Event(*row) for row in here.sql(EVENTS)]
 
 
 def with_ids(by_day: dict[str, list[Row]], number: str, events: list[Event]) -> Counter[str]:

@@ -107,6 +107,12 @@ def test_a_page_that_is_reworded_is_changed_and_a_clock_is_not(project, clocked,
     check_equals_a_rebuild(project)
 
 
+def test_a_clock_is_known_in_a_later_crawl_of_one_page(project, clocked):
+    clocked.records[0].day = "2024-03-04"
+    project.crawl("2024-03-04", "2024-03-05"), project.crawl("2024-03-04", "2024-03-05"), project.crawl("2024-03-04")
+    assert story(project) == []
+
+
 def test_a_few_pages_that_are_all_reworded_and_amounts_that_all_change_are_no_template(project, clocked):
     for notes in (["Pay $100 now."] * 4, ["Pay $200 now."] * 4, ["Ask Al.", "Ask Bo.", "Ask Cy.", "Ask Di."]):
         clocked.notes = dict(zip(clocked.ids, notes, strict=True))

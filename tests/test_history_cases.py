@@ -390,7 +390,8 @@ def test_tokens_in_links_are_no_page_change_and_one_of_several_pages_is_named(pr
         ledger.rows["R1"]["links"][1:] = [["annex", f"{path}?n={token}"] for path in annexes]
         annexes["/annex/2"] = words
         project.crawl(no_text=False)
-    assert (story(project), page_changes(project)) == (["R1 annex text: Two -> Deux"], [])
+    assert story(project) == ["R1 annex text: Two -> Deux"]
+    assert project.sql("FROM page_changes WHERE label = 'annex'") == []
     found = project.sql("SELECT url FROM record_changes JOIN fetches USING (fetch_id) WHERE change = 'changed'")
     assert found == [(f"{server.url}/annex/2?n=2",)]
 

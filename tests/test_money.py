@@ -329,3 +329,13 @@ def test_importing_another_tables_file_names_the_missing_column(project):
 def test_amounts(text, amount, currency):
     kept = text if currency or amount is None else None
     assert money.fields(text) == {"amount": amount, "amount_text": kept, "currency": currency}
+
+
+def test_grants_that_are_saved_again_without_leading_zeros_have_no_event(crawl, project, shared):
+    rows = read(shared / "sources/gra_fd/grants_first7rows.csv")
+    for zeros in ("00", ""):
+        rows[0] |= {"ref_number": f"{zeros}42"}
+        rows[1] |= {"recipient_business_number": f"{zeros}1234567"}
+        crawl("gra/fd", file=table(rows))
+    assert project.sql("SELECT change, count(*) FROM record_changes GROUP BY ALL") == [("added", 6)]
+    assert project.sql("SELECT count(*) FROM versions") == [(6,)]

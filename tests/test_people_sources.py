@@ -175,6 +175,25 @@ def test_a_gift_that_is_returned_later_is_still_one_gift(project, records):
     assert Counter(row.get("returned") for row in found[1].values()) == {"50.00": 1, None: 1}
 
 
+def test_a_gift_that_the_city_corrects_is_summed_once(project):
+    file, head = project.folder / "gifts.csv", "2022 Municipal Election\nContributor,Amount,Candidate,Office\n"
+    for amount in (200, 750):
+        file.write_text(f"{head}Pat Roe,{amount},Sam,Mayor\nLee Kim,30,Sam,Mayor\nAli Day,45,Jo,Mayor\n")
+        assert project.crawl(source="don/to", file=file).is_complete
+    assert project.sql("SELECT count(*), sum(amount_to_sum) FROM donations") == [(3, 825)]
+    assert project.sql("SELECT count(*) FROM record_changes WHERE change = 'changed'") == [(1,)]
+
+
+def test_equal_federal_gifts_with_two_kinds_of_apostrophe_may_swap_places(project):
+    header, row, *_ = csv.reader((fixture_of("don/fd").folder / "contributions.csv").read_text("utf-8").splitlines())
+    donor, file = header.index("Contributor name"), project.folder / "gifts.csv"
+    for names in (["O'Brien, Pat", "O’Brien, Pat"], ["O’Brien, Pat", "O'Brien, Pat"]):
+        with file.open("w", encoding="utf-8", newline="") as opened:
+            csv.writer(opened).writerows([header, *([*row[:donor], name, *row[donor + 1 :]] for name in names)])
+        assert project.crawl(source="don/fd", file=file).is_complete
+    assert project.sql("SELECT change, count(*) FROM record_changes GROUP BY ALL") == [("added", 2)]
+
+
 def test_a_zip_of_which_only_the_readme_is_read_is_red(project):
     file = zipped(project.folder / "all.zip", {"Readme.csv": "Field,Meaning\na,b", "Mayor.xls": ""})
     assert (outcome := project.crawl(source="don/to", file=file)).is_failure and "only a readme" in said(outcome)

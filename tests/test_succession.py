@@ -77,6 +77,23 @@ def test_a_row_that_goes_as_a_like_one_comes_is_taken_down(gifts, other):
     assert sorted(gifts.story()) == sorted(["Chen Wu missing", f"{gifts.rows[2]['donor']} added"])
 
 
+def test_a_gift_on_another_day_is_another_gift_where_the_crawler_gives_no_date(project):
+    table = Table(project, GIFTS)
+    table.install("def parse(data, *_): return data.data['rid'], None, []")
+    table.publish()
+    table.rows[2]["day"] = "2021-11-02"
+    table.publish()
+    assert sorted(table.story()) == ["Chen Wu added", "Chen Wu missing"]
+
+
+def test_a_row_with_no_id_that_returns_with_a_new_column_is_restored(gifts):
+    gone = gifts.rows.pop()
+    gifts.publish()
+    gifts.rows = [row | {"ward": f"Ward {number}"} for number, row in enumerate([*gifts.rows, gone])]
+    gifts.publish()
+    assert gifts.story() == ["Eli Katz missing", "Eli Katz restored"]
+
+
 def test_a_row_with_two_equally_good_successors_has_none(gifts):
     gifts.rows[2:3] = [gifts.rows[2] | {"amount": amount} for amount in ("600", "700")]
     gifts.publish()

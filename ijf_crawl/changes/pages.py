@@ -18,6 +18,8 @@ _CLOCK = re.compile(r"\d:\d\d")
 _MONEY = re.compile(r"[$€£]\s?\d|\d\s?[$€£]")
 _DIGITS = re.compile(r"\d+")
 _CONTEXT = 60
+#: How the digest of a clock begins.
+CLOCK = "clock "
 
 
 class Signature(NamedTuple):
@@ -173,8 +175,9 @@ def _columns(row: Any) -> dict[str, Counter[str]]:
 def _signatures(place: object, old: str, new: str, with_context: str) -> list[Signature]:
     if _MONEY.search(with_context):
         return []  # However many amounts change at once, each is an edit.
-    clock = [_signature(_OF_A_CLOCK, place, "clock")] if _CLOCK.search(with_context) else []
-    return [*clock, _signature(_OF_EQUAL_CHANGES, place, old, new), _signature(_OF_ANY_CHANGE, place)]
+    anywhere = _signature(_OF_ANY_CHANGE, place)
+    clock = [Signature(CLOCK + anywhere.digest, _OF_A_CLOCK)] if _CLOCK.search(with_context) else []
+    return [*clock, _signature(_OF_EQUAL_CHANGES, place, old, new), anywhere]
 
 
 def _signature(least_pages: int, *parts: object) -> Signature:

@@ -16,7 +16,7 @@ from ijf_crawl.changes.sightings import Sighting
 from ijf_crawl.protocol import ids
 
 #: The share of a row's weight that must be equal, where an id is no obstacle.
-_ENOUGH = 0.5
+_ENOUGH, _ROUNDING = 0.5, 1e-9
 #: What broke a row has often changed one of its values too.
 _ENOUGH_IF_UNREAD = 0.4
 #: A row of another day must also share a text this long that no other row has.
@@ -27,6 +27,7 @@ _MOST_CANDIDATES = 200
 MOST_COMPARED = 300_000
 _LARGEST_SAMPLE = 2000
 _HASH = re.compile(r"(?<![0-9a-z])(?:[0-9a-f]{16,}|(?=\d*[a-f])(?=[a-f]*\d)[0-9a-f]{8,})(?![0-9a-z])")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LEADING_ZEROS = re.compile(r"(^|\D)0+(\d)")
 SERIAL_NUMBER = re.compile(r"[1-9]\d{4,}")
@@ -105,6 +106,14 @@ class _Row:
         self.values = frozenset(text for _, text in (*self.fields, *cells)) - own_id
 
     @property
+    def day(self) -> str | None:
+        """Its date or, where the crawler gives none, the only one that it holds."""
+        if self.rdate:
+            return f"{self.rdate:%F}"
+        days = {text[:10] for text in self.values if _DAY.match(text)}
+        return days.pop() if len(days) == 1 else None
+
+    @property
     def content(self) -> Hashable:
         """All that it says, apart from its id."""
         return self.rdate, frozenset(Counter(text for _, text in self.fields).items()) or self.values
@@ -134,6 +143,10 @@ class Rarity:
     def is_unique(self, old: _Row) -> bool:
         """Whether it says enough to be told from the other records without its id."""
         return len(old.values) > 1 and self._contents[old.content] <= (old.rid in self._rids)
+
+    def single_out(self, texts: Iterable[str]) -> bool:
+        """Whether these together are as rare as a value that only one record has."""
+        return sum(map(self.weight, texts)) >= self.weight("") - _ROUNDING
 
     def is_own(self, text: str) -> bool:
         return self._counts[text] <= 1
@@ -236,8 +249,9 @@ class _Matching:
         scored = [
             (self._score(old, new), old, new)
             for old in self._old.values()
-            if old.rid in just_lost
             for new in _candidates(old, having)
+            # One that went earlier may have gained a column meanwhile, but no more.
+            if (old.rid in just_lost or old.values <= new.values)
             if not (old.has_id and new.has_id) and self._may_be_one(old, new)
         ]
         of_old, of_new = _best((score, old, new) for score, old, new in scored), _best((s, n, o) for s, o, n in scored)

@@ -1,7 +1,7 @@
 """Learns a crawl's template: what differs on nearly every page, such as a footer's clock or a new column."""
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 
 from ijf_crawl.changes import pages
 from ijf_crawl.changes.pages import Signature, Texts
@@ -34,3 +34,11 @@ def of_crawl(
         for (label, signature), count in found.items()
         if count >= max(signature.least_pages, _NEARLY_EVERY * compared[label])
     } | {renaming.digest for renaming, count in filled.items() if agreeing[renaming] >= _RENAMED_IN * count}
+
+
+def between(earlier: Iterable[Collection[str]], since: Iterable[Collection[str]]) -> set[str]:
+    """What to pass over between two sightings, from the templates of the crawls `since` the first and `earlier`.
+
+    A clock stays one, also in a crawl of too few pages to show it.
+    """
+    return {digest for each in earlier for digest in each if digest.startswith(pages.CLOCK)}.union(*since)

@@ -82,4 +82,4 @@ def _of_text(text: str) -> str:
     return text
 
 
-_remembered = lru_cache(maxsize=100_000)(_of_text)
+_remembered = lru_cache(maxsize=20_000)(_of_text)

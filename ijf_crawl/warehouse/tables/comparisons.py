@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import orjson
 import pyarrow as pa
 
-from ijf_crawl.changes import values, versions
+from ijf_crawl.changes import template, values, versions
 from ijf_crawl.changes.pages import Text
 from ijf_crawl.changes.sightings import Document, Page, Sighting, Succession
 from ijf_crawl.engine.rereading import Rereader
@@ -172,8 +172,9 @@ class Comparer:
     def template(self, old: str, new: str) -> set[str]:
         if (old, new) not in self._between:
             first, last = sorted((self._places[old], self._places[new]))
-            between = (each for place, each in self._filled if first < place <= last or place == last)
-            self._between[old, new] = set().union(*between)
+            so_far = [(place, each) for place, each in self._filled if place <= last]
+            since = (each for place, each in so_far if place > first or place == last)
+            self._between[old, new] = template.between((each for _, each in so_far), since)
         return self._between[old, new]
 
 

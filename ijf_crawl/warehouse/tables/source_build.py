@@ -245,7 +245,9 @@ class SourceBuild:
                 of_source = Histories(
                     self._bench, self._cache, self._models, show, sightings, self._moments, self._facts, rereader
                 )
-                state = of_source.updated(before.get("histories", {}), keys, self._code())
+                # A response that is restored can be read again, as can one that the crawler has been fixed for.
+                code = self._code() and cache_key(self._code(), self._facts["damaged_files"])
+                state = of_source.updated(before.get("histories", {}), keys, code)
         self._folders |= dict.fromkeys(names, histories.all_folders(state, self._cache))
         self._state["histories"] = state
 
