@@ -271,11 +271,11 @@ class _Matching:
 
     def _may_be_one(self, old: _Row, new: _Row) -> bool:
         enough = _ENOUGH_IF_UNREAD if old.unread_cells or new.unread_cells else _ENOUGH
-        if self._rarity.share(old, new) < enough - 1e-9:
+        shared = old.values & new.values
+        if self._rarity.share(old, new) < enough - _ROUNDING or not self._rarity.single_out(shared):
             return False
         # Two gifts by one donor on different days are two gifts.
-        is_other_day = old.rdate and new.rdate and old.rdate.date() != new.rdate.date()
-        shared = old.values & new.values
+        is_other_day = old.day and new.day and old.day != new.day
         return not is_other_day or any(len(text) >= _LONG_TEXT and self._rarity.is_own(text) for text in shared)
 
 
