@@ -56,7 +56,7 @@ def cursor_site(registry):
 
 
 @pytest.mark.parametrize(("how", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 130)])
-def test_after_a_signal_only_what_was_in_flight_is_fetched_again(project, registry, how, code):
+def test_after_a_signal_only_what_was_in_flight_and_its_listing_are_fetched_again(project, registry, how, code):
     arrived, release = held_at(registry, "R5")
     process = project.start("pipe", *COMMAND)
     assert arrived.wait(120)
@@ -72,7 +72,7 @@ def test_after_a_signal_only_what_was_in_flight_is_fetched_again(project, regist
     outcome = project.crawl(concurrency=1)
     assert (outcome.completeness, outcome.pages) == ("verified", 14)
     assert [hit.path for hit in registry.server.hits("/record")] == ["/record/R5", "/record/R6", "/record/R7"]
-    assert {hit.query["page"] for hit in registry.server.hits("/list")} == {"3"}
+    assert {hit.query["page"] for hit in registry.server.hits("/list")} == {"2", "3"}, "2 has the rows of R5 and R6"
     assert [path for path in (project.data / "checkpoints").rglob("*") if path.is_file()] == []
 
 
@@ -133,7 +133,7 @@ def test_a_resume_sends_the_cookie_of_an_earlier_response(project, registry):
 
     registry.server.routes["/list"] = listing
     registry.server.routes["/record/*"] = lambda hit: registry.detail(hit) if hit.headers["Cookie"] else Reply("", 401)
-    project.crawl(max_requests=2)
+    project.crawl(max_requests=4, concurrency=1)
     assert project.crawl().status == "complete"
     assert len([hit for hit in registry.server.hits("/list") if hit.query["page"] == "1"]) == 1
 

@@ -90,7 +90,7 @@ class Crawl:
         others, started_at = self._note_other_crawls(workspace), checkpoint.header["started_at"]
         last_writes = [timestamp_of(row["finished_at"]) for row in others]
         last_writes += [at for other, at in archive.root.checkpoints(self._folder).items() if other != name]
-        # An old row above a new page would be a version that the site never showed, and be compared with true ones.
+        # A pass has one place in the history, so it must not span a break in which other crawls may have seen edits.
         has_history = max(last_writes, default=0) > started_at or any(
             self._settings.snapshot or (row["from_date"] <= plan.to_date and plan.from_date <= row["to_date"])
             for row in others

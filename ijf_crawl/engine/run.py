@@ -17,6 +17,7 @@ from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.errors import UsageError
 from ijf_crawl.history.passes import EarlierPass
 from ijf_crawl.history.past import Past
+from ijf_crawl.history.reuse import pages_of
 from ijf_crawl.loading.loader import Crawler, loaded
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.parquet import Row
@@ -54,7 +55,9 @@ class Run:
             self._documents = self._resources.enter_context(closing(DocumentPool(not self.settings.no_text)))
             self._earlier: list[EarlierPass] = []
             replayed = await self._replay_earlier_passes()
-            if replayed and not self.original:
+            if isinstance(self.responses, LiveSource):
+                await self._prepare_to_go_on(self.responses)
+            if self._earlier and not self.original:
                 self._hold_late_passes()
             if self.responses.is_live:
                 checkpoint.outdate(self.workspace.reuse.outdated_fetches(checkpoint.held_passes))
@@ -62,11 +65,14 @@ class Run:
             passes = [] if self.responses.is_live else replayed
             while True:
                 facts, pages = await self._pass(self.responses, checkpoint.walk)
-                passes.append(facts)
-                verdict = decide(passes, plan, policy)
-                if not (verdict.relist and self._may_relist(len(passes))):
-                    break
-                log.info("Listing again: %s", verdict.reason)
+                if isinstance(self.responses, LiveSource) and self.responses.is_outdated:
+                    log.info("Listing again: a listing has changed since the last run")
+                else:
+                    passes.append(facts)
+                    verdict = decide(passes, plan, policy)
+                    if not (verdict.relist and self._may_relist(len(passes))):
+                        break
+                    log.info("Listing again: %s", verdict.reason)
                 self._set_aside(facts, pages)
                 checkpoint.begin_pass()
             if not checkpoint.fetches and any(halt.cause is Halt.MODE_UNSUPPORTED for halt in facts.halts):
@@ -84,6 +90,20 @@ class Run:
             self._set_aside(facts, pages)
             passes.append(facts)
         return passes
+
+    async def _prepare_to_go_on(self, live: LiveSource) -> None:
+        """A record that the last run left unfinished gets all its pages from this one, beneath a row that it saw."""
+        checkpoint = self.workspace.checkpoint
+        # Each page of a whole site is a record of its own, and a file does not change between runs.
+        if not checkpoint.listings[checkpoint.walk] or self.settings.whole_site or self.workspace.plan.file:
+            return
+        facts, pages = await self._pass(ReplaySource(self.workspace, self.settings, Progress()), checkpoint.walk)
+        begun = pages_of(facts.partial_records(with_gone_pages=False), pages.file.finish())
+        if any(page["depth"] for page in begun) or any(failure.problem.is_error for failure in facts.failures):
+            self._set_aside(facts, pages)
+            checkpoint.begin_pass()
+        else:
+            live.to_confirm = {page["fetch_id"] for page in begun}
 
     def _hold_late_passes(self) -> None:
         """Keeps what a killed run saw out of the history if other crawls have gone past it, or it would undo events."""
@@ -108,9 +128,10 @@ class Run:
     def _set_aside(self, facts: PassFacts, pages: Pages) -> None:
         partial = facts.partial_records(with_gone_pages=True)
         self._earlier.append(EarlierPass(pages.pass_number, pages.file.finish(), partial, bool(pages.count)))
-        # Each page of a whole site is a record of its own.
-        unfinished = set() if self.settings.whole_site else facts.unfinished_records()
-        self.workspace.reuse.note_pass(pages.pass_number, pages.file.path, facts.failed_records(), unfinished)
+        broken = set() if self.settings.whole_site else facts.broken_records()
+        self.workspace.reuse.note_pass(pages.pass_number, pages.file.path, broken)
+        if facts.unanswered and isinstance(self.responses, LiveSource):
+            self.responses.budget.note_stop(reached=len(facts.listings) + len(pages.rids) - len(broken))
 
     def _prepare_next_run(self, verdict: Verdict) -> None:
         checkpoint = self.workspace.checkpoint

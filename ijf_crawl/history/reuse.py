@@ -1,4 +1,7 @@
-"""Decides whether a page that an earlier pass fetched may stand beneath the row that a later pass lists."""
+"""Decides whether a page that an earlier pass fetched may stand beneath the row that a later pass lists.
+
+A record's pages are kept together or fetched again together, so that each version is one that the site showed.
+"""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable
@@ -17,9 +20,10 @@ class Reuse:
     def __init__(self) -> None:
         #: For each page of a record: a hash of what stood above it, and the pass since which that has not changed.
         self._above: dict[int, tuple[int, int]] = {}
-        #: For each record, the first pass in which a page of it failed, and the first that stopped among its pages.
-        self._first_failure: dict[str, int] = {}
-        self._first_stop: dict[str, int] = {}
+        #: For each record, the last pass in which it lacked a page.
+        self._last_broken: dict[str, int] = {}
+        #: The fetches that gave such records their ids. Their requests name no record, as a skipped row's do not.
+        self.first_pages_of_broken: set[str] = set()
         #: For each record, when other crawls last saw each content of a page.
         self._seen_by_others: defaultdict[int, dict[int, datetime]] = defaultdict(dict)
         #: Fetches of records that another crawl has seen since, each with the first pass that used it.
@@ -40,7 +44,7 @@ class Reuse:
         if above != last_above:
             since = this_pass
         self._above[page] = above, since
-        return max(since, *(first.get(record or "", -1) + 1 for first in (self._first_failure, self._first_stop)))
+        return max(since, self._last_broken.get(record or "", -1) + 1)
 
     def note_other_crawls(self, archive: Archive, crawls: Iterable[Row]) -> None:
         for crawl in crawls:
@@ -56,14 +60,11 @@ class Reuse:
             if any(at > page["fetched_at"] > fetched_after for at in self._seen_by_others[hash(page["rid"])].values())
         }
 
-    def note_pass(self, number: int, pages_file: Path, failed_records: set[str], unfinished_records: set[str]) -> None:
-        # A record's pages are fetched again together, but only once, or a large record might never get whole.
-        for record in failed_records:
-            self._first_failure.setdefault(record, number)
-        if unfinished_records:
-            for page in read_rows(pages_file, ["rid", "depth"]):
-                if page["depth"] and page["rid"] in unfinished_records:
-                    self._first_stop.setdefault(page["rid"], number)
+    def note_pass(self, number: int, pages_file: Path, broken_records: set[str]) -> None:
+        self._last_broken |= dict.fromkeys(broken_records, number)
+        for page in pages_of(broken_records, pages_file):
+            if page["parent_rid"] is None:
+                self.first_pages_of_broken.add(page["fetch_id"])
         if self._seen_by_others:
             contents = {_content(page) for page in read_rows(pages_file, _COMPARED)}
             for page in read_rows(pages_file, _COMPARED):
@@ -73,6 +74,11 @@ class Reuse:
                     self._seen_since.setdefault(page["fetch_id"], number)
                     if not later <= contents:
                         self._overtaken.add(page["fetch_id"])
+
+
+def pages_of(records: set[str], pages_file: Path) -> list[Row]:
+    pages = read_rows(pages_file, ["rid", "parent_rid", "depth", "fetch_id"]) if records else ()
+    return [page for page in pages if page["rid"] in records]
 
 
 def _content(page: Row) -> int:

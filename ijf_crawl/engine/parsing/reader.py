@@ -139,7 +139,8 @@ class Reader:
         shown = node.fields or content.stored_form(node.section.data)
         if isinstance(shown, str) and not node.fields:
             shown = "".join(content.visible(shown).split())
-        return hash((task.above if task.role is Role.PAGE and task.record else 0, node.rdate, shown))
+        links = (call.key for edge, call in node.edges if edge.listing is None)
+        return hash((task.above if task.role is Role.PAGE and task.record else 0, node.rdate, shown, *links))
 
 
 def _result(node: Node, is_whole_body: bool) -> Result:

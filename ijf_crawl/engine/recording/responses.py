@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ijf_crawl.engine.model import Task
 from ijf_crawl.engine.progress import Progress
+from ijf_crawl.engine.recording.budget import Budget
 from ijf_crawl.engine.recording.unchanged import Unchanged
 from ijf_crawl.engine.recording.workspace import Workspace
 from ijf_crawl.fetch.body import IN_MEMORY_BYTES
@@ -84,11 +85,12 @@ class ReplaySource:
         if fetch and fetch.fetch_id in self.withheld.purged.erased:
             return None
         if task.role is Role.PROBE:
-            return fetch or self._checkpoint.find_record(slot)
-        if task.role is Role.PAGE and not self._was_complete:
-            oldest = self._workspace.reuse.oldest_pass(slot, task.record, task.above, self._pass)
-            return fetch if fetch and fetch.walk >= oldest else None
-        return fetch
+            fetch = fetch or self._checkpoint.find_record(slot)
+        if self._was_complete:
+            return fetch
+        reuse = self._workspace.reuse
+        oldest = reuse.oldest_pass(slot, task.record, task.above, self._pass) if task.role is Role.PAGE else 0
+        return fetch if fetch and fetch.walk >= oldest and fetch.fetch_id not in reuse.first_pages_of_broken else None
 
 
 class LiveSource(ReplaySource):
@@ -100,7 +102,11 @@ class LiveSource(ReplaySource):
         super().__init__(workspace, settings, progress)
         self.unchanged = Unchanged(workspace.archive, workspace.plan) if settings.stores_once else None
         self._network, self._client, self._imported_file = network, network.client, file
-        self._budget = settings.max_requests or float("inf")
+        self.budget = Budget(settings.max_requests, workspace.checkpoint)
+        #: Stored listings that the site must still show as they are, because pages beneath them are yet to be fetched.
+        self.to_confirm: set[str] = set()
+        #: One of them has changed, so this pass sends nothing more.
+        self.is_outdated = False
         self._in_flight: dict[str, asyncio.Event] = {}
         self._is_halted = False
 
@@ -109,6 +115,7 @@ class LiveSource(ReplaySource):
 
     def begin_pass(self, number: int) -> None:
         self._pass, self._fetches_before_pass = number, self._checkpoint.fetches
+        self.is_outdated = False
         self._client.cookies.clear()
 
     async def get(self, task: Task) -> Fetch | None:
@@ -123,6 +130,8 @@ class LiveSource(ReplaySource):
             # A page kept from an earlier pass must not bring back that pass's session.
             self._client.cookies.accept(fetch.response.cookies, fetch.walk == self._pass)
             self.progress.replayed += 1
+            if fetch.fetch_id in self.to_confirm:
+                await self._confirm(task, fetch)
             return fetch
         self._in_flight[slot] = asyncio.Event()
         try:
@@ -131,17 +140,26 @@ class LiveSource(ReplaySource):
             self._in_flight.pop(slot).set()
 
     async def fetch_again(self, task: Task, renews_session: bool = False) -> Fetch | None:
+        return await self._send(task, RenewalSlot(task.call.key) if renews_session else self._slot(task))
+
+    async def _confirm(self, task: Task, stored: Fetch) -> None:
+        # As a primer, the response is archived and is not taken for a listing of this pass.
+        again = await self._send(task._replace(role=Role.PRIME), RenewalSlot(task.call.key), is_free=True)
+        if not (again and again.response.ok and again.sha256 == stored.sha256):
+            self.is_outdated = True
+
+    async def _send(self, task: Task, slot: Slot, is_free: bool = False) -> Fetch | None:
         """Asks the site. While it is busy, the request goes to the back of that host's line."""
         for attempt in range(BUSY_TRIES):
-            cost = self._cost(task)
-            if self._is_halted or self._budget < cost:
+            cost = 0 if is_free else self.budget.cost(task.role)
+            if self._is_halted or self.is_outdated or self.budget.left < cost:
                 return None
-            self._budget -= cost
-            fetch = await self._ask(task, RenewalSlot(task.call.key) if renews_session else self._slot(task))
+            self.budget.spent += cost
+            fetch = await self._ask(task, slot)
             response = fetch.response
             response.retried |= attempt > 0
             if response.fault in _NEVER_SENT:
-                self._budget += cost
+                self.budget.spent -= cost
             if response.fault is Fault.HOST_DOWN:  # Nothing was sent, so there is nothing to archive.
                 return None if self._is_halted else fetch
             self._workspace.log(fetch)
@@ -165,15 +183,9 @@ class LiveSource(ReplaySource):
         self._client.halt()
 
     def _is_reusable(self, fetch: Fetch) -> bool:
-        is_answer = fetch.response.ok or (fetch.response.is_gone and fetch.walk == self._pass)
+        stays_gone = fetch.walk == self._pass or self._settings.expect_404
+        is_answer = fetch.response.ok or (fetch.response.is_gone and stays_gone)
         return is_answer and fetch.slot not in self._checkpoint.rejected
-
-    def _cost(self, task: Task) -> int:
-        """Listings that are asked for again are free, or a small `max_requests` could never get past them."""
-        if not self._settings.max_requests or task.role is Role.PAGE:
-            return 1
-        listings = self._checkpoint.listings
-        return int(listings[self._pass] >= max((listings[earlier] for earlier in range(self._pass)), default=0))
 
     async def _ask(self, task: Task, slot: Slot) -> Fetch:
         call = task.call

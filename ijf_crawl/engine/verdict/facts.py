@@ -9,6 +9,7 @@ from datetime import date
 from ijf_crawl.engine.hashes import Hashes
 from ijf_crawl.engine.model import CursorLost, Event, Failed, Halt, Halted, ListingRead, Loss, ResultKind, Unanswered
 from ijf_crawl.engine.problems import Problem
+from ijf_crawl.fetch.response import Fault
 from ijf_crawl.store.fetch import Role
 
 
@@ -101,11 +102,10 @@ class PassFacts:
     def problems(self) -> list[Problem]:
         return [*(failure.problem for failure in self.failures), *self.notices]
 
-    def failed_records(self) -> set[str]:
-        return {failure.record for failure in self.failures if failure.record and failure.problem.is_error}
-
-    def unfinished_records(self) -> set[str]:
-        return {request.record for request in self.unanswered if request.record}
+    def broken_records(self) -> set[str]:
+        """Records that lack a page which the next pass will ask the site for."""
+        gone = (failure for failure in self.lost(Loss.GONE_PAGE) if failure.problem.kind is not Fault.DISALLOWED)
+        return self.partial_records(with_gone_pages=False) | {failure.record for failure in gone if failure.record}
 
     def partial_records(self, with_gone_pages: bool) -> set[str]:
         failures = (failure for failure in self.failures if with_gone_pages or failure.problem.is_error)
