@@ -4,29 +4,39 @@ HISTORY_SEEDS chooses the scenarios: a count, such as 500, or first:last, such a
 """
 
 import os
+from contextlib import closing
 from random import Random
+from unittest.mock import Mock
 
 import pytest
-from support.history_model import ALL_DAYS, DAYS, Kind, Model, Scenario, State, Storage
+from support.history_model import Model
+from support.history_scenario import Scenario
+from support.history_site import ALL_DAYS, DAYS, Kind, State
 
-from ijf_crawl.engine import crawl
+from ijf_crawl.engine import crawl, run
+from ijf_crawl.fetch import client
+from ijf_crawl.text.documents.pool import DocumentPool
 
 FIRST_DAY = (DAYS[0], DAYS[0])
 
 
 def seeds():
-    first, _, last = os.environ.get("HISTORY_SEEDS", "3").rpartition(":")
+    first, _, last = os.environ.get("HISTORY_SEEDS", "6").rpartition(":")
     return range(int(first or 1), int(last) + 1)
 
 
+@pytest.fixture(scope="module")
+def documents():
+    """One pool for all crawls, as a worker takes longer to start than a crawl takes."""
+    with closing(DocumentPool(keeps_text=False)) as pool:
+        yield Mock(wraps=pool, effort=pool.effort, close=Mock())
+
+
 @pytest.mark.parametrize("seed", seeds())
-def test_history_is_what_the_site_did(project, server, seed):
+def test_history_is_what_the_site_did(project, server, documents, monkeypatch, seed):
+    monkeypatch.setattr(run, "DocumentPool", lambda keeps_text: documents)
+    monkeypatch.setattr(client, "_FIRST_BACKOFF", 0)
     Scenario(project, server, Random(seed)).play()
-
-
-@pytest.mark.parametrize("seed", seeds())
-def test_storing_each_thing_once_keeps_the_history(project, server, seed):
-    Scenario(project, server, Random(seed), Storage.CONDITIONAL if seed % 2 else Storage.SNAPSHOT).play()
 
 
 @pytest.fixture
