@@ -16,7 +16,7 @@ from ijf_crawl.warehouse.tables.cache import Cache
 from ijf_crawl.warehouse.tables.workbench import Workbench
 
 #: What is computed at once, which bounds memory, and what may be merged, which bounds a build's time.
-_SLICE = 15_000
+_SLICE = 40_000
 _LARGEST_MERGE = 500_000
 #: Reading a few more small files costs a query less than merging them would cost each build.
 _FEWEST_MERGED = 6

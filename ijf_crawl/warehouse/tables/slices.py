@@ -18,9 +18,11 @@ from ijf_crawl.warehouse.tables.workbench import Workbench
 
 _IS_RECENT = "changed_at > now()::TIMESTAMP - INTERVAL 7 DAY"
 #: One sort of a million wide rows exceeds the memory limit. Each sort reads the whole file, so there are few.
-_SLICES_A_SORT, _MOST_SORTS = 30, 12
+_SLICES_A_SORT, _MOST_SORTS = 12, 12
 #: Rows that fill no more than one part in this many of a slice are worked on as they are, with no draft.
 _FEW_ONE_IN = 20
+#: The lists in which a record's pages are merged take as much memory as this many rows, for each page.
+_MERGING_A_PAGE = 4
 
 
 @dataclass
@@ -150,7 +152,9 @@ def _joined(connection: session.Connection, drafts: list[Path]) -> str:
 def _bounds(connection: session.Connection, file: Path, size: int) -> tuple[list[tuple[int, int]], int, bool]:
     """Ranges of rows that part no record if the file is sorted, the size of all rows, and whether it is sorted."""
     rows = rows_of([file])
-    texts = [name for name in connection.sql(f"FROM {rows}").columns if name in ("text", "visible_text", "fields")]
+    columns = connection.sql(f"FROM {rows}").columns
+    texts = [name for name in columns if name in ("text", "visible_text", "fields")]
+    pages_beneath = "(depth > 0)::INT" if "depth" in columns else "(pages - 1)"
     text_bytes = " + ".join(f"coalesce(strlen({name}), 0)" for name in texts)
     slices = connection.sql(f"""
         SELECT
@@ -159,7 +163,8 @@ def _bounds(connection: session.Connection, file: Path, size: int) -> tuple[list
         FROM (
             SELECT
                 file_row_number AS place, rid, lag(rid) OVER () AS rid_before,
-                sum(1 + ({text_bytes}) / {TEXT_BYTES_A_PAGE}) OVER (ROWS UNBOUNDED PRECEDING) AS so_far
+                sum(1 + ({text_bytes}) / {TEXT_BYTES_A_PAGE} + {_MERGING_A_PAGE} * {pages_beneath})
+                    OVER (ROWS UNBOUNDED PRECEDING) AS so_far
             FROM {rows}
         )
         GROUP BY so_far::BIGINT // {size} ORDER BY 2
