@@ -141,7 +141,7 @@ class Model:
     def _name(self, rid):
         names = {json.loads(version["fields"])["name"] for version in self.versions[rid]}
         assert len(names) == 1, f"{rid} joins the filings {names}"
-        return names.pop()
+        return names.pop().removeprefix("Filer ")
 
     def _shown_in(self, number, rid):
         name = self._name(rid)
@@ -326,4 +326,4 @@ def _part_of(fetch, name):
     if fetch["body"].startswith(b"%PDF"):
         return fetch["url"].endswith(f"/{name}") and fetch["body"]
     body = json.loads(fetch["body"])
-    return next((row for row in body.get("rows", [body]) if row["name"] == name), {})
+    return next((row for row in body.get("rows", [body]) if row["name"] == f"Filer {name}"), {})

@@ -118,7 +118,7 @@ class Site:
 
     def _heading(self, name, state):
         rid = self.shown(name, state)["rid"]
-        heading = {"name": name, "firm": f"Firm {name}", "street": f"{name} Street", "day": state.day}
+        heading = {"name": f"Filer {name}", "firm": f"Firm {name}", "street": f"{name} Street", "day": state.day}
         return heading | ({"id": rid} if rid else {})
 
     def _row(self, name, state):
@@ -137,14 +137,18 @@ class Site:
         name, state = self._asked_for(hit)
         if name in self.errors or not (state.has_page and state.is_listed):
             return Reply("", self.errors.get(name, 404))
-        page = {"name": name, "amount": state.amount, "links": {"annex": f"/annex/{name}"} if state.term else {}}
+        page = {
+            "name": f"Filer {name}",
+            "amount": state.amount,
+            "links": {"annex": f"/annex/{name}"} if state.term else {},
+        }
         # Beneath a skipped row, only the page can name and date the record.
         return page | (self._heading(name, state) if self.kind is Kind.PAGE_OF_SKIPPED_ROW else {})
 
     def _annex(self, hit):
         name, state = self._asked_for(hit)
         error = self.errors.get(f"annex/{name}")
-        return Reply("", error) if error else {"name": name, "term": state.term}
+        return Reply("", error) if error else {"name": f"Filer {name}", "term": state.term}
 
     def _document(self, hit):
         _, state = self._asked_for(hit)
