@@ -16,13 +16,13 @@ from ijf_crawl.changes.lines import Stretch
 from ijf_crawl.engine.rereading import Rereader
 from ijf_crawl.warehouse.models.catalogue import Model
 from ijf_crawl.warehouse.sql import rows_of, texts_table
-from ijf_crawl.warehouse.tables import generations, successions, templates
+from ijf_crawl.warehouse.tables import generations, successions, templates, turnover
 from ijf_crawl.warehouse.tables.batches import file_in
 from ijf_crawl.warehouse.tables.cache import Cache, cache_key
 from ijf_crawl.warehouse.tables.comparisons import Comparer
 from ijf_crawl.warehouse.tables.crawlers import Facts
 from ijf_crawl.warehouse.tables.generations import Generation, Generations
-from ijf_crawl.warehouse.tables.successions import Found, Successions
+from ijf_crawl.warehouse.tables.successions import Found
 from ijf_crawl.warehouse.tables.workbench import Workbench
 
 Templates = dict[str, list[str]]
@@ -133,13 +133,14 @@ class Histories:
         if len(self.moments) < 2:
             return []
         was, now = self._was, self._now
-        self.show(successions.READS, _folders(of_ids, self.cache))
-        finder = Successions(self.bench.connection, self.moments)
-        now.turnover = [key + finder.fingerprint(each) for each, key in zip(self.moments, now.sightings, strict=True)]
+        self.show(turnover.READS, _folders(of_ids, self.cache))
+        ids = turnover.Turnover(self.bench.connection)
+        now.turnover = [key + ids.fingerprints[each] for each, key in zip(self.moments, now.sightings, strict=True)]
         same, changed = self._split(was.turnover, now.turnover)
         decided = set(same)
-        now.successions = finder.decide([each for each in was.successions if each.crawl_id in decided], changed)
-        return finder.stretches(now.successions)
+        earlier = [each for each in was.successions if each.crawl_id in decided]
+        now.successions = successions.decide(ids, self.moments, earlier, changed)
+        return successions.stretches(ids, self.moments, now.successions)
 
     def _follow_lines(self, state: State, stretches: list[Stretch]) -> None:
         before = self._before
