@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Sized
 from datetime import datetime
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from ijf_crawl.changes import unread, values
@@ -21,8 +22,8 @@ _ENOUGH, _ROUNDING = 0.5, 1e-9
 _ENOUGH_IF_UNREAD = 0.4
 #: A row of another day must also share a text this long that no other row has.
 _LONG_TEXT = 40
-#: Each lost row is compared with the gained rows that share its rarest values, up to this many.
-_MOST_CANDIDATES = 200
+#: A lost row's rarest values are looked up among the gained rows, and it is compared with those that share the most.
+_MOST_LOOKED_UP, _MOST_CANDIDATES = 400, 10
 #: Beyond this many lost and gained records in one crawl, only their ids are compared.
 MOST_COMPARED = 300_000
 _LARGEST_SAMPLE = 2000
@@ -130,15 +131,17 @@ class Rarity:
         rows = [*map(_sampled_row, sample)]
         self._rids = {row.rid for row in rows}
         self._counts = Counter(text for row in rows for text in row.values)
+        self._of_a_unique_value = math.log(max(len(rows), 1) + 1)
+        self._weights = {text: self._of_a_unique_value - math.log(count) for text, count in self._counts.items()}
         self._contents = Counter(row.content for row in rows)
 
-    def weight(self, text: str) -> float:
-        return math.log((max(len(self._rids), 1) + 1) / (self._counts.get(text) or 1))
+    def weight(self, texts: Iterable[str]) -> float:
+        return math.fsum(map(self._weights.get, texts, repeat(self._of_a_unique_value)))
 
     def share(self, old: _Row, new: _Row) -> float:
         """Of the lighter row's weight, how much the other row has too."""
-        lighter = min(sum(map(self.weight, row.values)) for row in (old, new))
-        return lighter and sum(map(self.weight, old.values & new.values)) / lighter
+        lighter = min(self.weight(row.values) for row in (old, new))
+        return lighter and self.weight(old.values & new.values) / lighter
 
     def is_unique(self, old: _Row) -> bool:
         """Whether it says enough to be told from the other records without its id."""
@@ -146,7 +149,7 @@ class Rarity:
 
     def single_out(self, texts: Iterable[str]) -> bool:
         """Whether these together are as rare as a value that only one record has."""
-        return sum(map(self.weight, texts)) >= self.weight("") - _ROUNDING
+        return self.weight(texts) >= self._of_a_unique_value - _ROUNDING
 
     def is_own(self, text: str) -> bool:
         return self._counts[text] <= 1
@@ -264,10 +267,7 @@ class _Matching:
                 yield rid, new.rid
 
     def _score(self, old: _Row, new: _Row) -> float:
-        shared, every = (
-            math.fsum(map(self._rarity.weight, each)) for each in (old.values & new.values, old.values | new.values)
-        )
-        return shared / every
+        return self._rarity.weight(old.values & new.values) / self._rarity.weight(old.values | new.values)
 
     def _may_be_one(self, old: _Row, new: _Row) -> bool:
         enough = _ENOUGH_IF_UNREAD if old.unread_cells or new.unread_cells else _ENOUGH
@@ -279,13 +279,13 @@ class _Matching:
         return not is_other_day or any(len(text) >= _LONG_TEXT and self._rarity.is_own(text) for text in shared)
 
 
-def _candidates(old: _Row, having: dict[str, list[_Row]]) -> Iterable[_Row]:
-    found: dict[str, _Row] = {}
-    for _, text in sorted((len(having[text]), text) for text in old.values if text in having):
-        if len(found) + len(having[text]) > _MOST_CANDIDATES:
+def _candidates(old: _Row, having: dict[str, list[_Row]]) -> list[_Row]:
+    shared: list[_Row] = []
+    for count, text in sorted((len(having[text]), text) for text in old.values if text in having):
+        if len(shared) + count > _MOST_LOOKED_UP:
             break
-        found |= {row.rid: row for row in having[text]}
-    return found.values()
+        shared += having[text]
+    return [row for row, _ in Counter(shared).most_common(_MOST_CANDIDATES)]
 
 
 def _best(scored: Iterable[tuple[float, _Row, _Row]]) -> defaultdict[str, list[_Row]]:
