@@ -179,6 +179,15 @@ def test_a_crawler_that_is_fixed_makes_no_edit_and_hides_none(project, clocked):
     assert project.sql("SELECT count(*) FROM crawls") == [(2,)], "nothing is stored for it"
 
 
+def test_an_id_that_we_made_is_no_difference_when_other_code_reads_the_edit(project):
+    gifts = Table(project, GIFTS)
+    gifts.publish()
+    gifts.install("def fields(data): return {name: data.data[name] for name in ('donor', 'amount')}")
+    gifts.rows[1]["amount"] = "99"
+    gifts.publish()
+    assert gifts.story() == ["Ben O'Brien amount: 80.00 -> 99"]
+
+
 def test_a_difference_that_cannot_be_read_again_is_unconfirmed_until_it_can(project, clocked):
     project.crawl()
     detail = clocked.server.routes["/record/*"]

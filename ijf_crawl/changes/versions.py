@@ -79,7 +79,7 @@ def _judge(old: Sighting, new: Sighting, context: Context, finding: Finding) -> 
     """Fills in the finding, and gives what is now known of the record."""
     step = counted = edits.compare(old, new, context.template(old, new), context)
     finding.parser_changed = any(page.code != new.code for page in old.pages)
-    is_renumbered = id_key(old.rid) != id_key(new.rid) and not (is_made_up(old) or is_made_up(new))
+    is_renumbered = _is_renumbered(old, new)
     if finding.parser_changed and (step.differences or step.page_changes or is_renumbered):
         counted, is_renumbered = _like_with_like(old, new, step, context, finding)
     finding.differences = [each for each in counted.differences if not _is_respelled_id(each, new.rid)]
@@ -114,7 +114,7 @@ def _like_with_like(
     if sorted(page.data_hash for page in old.pages) == sorted(page.data_hash for page in stored.known.pages):
         return no_edit, False
     if not (old.fields or new.fields) and all(_is_whole(page, context) for page in (*old.pages, *new.pages)):
-        return stored, id_key(old.rid) != id_key(new.rid)  # No crawler has a say in the text of a whole page.
+        return stored, _is_renumbered(old, new)  # No crawler has a say in the text of a whole page.
     finding.was_reread = True
     before, after = (context.reread(each, {old.rid, new.rid}) for each in (old, new))
     if not (before and after and _is_faithful(old, before, context) and _is_faithful(new, after, context)):
@@ -127,7 +127,11 @@ def _like_with_like(
         step.differences = [each for each in stored.differences if each.field in confirmed]
     step.page_changes = [each for each in step.page_changes if each.change == "edited" or step.differences]
     step.page_changes += [each for each in certain if not step.differences]
-    return step, id_key(before.rid) != id_key(after.rid)
+    return step, _is_renumbered(before, after)
+
+
+def _is_renumbered(old: Sighting, new: Sighting) -> bool:
+    return id_key(old.rid) != id_key(new.rid) and not (is_made_up(old) or is_made_up(new))
 
 
 def _is_respelled_id(difference: Difference, rid: str) -> bool:
