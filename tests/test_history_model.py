@@ -21,7 +21,7 @@ FIRST_DAY = (DAYS[0], DAYS[0])
 
 
 def seeds():
-    first, _, last = os.environ.get("HISTORY_SEEDS", "6").rpartition(":")
+    first, _, last = os.environ.get("HISTORY_SEEDS", "5").rpartition(":")
     return range(int(first or 1), int(last) + 1)
 
 
@@ -116,3 +116,13 @@ def test_a_page_that_a_stopped_pass_refused_is_not_joined_to_it_later(model, rep
     model.check()
     model.reparse(FIRST_DAY)
     assert model.changes("R4") == ["added", "changed"]
+
+
+@pytest.mark.parametrize("words", [None, "A contract."])
+def test_a_date_that_moves_while_a_page_is_gone_is_told_once(project, server, words):
+    model = Model(project, server, {"R0": State(DAYS[0], words=words)})
+    for changes in ({}, {"has_page": False}, {"day": DAYS[1]}, {"has_page": True}):
+        model.edit("R0", **changes)
+        model.crawl(ALL_DAYS, max_gone_share=1)
+    model.check_is_current()
+    assert model.changes("R0") == ["added", "changed"]

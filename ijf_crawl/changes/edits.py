@@ -112,9 +112,10 @@ class _Comparison:
         present = [replace(pair[0], has_waited=True) if _waits(*pair) else pair[1] for pair in self._pairs]
         stale = {name: self._old.fields[name] for page in gone for name in page.fields if name in self._old.fields}
         every_page = sorted([*present, *self._added, *gone], key=lambda page: page.depth)
-        # The deepest page dates a record.
-        rdate = self._old.rdate if gone and every_page[-1].is_gone else new.rdate
-        return replace(new, pages=every_page, fields=new.fields | stale, rdate=rdate or new.rdate)
+        known = replace(new, pages=every_page, fields=new.fields | stale)
+        if gone and not self._old.is_dated_by_row:
+            known.rdate, known.is_dated_by_row = self._old.rdate or new.rdate, False
+        return known
 
     def _of_fields(self, fields: Fields) -> Iterator[Difference]:
         old = self._old.fields
@@ -187,9 +188,11 @@ class _Comparison:
                 yield Difference(f"{page.label} page", None, page.url)
 
     def _of_date(self, others: list[Difference]) -> Difference | None:
-        # With a page gone or back, the rows above it still date the record.
         old, new = self._old, self._new
-        if old.rdate == new.rdate or self._gone or self._is_revived or all(map(_is_dated_by_fetch, (old, new))):
+        # A page that is gone or back may have a date of its own, which is not to be held against its row's.
+        if (self._gone and not old.is_dated_by_row) or (self._is_revived and not new.is_dated_by_row):
+            return None
+        if old.rdate == new.rdate or all(map(_is_dated_by_fetch, (old, new))):
             return None
         before, after = _day(old.rdate), _day(new.rdate)
         is_said = any(

@@ -69,3 +69,5 @@ class Sighting:
     #: An import that shows other fields than a crawl does.
     is_separate_import: bool = False
     succession: Succession | None = None
+    #: Its date is that of its row, and not one that only a page beneath gives.
+    is_dated_by_row: bool = False

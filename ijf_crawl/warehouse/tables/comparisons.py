@@ -48,7 +48,7 @@ SCHEMA = pa.schema(
 #: What `sighting_of` reads.
 COLUMNS = """
     stored_rid, crawl_id, rdate, seen_at, fields::VARCHAR AS fields, text, parts, code, links_without_page,
-    has_gone_pages, has_failed_page, succession
+    has_gone_pages, has_failed_page, succession, rdate IS NOT DISTINCT FROM listing_date AS is_dated_by_row
 """
 #: Stored pages are read for this many at a time, which bounds memory.
 _PAGES_AT_ONCE = 5000
@@ -76,6 +76,7 @@ def sighting_of(row: Row) -> Sighting:
         *(row["code"], row["links_without_page"], row["has_gone_pages"], row["has_failed_page"]),
         is_separate_import=row.get("is_separate_import", False),
         succession=row["succession"] and Succession(**row["succession"]),
+        is_dated_by_row=row["is_dated_by_row"],
     )
 
 
