@@ -126,3 +126,14 @@ def test_a_date_that_moves_while_a_page_is_gone_is_told_once(project, server, wo
         model.crawl(ALL_DAYS, max_gone_share=1)
     model.check_is_current()
     assert model.changes("R0") == ["added", "changed"]
+
+
+def test_resuming_the_crawl_that_first_saw_a_new_id_leaves_the_succession(project, server):
+    model = Model(project, server, {f"R{number}": State(DAYS[0]) for number in range(7)}, Kind.ROW)
+    model.crawl(ALL_DAYS)
+    model.edit("R0", renumbered=1)
+    assert model.crawl(FIRST_DAY, errors={2: 400}).status == "failed"
+    model.crawl(ALL_DAYS)
+    assert model.changes("R0x") == ["added", "changed"]
+    model.crawl(FIRST_DAY)
+    assert model.changes("R0x") == ["added", "changed"]

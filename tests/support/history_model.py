@@ -243,7 +243,7 @@ class Model:
 
     def _check_that_edits_stay(self):
         """A re-parse alters only an edit's crawls, a new id only its id, and a revised crawler only its spelling."""
-        free = dict.fromkeys(["rid", *(["crawl_id", "previous_crawl_id", "parser_changed"] * self._has_reparsed)])
+        free = dict.fromkeys(["rid", "parser_changed", *(["crawl_id", "previous_crawl_id"] * self._has_reparsed)])
         events = (each for events in self.events.values() for each in events if each["differences"])
         edits = {each["event_id"]: each | {"differences": _told(each)} for each in events}
         for event_id, seen in self._edits_seen.items():

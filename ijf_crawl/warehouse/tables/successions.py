@@ -32,7 +32,7 @@ def decide(turnover: Turnover, moments: Mapping[str, int], earlier: list[Found],
     if not crawl_ids:
         return earlier
     # A crawl may lose a record whose new id was first seen by an earlier one, which could prove no loss.
-    last_listed = (moments[each.last_crawl_id] for crawl_id in crawl_ids for each in turnover.lost[crawl_id])
+    last_listed = (_last_listed(each, moments) for crawl_id in crawl_ids for each in turnover.lost[crawl_id])
     since = min(moments[crawl_ids[0]] - 1, min(last_listed, default=moments[crawl_ids[0]]))
     turnover.read_gains(crawl_id for crawl_id, moment in moments.items() if moment > since)
     if not turnover.clues:
@@ -99,8 +99,12 @@ class _SoFar:
             return [contents.get(rid) or Candidate(rid) for rid in sorted(rids)]
 
         def rarity() -> Rarity:
-            return turnover.rarity(set(takewhile(crawl_id.__ne__, self._moments)))
+            # A successor that an earlier crawl gained would make its own values look common.
+            early = {rid for rid, gained_by in gained.items() if gained_by != crawl_id}
+            return turnover.rarity(set(takewhile(crawl_id.__ne__, self._moments)), without=early)
 
+        last_listed = {rid: self._moments[last] for rid, last in last_seen.items()}
+        last_listed |= {rid: _last_listed(each, self._moments) for rid, each in (lost | missing).items()}
         just_lost = {*lost, *(each.rid for each in presumed if each.is_dropped_row)}
         pairs = succession.pairs(
             candidates(just_lost), candidates(last_seen.keys() - just_lost), candidates(gained), rarity
@@ -109,26 +113,33 @@ class _SoFar:
             Found(crawl_id, old, new, gained[new], matched_by, old in missing, not (old in lost or old in missing))
             for old, new, matched_by in pairs
             # Two ids that one crawl listed are two records.
-            if self._moments[last_seen[old]] < self._moments[gained[new]]
+            if last_seen[old] != gained[new] and last_listed[old] < self._moments[gained[new]]
         ]
 
     def _gained(self, crawl_id: str, lost: dict[str, Absence]) -> dict[str, str]:
         """The ids that could succeed another, each with the crawl that gained it."""
         moments, days = self._moments, {each.day for each in lost.values()}
-        since = min((moments[each.last_crawl_id] for each in lost.values()), default=moments[crawl_id])
+        since = min((_last_listed(each, moments) for each in lost.values()), default=moments[crawl_id])
         meanwhile = [
             other
             for other, clues in self._turnover.clues.items()
-            if since < moments[other] < moments[crawl_id] and clues & days
+            # A crawl that was resumed has moved to a later place, but what it had gained has not.
+            if since < moments[other] and self._turnover.first_gained[other] < moments[crawl_id] and clues & days
         ]
         return {
             gain.rid: gain.crawl_id
             for gain in self._turnover.gains([*meanwhile, crawl_id])
             # An id that returns is its own record again, unless that record has gone on under another.
             if gain.is_new != self.lines.is_succeeded(gain.rid) and (gain.rid, gain.crawl_id) not in self._successors
+            if gain.moment <= moments[crawl_id]
             if gain.crawl_id == crawl_id
             or (gain.day in days and gain.rid not in self._missing and gain.rid not in lost)
         }
+
+
+def _last_listed(absence: Absence, moments: Mapping[str, int]) -> int:
+    """Its crawl's moment or, if only an earlier pass of that crawl listed it, earlier."""
+    return min(moments[absence.last_crawl_id], absence.last_listed_at)
 
 
 def _seen_again(turnover: Turnover, moments: Mapping[str, int], found: list[Found]) -> defaultdict[str, list[str]]:

@@ -20,12 +20,14 @@ _TURNOVER = """
     FROM steps.events WHERE change IN ('added', 'missing', 'restored') GROUP BY crawl_id
 """
 _ABSENCES = """
-    SELECT rid, crawl_id, last_crawl_id, next_crawl_id, last_rdate::DATE
+    SELECT rid, crawl_id, last_crawl_id, next_crawl_id, last_rdate::DATE, epoch_us(last_listed_at)
     FROM steps.absences WHERE nth = 1 ORDER BY rid
 """
 _GAINS = """
     CREATE OR REPLACE TEMPORARY TABLE gains AS
-    SELECT DISTINCT rid, crawl_id, change, rdate::DATE AS day, visible_hash, moment, code
+    SELECT DISTINCT
+        rid, crawl_id, change, rdate::DATE AS day, visible_hash, moment, code,
+        least(moment, if(earlier_moment NOTNULL, changed_at + to_microseconds(shift - backdating), NULL)) AS gained_at
     FROM steps.sightings JOIN steps.events USING (rid, crawl_id) JOIN steps.counted_crawls USING (crawl_id)
     WHERE change IN ('added', 'restored') AND crawl_id IN (SELECT unnest(?))
 """
@@ -92,6 +94,7 @@ class Absence(NamedTuple):
     last_crawl_id: str
     next_crawl_id: str | None
     day: date | None
+    last_listed_at: int
 
     @property
     def clues(self) -> list[object]:
@@ -114,6 +117,8 @@ class Gain(NamedTuple):
     #: False for an id that had been missing.
     is_new: bool
     day: date | None
+    #: Its crawl's moment or, if an earlier pass of that crawl saw it, earlier.
+    moment: int
 
 
 class Turnover:
@@ -130,6 +135,7 @@ class Turnover:
             self.regained[absence.next_crawl_id].append(absence.rid)
         #: By crawl, once `read_gains` has been called: the days of its gains, and the numbers that lost ids have too.
         self.clues: dict[str, set[object]] = {}
+        self.first_gained: dict[str, int] = {}
         self.replaced: defaultdict[str, list[Replaced]] = defaultdict(list)
         self._samples: dict[int, list[Any]] = {}
 
@@ -138,25 +144,32 @@ class Turnover:
             self._rows(_GAINS, with_gains)
             self._want(rid=[each.rid for lost in self.lost.values() for each in lost])
             self.clues = {crawl_id: {*days, *(numbers or ())} for crawl_id, days, numbers in self._rows(_CLUES)}
+            self.first_gained = dict(self._rows("SELECT crawl_id, epoch_us(min(gained_at)) FROM gains GROUP BY ALL"))
             for crawl_id, *replaced in self._rows(_REPLACED):
                 self.replaced[crawl_id].append(Replaced(*replaced))
 
     def gains(self, crawl_ids: list[str]) -> list[Gain]:
         """The earliest first."""
-        select = "SELECT rid, crawl_id, change = 'added', day FROM gains WHERE crawl_id IN (SELECT unnest(?))"
-        return [*map(Gain._make, self._rows(f"{select} ORDER BY moment, rid", crawl_ids))]
+        select = "SELECT rid, crawl_id, change = 'added', day, epoch_us(gained_at) FROM gains"
+        return [
+            *map(
+                Gain._make,
+                self._rows(f"{select} WHERE crawl_id IN (SELECT unnest(?)) ORDER BY gained_at, rid", crawl_ids),
+            )
+        ]
 
     def contents(self, seen_by: Mapping[str, str]) -> dict[str, Candidate]:
         """Of each id, as the crawl that is given for it saw it."""
         self._want(rid=seen_by.keys(), crawl_id=seen_by.values())
         return {row[0]: Candidate(*row) for row in self._rows(_CONTENTS)}
 
-    def rarity(self, crawl_ids: Collection[str]) -> Rarity:
+    def rarity(self, crawl_ids: Collection[str], without: Collection[str]) -> Rarity:
         """Among the records that these crawls added."""
         one_in = succession.sampled_one_in(sum(self._added.get(each, 0) for each in crawl_ids))
         if one_in not in self._samples:
             self._samples = {one_in: self._rows(_SAMPLE, one_in)}
-        return Rarity(Candidate(*row) for added_by, *row in self._samples[one_in] if added_by in crawl_ids)
+        sample = (Candidate(*row) for added_by, *row in self._samples[one_in] if added_by in crawl_ids)
+        return Rarity(each for each in sample if each.rid not in without)
 
     def seen_by(self, rids: Iterable[str]) -> dict[str, set[str]]:
         self._want(rid=rids)
