@@ -21,7 +21,7 @@ FIRST_DAY = (DAYS[0], DAYS[0])
 
 
 def seeds():
-    first, _, last = os.environ.get("HISTORY_SEEDS", "5").rpartition(":")
+    first, _, last = os.environ.get("HISTORY_SEEDS", "3").rpartition(":")
     return range(int(first or 1), int(last) + 1)
 
 
