@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import editions, history, kills, organizations, room, search, snapshots, speed
+from benchmarks import editions, git_history, history, kills, organizations, room, search, snapshots, speed
 
 _BENCHMARKS: list[Callable[..., None]] = [
     speed.registry,
@@ -27,6 +27,7 @@ _BENCHMARKS: list[Callable[..., None]] = [
     speed.conditional,
     history.history,
     editions.editions,
+    git_history.git_history,
     search.search,
     organizations.vendors,
     kills.kills,

@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import logging
 import re
+from collections.abc import Sequence
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,9 @@ import duckdb
 import pyarrow as pa
 
 from ijf_crawl import environment
+from ijf_crawl.editions import folders, repositories
+from ijf_crawl.editions.report import Report
+from ijf_crawl.editions.series import Series
 from ijf_crawl.engine import plan as plans
 from ijf_crawl.engine import reparse as reparsing
 from ijf_crawl.engine import signals
@@ -36,7 +40,18 @@ from ijf_crawl.warehouse.queries.questions import is_only_about
 if TYPE_CHECKING:
     import polars
 
-__all__ = ["Outcome", "Parts", "Progress", "crawl", "crawl_site", "open_root", "query", "reparse"]
+__all__ = [
+    "Outcome",
+    "Parts",
+    "Progress",
+    "Report",
+    "crawl",
+    "crawl_site",
+    "import_editions",
+    "open_root",
+    "query",
+    "reparse",
+]
 
 log = logging.getLogger(__name__)
 
@@ -51,18 +66,52 @@ def crawl(
     hist: bool = False,
     first: int | None = None,
     last: int | None = None,
-    file: str | Path | None = None,
+    file: str | Path | Sequence[str | Path] | None = None,
     as_of: date | str | None = None,
+    url: str | None = None,
     data: Location = None,
     parts: Parts | None = None,
     build: bool = True,
     **settings: Any,
 ) -> Outcome:
-    """Crawls `<db>/<s>`, or imports `file` through it. A crawl that is not complete returns too."""
+    """Crawls `<db>/<s>`, or imports the file or files of one edition. A crawl that is not complete returns too."""
     crawler = describe(sources.find(source))
-    path = Path(file) if file else None
-    plan = plans.plan(crawler, from_date, to_date, hist, first, last, path, as_of)
-    return _run(crawler, crawler.settings.overridden(settings), plan, data, parts, build, path)
+    files = folders.files_of([file] if isinstance(file, str | Path) else file) if file else []
+    plan = plans.plan(crawler, from_date, to_date, hist, first, last, files, as_of, url)
+    return _run(crawler, crawler.settings.overridden(settings), plan, data, parts, build, files)
+
+
+def import_editions(
+    source: str,
+    folder: str | Path | None = None,
+    *,
+    git: str | Path | None = None,
+    paths: str | Path | Sequence[str | Path] = (),
+    url: str | None = None,
+    data: Location = None,
+    build: bool = True,
+    **settings: Any,
+) -> Report:
+    """Imports each edition in `folder`, or each commit of the repository `git` that changed `paths`, if it is new."""
+    crawler, root = describe(sources.find(source)), open_root(data)
+    plans.require_importable(crawler, url)
+    if folder is not None and git is None and not paths:
+        editions = folders.editions_in(Path(folder))
+    elif git is not None and folder is None and paths:
+        named = [paths] if isinstance(paths, str | Path) else paths
+        editions = repositories.editions_in(Path(git), [str(path) for path in named])
+    else:
+        raise UsageError("Give either --editions FOLDER alone, or --git REPO and the paths of the files in it.")
+    _refuse_demo(root, crawler)
+
+    def run(plan: plans.Plan, files: Sequence[Path], its_settings: Settings) -> Outcome:
+        return _run(crawler, its_settings, plan, root, None, False, files)
+
+    archive = Archive(root, crawler.source.db, crawler.source.s)
+    report = Series(crawler, crawler.settings.overridden(settings), archive, url, run).imported(editions)
+    if build:
+        Warehouse(root).follow_crawl()
+    return report
 
 
 def crawl_site(
@@ -87,7 +136,7 @@ def crawl_site(
             settings = dataclasses.replace(settings, render_js=False)
     variant = hashlib.sha256(start.url.encode()).hexdigest()[:12]
     plan = dataclasses.replace(plans.plan(crawler, hist=True), variant=variant)
-    return _run(crawler, settings, plan, data, parts, build, None)
+    return _run(crawler, settings, plan, data, parts, build, ())
 
 
 def reparse(
@@ -132,17 +181,21 @@ def _run(
     data: Location,
     parts: Parts | None,
     build: bool,
-    file: Path | None,
+    files: Sequence[Path],
 ) -> Outcome:
     root = open_root(data)
-    if environment.is_demo(root.home) and str(crawler.source) not in environment.DEMO_SOURCES:
-        raise UsageError(f"{root.uri} holds the demo's invented data. Set IJF_DATA to another folder for real crawls.")
+    _refuse_demo(root, crawler)
     statement = partial(_statement_rows, root, crawler)
     past = StoredHistory(Archive(root, crawler.source.db, crawler.source.s))
-    outcome = signals.run(Crawl(crawler, settings, root, parts or Parts(), past).run(plan, statement, file))
+    outcome = signals.run(Crawl(crawler, settings, root, parts or Parts(), past).run(plan, statement, files))
     if build:
         Warehouse(root).follow_crawl()
     return outcome
+
+
+def _refuse_demo(root: Root, crawler: Crawler) -> None:
+    if environment.is_demo(root.home) and str(crawler.source) not in environment.DEMO_SOURCES:
+        raise UsageError(f"{root.uri} holds the demo's invented data. Set IJF_DATA to another folder for real crawls.")
 
 
 def _statement_rows(root: Root, crawler: Crawler, statement: str) -> pa.Table:

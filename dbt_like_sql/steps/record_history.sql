@@ -7,7 +7,7 @@ WITH placed AS NOT MATERIALIZED (
         archive_id, code, from_date, to_date, has_gone_pages, files_by_listing_date, stores_once,
         finished_at AS parsed_at,
         -- An import that shows other fields than a crawl has a history of its own, and says nothing of listings.
-        {{ imports_differ }} AND starts_with(parts[1].url, 'file:') AS is_separate_import,
+        {{ imports_differ }} AND is_import AND parts[1].depth = 0 AS is_separate_import,
         is_continued AND NOT ends_run AS is_unchanged_run,
         -- A stored page is only joined to a row that has not changed, so the oldest response dates the version.
         fetched_at + to_microseconds(shift) AS shown_at,

@@ -146,7 +146,7 @@ def _saved(sample: Sample, fetch: Fetch, number: int, folder: Path) -> Answer:
         body, kind = sample.archive.content(fetch), headers.get("content-type", "").partition(";")[0]
         if fetch.role == Role.PRIME and "json" in kind:  # Where a login's reply carries its token.
             body = redacted(body.decode("latin-1")).encode("latin-1")
-        suffix = mimetypes.guess_extension(kind) or (Path(fetch.url).suffix if fetch.url.startswith("file:") else "")
+        suffix = mimetypes.guess_extension(kind) or (Path(fetch.url).suffix if fetch.is_import else "")
         answer.file = f"{number:02}-{re.sub(r'[^a-z0-9]+', '-', fetch.label.lower())}{suffix or '.bin'}"
         answer.headers, answer.final_url = headers, response.url if response.redirects else ""
         (folder / answer.file).write_bytes(body)

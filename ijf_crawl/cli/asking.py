@@ -96,24 +96,84 @@ def print_stats(row: dict[str, Any]) -> None:
 
 @click.command()
 @click.option("--since", metavar="DATE", help="Only events seen on or after this day (UTC).")
+@click.option("--until", "--to", "-t", "until", metavar="DATE", help="Only events seen on or before this day (UTC).")
 @source_option
 @change_option
 @limit_option
 @format_option
-def changes(since: str | None, source: str | None, kinds: tuple[str, ...], limit: int | None, kind: str) -> None:
+def changes(
+    since: str | None, until: str | None, source: str | None, kinds: tuple[str, ...], limit: int | None, kind: str
+) -> None:
     """What the sources added, edited, took down or restored, latest first."""
-    from ijf_crawl.engine.plan import day
+    from ijf_crawl.engine.plan import days
     from ijf_crawl.warehouse.queries import questions
 
+    between = days(since or None, until or None)
     with warehouse() as connection:
-        relation = questions.changes(connection, source, day(since) if since else None, kinds)
-        for row in readable(relation, kind, limit, "No changes."):
+        relation = questions.changes(connection, source, between, kinds, rows_needed(kind, limit))
+        for row in _with_headlines(relation, kind, limit, "No changes.", keeps_fields=False):
             print_change(row)
+
+
+@click.command()
+@click.option("--crawl", "crawl_id", metavar="ID", help="This held crawl. [default: the latest]")
+@limit_option
+@format_option
+@click.pass_obj
+def wave(chosen: dict[str, Any], /, crawl_id: str | None, limit: int | None, kind: str) -> None:
+    """List the known records that a held crawl lacks, to check them before --accept-removals."""
+    import pyarrow as pa
+
+    from ijf_crawl.history.waves import held_crawl
+    from ijf_crawl.store.archive import Archive
+    from ijf_crawl.store.locate import open_root
+    from ijf_crawl.warehouse import connect
+    from ijf_crawl.warehouse.queries.losses import LostRecord
+    from ijf_crawl.warehouse.queries.past import StoredHistory
+
+    archive = Archive(open_root(), *chosen["source"].split("/"))
+    held = held_crawl(archive.crawls(), crawl_id)
+    lost = StoredHistory(archive).lacking(held) if held else []
+    if held:
+        say(f"The crawl {held['crawl_id']} is held as {held['reason']}.", err=True)
+    schema = pa.schema({name: pa.timestamp("us") if name == "rdate" else pa.string() for name in LostRecord._fields})
+    if_empty = "It lacks no record now. Run it again." if held else f"No crawl of {chosen['source']} is held as a wave."
+    with connect() as connection:
+        relation = connection.from_arrow(pa.Table.from_pylist([each._asdict() for each in lost], schema))
+        for row in _with_headlines(relation, kind, limit, if_empty, keeps_fields=True):
+            day = f"{row['rdate']:%F}" if row["rdate"] else ""
+            say(f"{day:<10}  {one_line(row['rid'])}  {_who_and_how_much(row)}".rstrip())
+
+
+def _with_headlines(
+    relation: "Relation", kind: str, limit: int | None, if_empty: str, keeps_fields: bool
+) -> Iterator[dict[str, Any]]:
+    """As `readable`. CSV and JSON gain the columns `headline` and `amount`."""
+    from ijf_crawl.exports import headlines
+    from ijf_crawl.warehouse import connect
+
+    if kind == "table":
+        yield from readable(relation, kind, limit, if_empty)
+        return
+    with connect() as connection:
+        headed = connection.from_arrow(headlines.added_to(relation.to_arrow_reader(10_000)))
+        columns = "* REPLACE (fields::JSON AS fields)" if keeps_fields else "* EXCLUDE (fields)"
+        yield from readable(headed.project(columns), kind, limit, if_empty)
+
+
+def _who_and_how_much(row: dict[str, Any]) -> str:
+    from ijf_crawl.exports import headlines
+
+    return one_line(headlines.with_amounts(headlines.parsed(row["fields"])), 600)
 
 
 def print_change(row: dict[str, Any]) -> None:
     record = f"{row['db']}/{row['s']} {one_line(row['rid'])}"
     say(f"{row['changed_at']:%Y-%m-%d %H:%M}  {row['change']:<8}  {record}  {one_line(row['source_url'], 2000)}")
+    if about := _who_and_how_much(row):
+        say(f"    {about}")
+    if row["matched_by"]:
+        say(f"    matched by: {one_line(row['matched_by'])}")
     for difference in row["differences"] or ():
         for place in before_and_after(difference["old"], difference["new"]):
             sides = (one_line(side, len(side)) or "(empty)" for side in place)

@@ -62,13 +62,32 @@ def crawl(chosen: dict[str, Any], /, indexes: str | None, first: int | None, **o
 
 
 @source_commands.command("import")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--as-of", metavar="DATE", help="When the file was published. [default: now]")
+@click.argument("paths", nargs=-1, metavar="[FILE... | PATH...]")
+@click.option("--as-of", metavar="WHEN", help="When it was published: 2024-01-31 or 2024-01-31T21:30. [default: now]")
+@click.option("--url", metavar="URL", help="Where it came from. Its records cite this address.")
+@click.option("--editions", metavar="FOLDER", help="Each file or folder in it is an edition, dated by its name.")
+@click.option("--git", metavar="REPO", help="Each commit that changed the PATHs is an edition, dated by the commit.")
 @setting_options(only=["fresh", "no_text", *_WAVE_SETTINGS])
 @click.pass_obj
-def import_file(chosen: dict[str, Any], /, **options: Any) -> None:
-    """Read a file that a person downloaded, into the same tables."""
-    _crawl(chosen, **options)
+def import_files(
+    chosen: dict[str, Any], /, paths: tuple[str, ...], editions: str | None, git: str | None, **options: Any
+) -> None:
+    """Read files that a person downloaded, into the same tables. Several files are one edition."""
+    from ijf_crawl import api
+    from ijf_crawl.warehouse import Warehouse
+
+    if editions is None and git is None:
+        if not paths:
+            raise UsageError("Name a FILE to import, or give --editions FOLDER or --git REPO PATH.")
+        _crawl(chosen, file=paths, **options)
+        return
+    if options.pop("as_of") is not None:
+        raise UsageError("Editions are dated by their names or commits. Leave out --as-of.")
+    report = api.import_editions(chosen["source"], editions, git=git, paths=paths, build=False, **options)
+    output.say(report, err=report.is_failure)
+    Warehouse(api.open_root()).follow_crawl()
+    if report.is_failure:
+        raise SystemExit(1)
 
 
 @source_commands.command()

@@ -107,7 +107,7 @@ def _show_the_week(prefix: str) -> None:
 
     with warehouse() as connection:
         say("\nWhat changed at the source:")
-        changes = questions.changes(connection, SOURCE, None, ("changed", "missing", "removed"))
+        changes = questions.changes(connection, SOURCE, (None, None), ("changed", "missing", "removed"))
         for row in reversed(list(export.rows(changes.limit(3)))):
             print_change(row)
         say(f"\n{_NEXT.format(data=prefix)}")

@@ -53,7 +53,8 @@ def pipe(ctx: click.Context, debug: bool) -> None:
     \b
       pipe DB S crawl [-f DATE] [-t DATE]   crawl one source; see `pipe tst demo crawl --help`
       pipe DB S reparse                     parse its stored responses again
-      pipe DB S import FILE                 read a file that a person downloaded
+      pipe DB S import FILE...              read downloaded files; also --editions FOLDER, --git REPO PATH...
+      pipe DB S wave                        list the records that a held crawl lacks
       pipe DB S try LABEL URL|FILE          show what its crawler makes of one page
       pipe DB S dry-run                     print the records of a short crawl, and store nothing
     """
@@ -83,7 +84,7 @@ for command in (
     watching.watch,
 ):
     pipe.add_command(command)
-for command in (authoring.dry_run, authoring.try_label):
+for command in (asking.wave, authoring.dry_run, authoring.try_label):
     crawling.source_commands.add_command(command)
 
 

@@ -57,6 +57,8 @@ class Exhibit:
     bytes: int
     sha256: str | None
     is_import: bool
+    #: Where the person who supplied it said that it came from.
+    said_to_be_from: str | None
     is_rendered: bool
     #: After a 304, the fetch whose body the site said was still current.
     unchanged_since: str | None
@@ -262,6 +264,7 @@ def _exhibit(fetch: Fetch, omission: Omission | None) -> Exhibit:
         bytes=fetch.size,
         sha256=fetch.sha256,
         is_import=fetch.is_import,
+        said_to_be_from=shareable(fetch.final_url) if fetch.is_import and fetch.final_url != fetch.url else None,
         is_rendered=response.rendered,
         unchanged_since=fetch.same_as if fetch.is_not_modified else None,
         omission=omission,

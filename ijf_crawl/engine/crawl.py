@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,6 +13,7 @@ import pyarrow as pa
 from aiohttp.abc import AbstractResolver
 
 from ijf_crawl.engine.model import Status
+from ijf_crawl.engine.older_editions import refuse_earlier_bytes
 from ijf_crawl.engine.plan import Plan, packed
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.publishing.outcome import Outcome
@@ -63,12 +64,14 @@ class Crawl:
         self._archive = Archive(root, crawler.source.db, crawler.source.s)
         self._folder = folder("checkpoints", crawler.source.db, crawler.source.s)
 
-    async def run(self, plan: Plan, query: Callable[[str], pa.Table], file: Path | None = None) -> Outcome:
+    async def run(self, plan: Plan, query: Callable[[str], pa.Table], files: Sequence[Path] = ()) -> Outcome:
         await self._archive_expired()
         archive, name = self._archive, f"{self._folder}/{plan.key}"
         with resumable(archive, name, self._settings.fresh, self._parts.checkpoint) as workspace:
             checkpoint = workspace.checkpoint
             if not checkpoint.header:
+                if files and not plan.as_of and self._settings.snapshot:
+                    refuse_earlier_bytes(archive, files)
                 rows = packed(query(self._crawler.statement)) if self._crawler.statement else None
                 workspace.begin(dataclasses.replace(plan, rows=rows))
             elif (published := archive.crawls(only=workspace.crawl_id)) and published[0]["status"] == Status.COMPLETE:
@@ -77,7 +80,7 @@ class Crawl:
             else:
                 log.info("Resuming with %s responses from the checkpoint", f"{checkpoint.fetches:,}")
                 self._prepare_resume(workspace, name)
-            outcome = await self._run_live(workspace, file)
+            outcome = await self._run_live(workspace, files)
             if outcome.is_complete:
                 checkpoint.storage.delete()
             elif workspace.withheld.has_erased:
@@ -88,6 +91,8 @@ class Crawl:
         """Lists afresh unless the stored listings can be trusted to fit the pages that are still to come."""
         checkpoint, plan, archive = workspace.checkpoint, workspace.plan, self._archive
         others, started_at = self._note_other_crawls(workspace), checkpoint.header["started_at"]
+        if plan.as_of:
+            return  # A dated file has its own place in the history, however long the break was.
         last_writes = [timestamp_of(row["finished_at"]) for row in others]
         last_writes += [at for other, at in archive.root.checkpoints(self._folder).items() if other != name]
         # A pass has one place in the history, so it must not span a break in which other crawls may have seen edits.
@@ -107,14 +112,14 @@ class Crawl:
         workspace.reuse.note_other_crawls(self._archive, [row for row in others if row["finished_at"] > started_at])
         return others
 
-    async def _run_live(self, workspace: Workspace, file: Path | None) -> Outcome:
+    async def _run_live(self, workspace: Workspace, files: Sequence[Path]) -> Outcome:
         settings, parts = self._settings, self._parts
         async with AsyncExitStack() as stack:
             if not settings.stand_in and (serve := getattr(self._crawler.module, "stand_in", None)):
                 settings = dataclasses.replace(settings, stand_in=stack.enter_context(serve()))
             network = Network(settings, workspace.scratch, parts.fetcher, parts.resolver)
             stack.push_async_callback(network.close)
-            live = LiveSource(workspace, settings, parts.progress, network, file)
+            live = LiveSource(workspace, settings, parts.progress, network, files)
             return await self._finish(workspace, live, Origin.LIVE)
 
     async def _finish(self, workspace: Workspace, responses: ReplaySource, origin: Origin) -> Outcome:

@@ -2,8 +2,11 @@
 
 import base64
 import hashlib
+import json
+import os
 import re
 from collections import namedtuple
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
@@ -20,6 +23,9 @@ from ijf_crawl.protocol.types import DMIN
 Mode = Literal["date", "hist", "idx", "import"]
 
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)|(\d{4})()(\d\d)(\d\d)")
+_WITH_TIME = re.compile(r"(\S+?)(?:T|\s+)(\d\d?)(:\d\d.*)", re.IGNORECASE)
+#: These are pinned only where they are set, so that other crawls are stored as they always were.
+_OF_SOME_IMPORTS = ("files", "url")
 
 
 def day(value: date | str) -> date:
@@ -33,6 +39,18 @@ def day(value: date | str) -> date:
         return date(*(int(part) for part in match.groups() if part and part.isdecimal()))
     except ValueError as error:
         raise UsageError(f"{value!r} is not a date: {error}. Write year, month, day.") from error
+
+
+def when(value: date | str, zone: ZoneInfo) -> date:
+    """A day, or a moment if it has a time of day. One that names no offset is in `zone`."""
+    if isinstance(value, str) and (match := _WITH_TIME.fullmatch(value.strip())):
+        try:
+            value = datetime.combine(day(match[1]), time.fromisoformat(match[2].zfill(2) + match[3].replace(" ", "")))
+        except ValueError as error:
+            raise UsageError(f"{value!r} has no valid time of day. Write it as in 2024-01-31T21:30.") from error
+    if isinstance(value, datetime):
+        return value.astimezone(zone) if value.tzinfo else value.replace(tzinfo=zone)
+    return day(value)
 
 
 def days(from_date: date | str | None, to_date: date | str | None) -> tuple[date | None, date | None]:
@@ -56,14 +74,18 @@ class Plan:
     settled: str
     first: int | None = None
     last: int | None = None
-    #: Name and digest of an imported file.
+    #: Name and digest of an imported file, or of the files of one edition together.
     file: str | None = None
     #: Tells apart crawls that one mode and range would confuse, such as two start pages of a site.
     variant: str | None = None
     #: The rows of STATEMENT, as a base64 Arrow stream.
     rows: str | None = None
-    #: The day on which an imported file was published.
+    #: When an imported file was published: a day, or a moment in the source's zone with its offset.
     as_of: str | None = None
+    #: The names of an edition's files, if it has several.
+    files: list[str] | None = None
+    #: Where a person says that the imported files came from. It is cited, and never fetched.
+    url: str | None = None
 
     def __str__(self) -> str:
         if self.mode == "date":
@@ -74,7 +96,15 @@ class Plan:
 
     @property
     def as_of_day(self) -> date | None:
-        return date.fromisoformat(self.as_of) if self.as_of else None
+        return date.fromisoformat(self.as_of[:10]) if self.as_of else None
+
+    @property
+    def published(self) -> date | None:
+        return datetime.fromisoformat(self.as_of) if self.as_of and "T" in self.as_of else self.as_of_day
+
+    @property
+    def file_names(self) -> list[str]:
+        return self.files or [self.file_name]
 
     @property
     def file_name(self) -> str:
@@ -92,7 +122,7 @@ class Plan:
     def key(self) -> str:
         """Names the checkpoint: the same command finds it again, on any day."""
         if self.file:
-            return "_".join(filter(None, ["import", self.file.rpartition("#")[2], self.as_of]))
+            return "_".join(filter(None, ["import", self.file.rpartition("#")[2], self.as_of])).replace(":", "")
         bounds = (self.from_date, self.to_date) if self.mode == "date" else (self.first, self.last)
         return "_".join([self.mode, *(str(bound) for bound in (*bounds, self.variant) if bound)])
 
@@ -107,7 +137,7 @@ class Plan:
         return last if self.is_whole_window and last >= self.from_date else None
 
     def pinned(self) -> dict[str, Any]:
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if value or name not in _OF_SOME_IMPORTS}
 
     def scheduler(self, crawler: Crawler) -> Scheduler:
         scheduler = crawler.scheduler.__new__(crawler.scheduler)
@@ -127,11 +157,12 @@ def plan(
     hist: bool = False,
     first: int | None = None,
     last: int | None = None,
-    file: Path | None = None,
+    files: Sequence[Path] = (),
     as_of: date | str | None = None,
+    url: str | None = None,
 ) -> Plan:
     start, end = days(from_date, to_date)
-    asked = {"dates (-f, -t)": start or end, "HIST (-H)": hist, "an index range (-i)": last, "a file": file}
+    asked = {"dates (-f, -t)": start or end, "HIST (-H)": hist, "an index range (-i)": last, "a file": files}
     if len(modes := [name for name, value in asked.items() if value]) > 1:
         raise UsageError(f"{' and '.join(modes)} are different modes. Choose one.")
     if first is not None and not (hist or last is not None):
@@ -141,18 +172,24 @@ def plan(
     now = local_now(crawler)
     today = now.date()
     settled = crawler.settings.settled_by(today)
-    published = None if as_of is None else day(as_of)
-    if published and not file:
+    if as_of is not None and not files:
         raise UsageError("as_of says when an imported file was published. Name the file, or leave as_of out.")
-    if published and published > max(today, datetime.now(UTC).date()):
-        raise UsageError(f"The file cannot be as of {published}, which has not come yet. Check the date.")
-    if hist or last or file:
-        earliest = datetime.combine(crawler.earliest or DMIN, time.min)
-        mode: Mode = "import" if file else "hist" if hist else "idx"
-        first = (first or 1) if last else first
-        name = _identity(crawler, file) if file else None
-        calendar = earliest.isoformat(), now.isoformat(), str(settled)
-        return Plan(mode, *calendar, first, last, name, as_of=published.isoformat() if published else None)
+    if url is not None and not files:
+        raise UsageError("url says where an imported file came from. Name the file, or leave url out.")
+    if hist or last or files:
+        calendar = datetime.combine(crawler.earliest or DMIN, time.min).isoformat(), now.isoformat(), str(settled)
+        if not files:
+            return Plan("hist" if hist else "idx", *calendar, (first or 1) if last else first, last)
+        require_importable(crawler, url)
+        names = _names(files)
+        return Plan(
+            "import",
+            *calendar,
+            file=_identity(names, files),
+            as_of=None if as_of is None else _published(crawler, as_of).isoformat(),
+            files=names if len(names) > 1 else None,
+            url=url,
+        )
     start = start or min(end or today, today - timedelta(1))
     if start > today:
         raise UsageError(f"{start} has not come yet: it is {today} for {crawler.source}. Check the date.")
@@ -173,11 +210,38 @@ def _unpacked(rows: str) -> list[Any]:
     return [row(*values) for values in zip(*(column.to_pylist() for column in table.columns), strict=True)]
 
 
-def _identity(crawler: Crawler, file: Path) -> str:
+def require_importable(crawler: Crawler, url: str | None) -> None:
     if not crawler.settings.import_label:
         raise UsageError(f"{crawler.source} reads no files. Give it Settings(import_label=...), or crawl it.")
+    if url is not None and not re.fullmatch(r"https?://[^\s/?#@]+([/?#]\S*)?", url):
+        raise UsageError("--url must be a web address with no password, such as https://example.org/data.csv.")
+
+
+def digest(file: Path) -> str:
     try:
         with file.open("rb") as opened:
-            return f"{file.name}#{hashlib.file_digest(opened, 'sha256').hexdigest()[:16]}"
+            return hashlib.file_digest(opened, "sha256").hexdigest()
     except OSError as error:
         raise UsageError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
+
+
+def _published(crawler: Crawler, as_of: date | str) -> date:
+    published, now = when(as_of, ZoneInfo(crawler.settings.zone_name)), datetime.now(UTC)
+    if published > (now if isinstance(published, datetime) else max(local_now(crawler).date(), now.date())):
+        raise UsageError(f"The file cannot be as of {published}, which has not come yet. Check the date.")
+    return published
+
+
+def _names(files: Sequence[Path]) -> list[str]:
+    """Each has as much of its path as tells it from the others."""
+    paths = [Path(os.path.abspath(file)) for file in files]
+    if len({path.name for path in paths}) == len(paths):
+        return [path.name for path in paths]
+    shared = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(shared).as_posix() for path in paths]
+
+
+def _identity(names: list[str], files: Sequence[Path]) -> str:
+    digests = [digest(file) for file in files]
+    whole = digests[0] if len(files) == 1 else hashlib.sha256(json.dumps([names, digests]).encode()).hexdigest()
+    return f"{', '.join(names)}#{whole[:16]}"

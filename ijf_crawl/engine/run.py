@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 
 from ijf_crawl.engine.loop import Pass
 from ijf_crawl.engine.model import Halt, Status
+from ijf_crawl.engine.older_editions import with_earlier_dates
 from ijf_crawl.engine.parsing.pages import Pages
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.publishing.outcome import Outcome
@@ -80,6 +81,10 @@ class Run:
                 raise ModeNotSupported(f"{verdict.reason}.")
             publication.gather(facts, pages, self._earlier)
             verdict = decide(passes, plan, policy, publication.compare(verdict, self.past))
+            if publication.newer_records and verdict.status is Status.COMPLETE:
+                if not self.workspace.archive.crawls(only=self.workspace.crawl_id):
+                    checkpoint.storage.delete()
+                raise with_earlier_dates(plan, publication.newer_records)
             self._prepare_next_run(verdict)
             return publication.publish(verdict)
 

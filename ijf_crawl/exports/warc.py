@@ -56,6 +56,8 @@ def write_warc(crawls: Iterable[tuple[Archive, str]], out: BinaryIO, compress: b
 def addresses(fetch: Fetch) -> list[str]:
     """From the one that was asked for to the one that answered, or at which a browser ended."""
     response = fetch.response
+    if fetch.is_import:
+        return [shareable(fetch.url)]  # Under the address that it cites, a replay would pass it off as fetched.
     asked = response.redirects or ([] if fetch.final_url == fetch.url else [fetch.url])
     return [*map(shareable, [*asked, response.url])]
 
@@ -76,7 +78,7 @@ class Warc:
         if not fetch.is_import:
             self._add_way_there(fetch, facts, answer["WARC-Record-ID"])
         with archive.open_body(fetch) as body:
-            self._add_response(shareable(response.url), fetch, body, answer)
+            self._add_response(addresses(fetch)[-1], fetch, body, answer)
 
     def add_own_page(self, url: str, date: str, page: bytes) -> None:
         facts = {"WARC-Date": date, "IJF-Note": "Written by ijf-crawl. It was not fetched."}

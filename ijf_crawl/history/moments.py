@@ -1,7 +1,8 @@
 """Finds a crawl's place in its source's history, where that is not the time at which it ran."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from ijf_crawl.history.past import Past
 from ijf_crawl.store.parquet import Row
@@ -24,11 +25,26 @@ def last_moment(crawl: Row) -> datetime:
     return moment + timedelta(seconds=crawl["time_shift"])
 
 
-def place_in_history(past: Past, started_at: datetime, now: datetime, as_of: date | None) -> Place:
-    if as_of and as_of < now.date():
-        # A file stands after all else that is known of its day.
-        noon, end = datetime.combine(as_of, time(12)), datetime.combine(as_of, time.max)
-        return Place(max(noon, past.latest_moment(before=end) or noon) + _JUST_AFTER - started_at)
+def span(as_of: date, zone: ZoneInfo) -> tuple[datetime, datetime]:
+    """The earliest place of a file of that day or second, and the end of that day or second, in UTC."""
+    if isinstance(as_of, datetime):
+        return _in_utc(as_of), _in_utc(as_of.replace(microsecond=0)) + timedelta(seconds=1)
+    start, end = (_in_utc(datetime.combine(as_of, bound, zone)) for bound in (time.min, time.max))
+    # Times are shown in UTC, so noon there shows the file's own day.
+    noon = datetime.combine(as_of, time(12))
+    return noon if start <= noon < end else start + timedelta(hours=12), end
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None)
+
+
+def place_in_history(past: Past, started_at: datetime, now: datetime, as_of: date | None, zone: ZoneInfo) -> Place:
+    if as_of:
+        earliest, end = span(as_of, zone)
+        if end < now or isinstance(as_of, datetime):
+            # A file stands after all else that is known of its day, or of its second.
+            return Place(max(earliest, past.latest_moment(before=end) or earliest) + _JUST_AFTER - started_at)
     latest = past.latest_moment()
     if latest is None or latest <= now:
         return Place()

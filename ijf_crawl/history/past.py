@@ -24,7 +24,8 @@ class Listing(NamedTuple):
     window: tuple[date, date] | None
     #: Its place in the history.
     moment: datetime
-    pages_file: Path
+    #: None for a crawl that is stored already.
+    pages_file: Path | None
     #: The crawl that fetched it. Records that this crawl was the first to find are not held against it.
     archive_id: str
     #: The pass that lists the records. None if the records of all passes count.
@@ -35,6 +36,14 @@ class Listing(NamedTuple):
     is_sudden: Callable[[Losses], bool]
     #: It is a file with a day of its own, so stored crawls may come after it.
     is_backdated: bool = False
+
+
+class NewerRecords(NamedTuple):
+    """Records of the latest snapshot that are dated after every record of a file."""
+
+    records: int
+    newest_in_file: date
+    newest_known: date
 
 
 class SharedPages(NamedTuple):
@@ -51,6 +60,9 @@ class Past(Protocol):
         """The last moment of the source's history."""
 
     def losses(self, listing: Listing) -> list[Losses]: ...
+
+    def newer_records(self, listing: Listing) -> NewerRecords | None:
+        """None if they are too few to show that the file is an older edition."""
 
     def shared(self, pages_file: Path, last_pass: int) -> SharedPages | None:
         """None if the last complete crawl has none of these pages."""

@@ -32,6 +32,7 @@ from ijf_crawl.protocol import (
 )
 from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.tables import UnexpectedTable
+from ijf_crawl.store.fetch import IMPORTED
 from ijf_crawl.text.content import to_json
 
 T = TypeVar("T")
@@ -119,10 +120,14 @@ class Hooks:
         edges: list[tuple[Edge, Call]] | None = await asyncio.wrap_future(answer)
         return edges
 
-    def import_edge(self, file_name: str) -> tuple[Edge, Call]:
-        """Stands in for `seed` when a file is imported."""
-        request = Request("GET", f"file:///{quote(file_name)}")
-        return Edge(str(self._settings.import_label), request, stream=True), prepare(request, stream=True)
+    def import_edges(self, file_names: list[str]) -> list[tuple[Edge, Call]]:
+        """Stands in for `seed` when files are imported. Each of several is a query of its own, named as the file is."""
+        label, are_several = str(self._settings.import_label), len(file_names) > 1
+        requests = {name: Request("GET", IMPORTED + quote(name)) for name in file_names}
+        return [
+            (Edge(label, request, stream=True, query=name if are_several else None), prepare(request, stream=True))
+            for name, request in requests.items()
+        ]
 
     def total(self, data: Data) -> int | None:
         return self._total and self._guarded("total", data.label, self._checked_total, data)

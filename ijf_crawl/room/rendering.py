@@ -11,8 +11,10 @@ from starlette.responses import HTMLResponse, Response
 
 from ijf_crawl import differences, display
 from ijf_crawl.day_ranges import days_in_words
+from ijf_crawl.exports import headlines
 from ijf_crawl.room import wording
 from ijf_crawl.search.snippets import Snippet
+from ijf_crawl.store.fetch import is_import
 from ijf_crawl.words import caution
 
 _TITLES = {
@@ -81,7 +83,7 @@ _TEMPLATES.filters.update(
     capital=wording.capital,
     counted=display.counted,
     day=wording.day,
-    dollars=wording.dollars,
+    dollars=headlines.dollars,
     grouped=wording.grouped,
     readable=wording.readable,
     as_row=wording.as_row,
@@ -94,11 +96,11 @@ _TEMPLATES.filters.update(
     stretches=_stretches,
     with_code=_with_code,
 )
-_TEMPLATES.tests.update(web_address=wording.is_web_address)
+_TEMPLATES.tests.update(web_address=wording.is_web_address, imported=is_import)
 _TEMPLATES.globals.update(
     caution=caution,
     record_link=record_link,
-    headline=wording.headline,
+    headline=headlines.headline,
     title_of=wording.title,
     CHANGES=wording.CHANGES,
     HEALTH=wording.HEALTH,

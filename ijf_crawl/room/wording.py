@@ -1,20 +1,16 @@
 """Says records, fields, times and amounts as a reader would."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 import orjson
 
-from ijf_crawl.display import one_line
-from ijf_crawl.exports.export import cell
+from ijf_crawl.exports.headlines import flattened
 from ijf_crawl.history.days import STALE_HOURS
-from ijf_crawl.kinds import KINDS, ROLES, SUBJECT_FIELDS
 
-_WHO = tuple(role.field or role.name for role in ROLES if role.is_in_headline)
-_PAIRS = [(kind.money.payer, kind.money.payees[0]) for kind in KINDS.values() if kind.money and kind.is_headed_by_both]
 _LARGE_AMOUNT = re.compile(r"-?[1-9][0-9]{4,20}(\.[0-9]{1,4})?")
 _SENTENCE_END = re.compile(r"(?<=\w{4})\. (?=[A-Z])")
 _WEB = ("http://", "https://")
@@ -50,43 +46,9 @@ NOT_SUMMED = {
 }
 
 
-def headline(fields: Mapping[str, Any] | None, otherwise: str) -> str:
-    values = flattened(fields)
-    for payer, payee in _PAIRS:
-        if values.get(payer) and values.get(payee):
-            return f"{_shortened(values[payer])} to {_shortened(values[payee])}"
-    who, what = (next((values[name] for name in group if values.get(name)), "") for group in (_WHO, SUBJECT_FIELDS))
-    parts = [what] if f"{what} ".startswith(f"{who} ") else [who, what]
-    return ": ".join(_shortened(part.replace("\n", ", ")) for part in parts if part) or otherwise
-
-
-def _shortened(text: str, width: int = 110) -> str:
-    line = one_line(text, width)
-    return f"{line.rpartition(' ')[0]}…" if line.endswith("…") and " " in line[width // 2 :] else line
-
-
 def title(source: Mapping[str, Any]) -> str:
     """The first sentence of what its crawler says of it."""
     return str(_SENTENCE_END.split(source["description"] or source["source"])[0]).rstrip(".")
-
-
-def flattened(fields: Mapping[str, Any] | None) -> dict[str, str]:
-    """A line for each value at any depth, named as `awards › 1 › supplier`. A list of plain values is one."""
-    return dict(_leaves("", dict(fields))) if fields else {}
-
-
-def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, list) and not any(isinstance(each, dict | list) for each in value):
-        yield name, "\n".join(map(_plain, value))
-    elif isinstance(value, dict | list) and value:
-        for key, each in value.items() if isinstance(value, dict) else enumerate(value, 1):
-            yield from _leaves(f"{name} › {key}" if name else str(key), each)
-    else:
-        yield name, _plain(value)
-
-
-def _plain(value: Any) -> str:
-    return ("yes" if value else "no") if isinstance(value, bool) else cell(value)
 
 
 def readable(fields: Mapping[str, Any] | None) -> dict[str, str]:
@@ -122,10 +84,6 @@ def day(when: date) -> str:
 
 def moment(when: datetime) -> str:
     return f"{day(when)}, {when:%H:%M}\xa0UTC"
-
-
-def dollars(amount: Decimal) -> str:
-    return f"{'−' * (amount < 0)}${abs(amount):,.2f}"
 
 
 def size(count: int) -> str:

@@ -12,6 +12,13 @@ from ijf_crawl.protocol.secrets import redacted, without_secrets
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.schemas import microseconds, timestamp_of
 
+#: The request of an imported file has this and the file's name as its URL, whatever address its records cite.
+IMPORTED = "file:///"
+
+
+def is_import(request_url: str) -> bool:
+    return request_url.startswith(IMPORTED)
+
 
 class Role(StrEnum):
     #: Its sections are results.
@@ -60,7 +67,7 @@ class Fetch:
 
     @property
     def is_import(self) -> bool:
-        return self.url.startswith("file:")
+        return is_import(self.url)
 
     @property
     def is_not_modified(self) -> bool:

@@ -88,7 +88,7 @@ class Seeds:
         indexer, scheduler = self._indexer, self._scheduler
         indexer.asked_by_page = indexer.asked_by_index = False
         if self._plan.file:
-            edges = None if scheduler.seeds else [self._hooks.import_edge(self._plan.file_name)]
+            edges = None if scheduler.seeds else self._hooks.import_edges(self._plan.file_names)
         else:
             edges = await self._hooks.seed(scheduler)
         self._is_by_index = indexer.asked_by_index

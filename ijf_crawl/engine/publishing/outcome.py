@@ -18,7 +18,8 @@ class Remedy(Enum):
         "--accept-removals. Choose the days with -f and -t, or it also accepts any stored outage."
     )
     REVIEW_WAVE = (
-        "No event was recorded. Look at the site or the file: an outage or a change of ids looks the same. "
+        "No event was recorded. `pipe {db} {s} wave` lists what it lacks. "
+        "Look at the site or the file: an outage or a change of ids looks the same. "
         "If the records were taken down, run again with --accept-removals (in Dagster, accept_removals: true)."
     )
     REPARSE_AGAIN = "The earlier crawl still stands. Fix the crawler and re-parse, or crawl these days again."
@@ -78,7 +79,10 @@ class Outcome:
     def __str__(self) -> str:
         if self.is_complete:
             return self.account()
-        return f"{self.account()}\n{self.remedy.value.format(db=self.db, s=self.s)}"
+        remedy = self.remedy.value.format(db=self.db, s=self.s)
+        if self.remedy is Remedy.REVIEW_WAVE and self.mode == "import" and not self.as_of:
+            remedy += " If the file is an older edition, give its date with --as-of."
+        return f"{self.account()}\n{remedy}"
 
     def account(self) -> str:
         """How it ended and what went wrong, without the remedy."""

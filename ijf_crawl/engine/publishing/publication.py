@@ -6,6 +6,7 @@ import time
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from ijf_crawl.engine.model import Loss, Status
 from ijf_crawl.engine.parsing.pages import Pages
@@ -19,7 +20,7 @@ from ijf_crawl.fetch.response import Fault
 from ijf_crawl.history.corrections import COLUMNS, Corrections, corrections
 from ijf_crawl.history.moments import place_in_history
 from ijf_crawl.history.passes import EarlierPass, write_earlier_pages
-from ijf_crawl.history.past import Listing, Past, SharedPages
+from ijf_crawl.history.past import Listing, NewerRecords, Past, SharedPages
 from ijf_crawl.loading.hooks import CrawlerFault
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
@@ -45,6 +46,8 @@ class Publication:
         self._corrections: Corrections | None = None
         self._shared: SharedPages | None = None
         self._warnings: list[Problem] = []
+        #: Set if an undated file looks like an older edition.
+        self.newer_records: NewerRecords | None = None
 
     def gather(self, facts: PassFacts, pages: Pages, earlier: list[EarlierPass]) -> None:
         """Finishes the files, given the last pass and those before it."""
@@ -79,6 +82,8 @@ class Publication:
             is_newly_proof = verdict.proves_absence and not self._original.get("proves_absence")
             if past and (is_newly_proof if self._original else verdict.lists_everything):
                 losses = past.losses(self._listing(verdict))
+            if past and verdict.proves_absence and self._is_undated_edition():
+                self.newer_records = past.newer_records(self._listing(verdict))
             if past and self._settings.stores_once and not self._settings.whole_site:
                 self._shared = past.shared(self._pages_file, self._pages.pass_number)
         except IjfError as error:
@@ -111,9 +116,14 @@ class Publication:
         has_parser_errors = any(fault.label for fault in raised)
         return Outcome(archive.db, archive.s, str(workspace.plan), row, has_parser_errors, has_wrong_file)
 
+    def _is_undated_edition(self) -> bool:
+        plan = self._workspace.plan
+        return bool(plan.file) and not (plan.as_of or self._original or self._settings.accept_removals)
+
     def _find_place(self, past: Past) -> None:
-        workspace, as_of = self._workspace, self._workspace.plan.as_of_day
-        place = place_in_history(past, self._listed_at if as_of else self._started_at, utc(time.time()), as_of)
+        workspace, as_of = self._workspace, self._workspace.plan.published
+        started_at, zone = self._listed_at if as_of else self._started_at, ZoneInfo(self._settings.zone_name)
+        place = place_in_history(past, started_at, utc(time.time()), as_of, zone)
         # What an earlier run of this crawl published keeps its place.
         earlier_runs = [] if as_of else workspace.archive.crawls(only=workspace.crawl_id)
         self._shift = max([place.shift, *(timedelta(seconds=row["time_shift"]) for row in earlier_runs)])

@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 import logging
 import shutil
+import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from ijf_crawl.engine.model import Task
@@ -97,11 +99,11 @@ class LiveSource(ReplaySource):
     is_live = True
 
     def __init__(
-        self, workspace: Workspace, settings: Settings, progress: Progress, network: Network, file: Path | None
+        self, workspace: Workspace, settings: Settings, progress: Progress, network: Network, files: Sequence[Path]
     ) -> None:
         super().__init__(workspace, settings, progress)
         self.unchanged = Unchanged(workspace.archive, workspace.plan) if settings.stores_once else None
-        self._network, self._client, self._imported_file = network, network.client, file
+        self._network, self._client, self._imported_files = network, network.client, files
         self.budget = Budget(settings.max_requests, workspace.checkpoint)
         #: Stored listings that the site must still show as they are, because pages beneath them are yet to be fetched.
         self.to_confirm: set[str] = set()
@@ -117,6 +119,8 @@ class LiveSource(ReplaySource):
         self._pass, self._fetches_before_pass = number, self._checkpoint.fetches
         self.is_outdated = False
         self._client.cookies.clear()
+        # The files of an edition share one moment, also across a kill, so that no other edition falls between them.
+        self._imported_at = self._checkpoint.last_fetched_at if self._checkpoint.listings[number] else time.time()
 
     async def get(self, task: Task) -> Fetch | None:
         slot = str(self._slot(task))
@@ -190,9 +194,8 @@ class LiveSource(ReplaySource):
     async def _ask(self, task: Task, slot: Slot) -> Fetch:
         call = task.call
         earlier = self.unchanged.earlier(call) if self.unchanged and self._settings.conditional else None
-        if self._imported_file and task.lineage is None:
-            copy = shutil.copyfile(self._imported_file, self._workspace.scratch / "import")
-            response = Response(call.url, 200, file=Path(copy))
+        if self._imported_files and task.lineage is None:
+            response = self._imported(task)
         else:
             response = await self._network.fetch(earlier.conditional(call) if earlier else call)
         body = call.body and redacted(call.body.decode(errors="replace"))[:_REQUEST_BODY_KEPT]
@@ -207,6 +210,15 @@ class LiveSource(ReplaySource):
         if self.unchanged and not fetch.same_as:
             self.unchanged.refer_to_stored_body(fetch)
         return fetch
+
+    def _imported(self, task: Task) -> Response:
+        plan = self._workspace.plan
+        place = plan.files.index(str(task.edge.query)) if plan.files else 0
+        copy = shutil.copyfile(self._imported_files[place], self._workspace.scratch / f"import.{place}")
+        response = Response(plan.url or task.call.url, 200, file=Path(copy))
+        if plan.files:
+            response.fetched_at = self._imported_at
+        return response
 
     def _store_large(self, fetch: Fetch, file: Path) -> None:
         with file.open("rb") as opened:

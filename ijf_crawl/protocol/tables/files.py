@@ -1,6 +1,7 @@
 """Finds the files in a response, which may be a zip, and tells workbooks from text."""
 
 import fnmatch
+import gzip
 import io
 import zipfile
 import zlib
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from enum import Enum, auto
 from functools import partial
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from ijf_crawl.protocol.tables.model import UnexpectedTable
 from ijf_crawl.protocol.tree import Data, Download
@@ -22,7 +23,7 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile
 _SAVED_AS = (".tsv", ".xlsx", ".xls")
 _NO_TABLES = {
     b"%PDF-": "a PDF. Look for the same data as CSV or Excel",
-    b"\x1f\x8b": "packed with gzip. Unpack it, and use the file inside",
+    b"\x1f\x8b": "packed with gzip twice, or within a zip. Unpack it, and use the file inside",
     b"7z\xbc\xaf": "packed with 7-Zip. Unpack it, and use the file inside",
     b"Rar!\x1a": "packed with RAR. Unpack it, and use the file inside",
 }
@@ -46,7 +47,7 @@ class File(NamedTuple):
 
 def has_member(data: Data, member: str) -> bool:
     """Whether the response is a zip with a file that matches `member`."""
-    if _format(opener := _opener(data)) is not Format.ZIP:
+    if _format(opener := _unpacked(_opener(data), MAX_UNZIPPED_BYTES)) is not Format.ZIP:
         return False
     with _zip(opener) as archive:
         return bool(_named(archive, member))
@@ -59,7 +60,7 @@ def _opener(data: Data) -> _Opener:
 
 
 def within(data: Data, pattern: str, most_bytes: int = MAX_UNZIPPED_BYTES) -> Iterator[File]:
-    opener = _opener(data)
+    opener = _unpacked(_opener(data), most_bytes)
     if (kind := _format(opener)) is not Format.ZIP:
         yield File(opener, kind)
         return
@@ -70,6 +71,27 @@ def within(data: Data, pattern: str, most_bytes: int = MAX_UNZIPPED_BYTES) -> It
         if (kind := _format(inner)) is Format.ZIP:
             raise UnexpectedTable(f"{entry.filename} is a zip within the zip. Unzip the outer one first")
         yield File(inner, kind, entry.filename)
+
+
+def _unpacked(opener: _Opener, most_bytes: int) -> _Opener:
+    """A gzipped file is read through once first, as only its end shows that it is whole."""
+    with opener() as file:
+        if file.read(2) != b"\x1f\x8b":
+            return opener
+    try:
+        with _gunzipped(opener) as file:
+            while file.read(1 << 20):
+                if file.tell() > most_bytes:
+                    raise UnexpectedTable(f"the file unpacks to over {most_bytes:,} bytes. Unpack it yourself")
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise UnexpectedTable(f"the gzip file is damaged ({error}). Download it again") from error
+    return partial(_gunzipped, opener)
+
+
+@contextmanager
+def _gunzipped(opener: _Opener) -> Iterator[IO[bytes]]:
+    with opener() as file, gzip.open(file) as unpacked:
+        yield cast(IO[bytes], unpacked)
 
 
 def _format(opener: _Opener) -> Format:

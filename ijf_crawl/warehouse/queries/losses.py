@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from datetime import date
+from typing import Any, NamedTuple
 
 from ijf_crawl.changes import succession
 from ijf_crawl.changes.succession import Candidate, Rarity
-from ijf_crawl.history.past import Listing, Losses
+from ijf_crawl.history.past import Listing, Losses, NewerRecords
+from ijf_crawl.store.parquet import Row
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.sql import quoted, rows_of, texts_table
 
@@ -56,6 +58,19 @@ _CONTENTS = """
 """
 
 
+# One or two of the newest records may well be taken down, as may all of one day's.
+_LEAST_NEWER_RECORDS, _LEAST_NEWER_DAYS = 3, 2
+
+
+class LostRecord(NamedTuple):
+    rid: str
+    rdate: date | None
+    label: str
+    #: As JSON.
+    fields: str | None
+    source_url: str
+
+
 def may_be_sudden(connection: Connection, listing: Listing) -> bool:
     """Counts what it lacks of the crawls that touch its window. That needs no history, and no more can be lost."""
     if not listing.window:
@@ -72,17 +87,59 @@ def may_be_sudden(connection: Connection, listing: Listing) -> bool:
 
 def _own_pages(listing: Listing) -> str:
     of_pass = "true" if listing.pass_number is None else f"pass_number = {listing.pass_number}"
+    if not listing.pages_file:
+        return f"FROM steps.page_sightings WHERE crawl_id = {quoted(listing.archive_id)} AND {of_pass}"
     return f"FROM {rows_of([listing.pages_file])} WHERE {of_pass}"
 
 
+def newer_records(connection: Connection, listing: Listing) -> NewerRecords | None:
+    """Dates that had not come yet, such as a typing error's, say nothing of a file's age."""
+    latest = "SELECT crawl_id, moment FROM steps.counted_crawls WHERE proves_absence ORDER BY moment DESC LIMIT 1"
+    if not (found := connection.execute(latest).fetchone()):
+        return None
+    pages, until = _PAGES_OF.format(crawl_ids=quoted(found[0])), f"{quoted(found[1])}::TIMESTAMP"
+    own = _own_pages(listing)
+    ((newest,),) = connection.execute(
+        f"SELECT max(rdate)::DATE FROM ({own}) WHERE rdate <= {quoted(listing.moment)}::TIMESTAMP"
+    ).fetchall()
+    ((records, days, newest_known),) = connection.execute(
+        f"""
+        SELECT count(DISTINCT rid), count(DISTINCT rdate::DATE), max(rdate)::DATE
+        FROM (FROM ({pages}) WHERE rdate::DATE > ? AND rdate <= {until}) ANTI JOIN ({own}) USING (rid)
+        """,
+        [newest],
+    ).fetchall()
+    is_older = records >= _LEAST_NEWER_RECORDS and days >= _LEAST_NEWER_DAYS
+    return NewerRecords(records, newest, newest_known) if is_older else None
+
+
 def losses(connection: Connection, listing: Listing) -> list[Losses]:
+    before, *following = _comparisons(connection, listing)
+    # Each file of a snapshot can be cut short by itself, so its labels are judged too.
+    found = before.losses()[:1] if listing.window else before.losses()
+    return found + [each.losses()[0]._replace(is_afterwards=True) for each in following]
+
+
+def lacking(connection: Connection, held: Row) -> list[LostRecord]:
+    """If it lacks nothing, it was held for records of its own that the next snapshot lacks, and those are given."""
+    placed = "SELECT moment, is_snapshot, has_gone_pages FROM steps.counted_crawls WHERE crawl_id = ?"
+    ((moment, is_snapshot, has_gone_pages),) = connection.execute(placed, [held["crawl_id"]]).fetchall()
+    window = None if is_snapshot else (held["from_date"], held["to_date"])
+    listing = Listing(
+        window, moment, None, held["crawl_id"], held["last_pass"], has_gone_pages, lambda _: True, bool(held["as_of"])
+    )
+    return next(filter(None, (each.lost_records() for each in _comparisons(connection, listing))), [])
+
+
+def _comparisons(connection: Connection, listing: Listing) -> list["_Comparison"]:
+    """With what was known before it, and for a backdated file also with the snapshot that follows it."""
     own = _own_pages(listing)
     values = {"moment": f"{quoted(listing.moment)}::TIMESTAMP", "archive_id": quoted(listing.archive_id)}
     if listing.window:
         first, last = (f"{quoted(day)}::DATE" for day in listing.window)
         known = _IN_WINDOW.format(first=first, last=last, **values)
         pages = f"FROM steps.page_sightings SEMI JOIN ({known}) USING (rid, crawl_id)"
-        return _Comparison(connection, listing, known, pages, own).losses()[:1]
+        return [_Comparison(connection, listing, known, pages, own)]
     earlier: list[str] = []
     following: list[str] = []
     for crawl_id, is_later, is_whole in connection.execute(_OTHER_CRAWLS.format(**values)).fetchall():
@@ -93,14 +150,12 @@ def losses(connection: Connection, listing: Listing) -> list[Losses]:
     before, after = (
         _PAGES_OF.format(crawl_ids=", ".join(map(quoted, each or [""]))) for each in (earlier, following[:1])
     )
-    # Each file of a snapshot can be cut short by itself, so its labels are judged too.
-    found = _Comparison(connection, listing, _RECORDS_IN.format(pages=before), before, own).losses()
+    found = [_Comparison(connection, listing, _RECORDS_IN.format(pages=before), before, own)]
     if following:
         # A file that is put before a stored snapshot makes missing those of its own records that the snapshot lacks.
         # Those that the snapshot before it had too were missing already.
         accounted_for = f"{after} UNION ALL {before}"
-        afterwards = _Comparison(connection, listing, _RECORDS_IN.format(pages=own), own, accounted_for).losses()
-        found.append(afterwards[0]._replace(is_afterwards=True))
+        found.append(_Comparison(connection, listing, _RECORDS_IN.format(pages=own), own, accounted_for))
     return found
 
 
@@ -109,8 +164,7 @@ class _Comparison:
         self._connection, self._listing, self._old_pages, self._new_pages = connection, listing, old_pages, new_pages
         self._known = f"SELECT rid, min(label) AS label, bool_or(is_listed) AS is_listed FROM ({known}) GROUP BY rid"
 
-    def losses(self) -> list[Losses]:
-        """Of all records, and then of each label."""
+    def _mark_lost(self) -> None:
         # Hashes, as ten million ids would be most of the crawl's memory.
         self._connection.execute(f"""
             CREATE OR REPLACE TABLE known AS
@@ -118,13 +172,30 @@ class _Comparison:
             FROM (SELECT hash(rid) AS record, label, is_listed FROM ({self._known}))
             LEFT JOIN (SELECT DISTINCT hash(rid) AS record FROM ({self._new_pages})) AS listed USING (record)
         """)
+
+    def lost_records(self) -> list[LostRecord]:
+        self._mark_lost()
+        ((known,),) = self._connection.execute("SELECT count(*) FROM known").fetchall()
+        labels = self._labels_of_lost()
+        lost = self._contents(list(labels.keys() - set(self._succeeded(labels, known))), self._old_pages)
+        cited = (
+            f"SELECT rid, arg_max(url, (crawl_id, depth, url)) FROM ({self._old_pages}) SEMI JOIN wanted USING (rid)"
+        )
+        urls = dict(self._connection.execute(f"{cited} GROUP BY rid").fetchall())
+        self._connection.execute("DROP TABLE known")
+        return [LostRecord(rid, rdate, labels[rid], fields, urls[rid]) for rid, rdate, fields, *_ in lost]
+
+    def losses(self) -> list[Losses]:
+        """Of all records, and then of each label."""
+        self._mark_lost()
         counts = """
             SELECT count(*), count(*) FILTER (is_lost), label
             FROM known GROUP BY ROLLUP (label) ORDER BY label NULLS FIRST
         """
         found = [Losses(*row) for row in self._connection.execute(counts).fetchall()]
         if any(map(self._listing.is_sudden, found)):
-            succeeded = Counter(self._labels_of_succeeded(found[0].known))
+            labels = self._labels_of_lost()
+            succeeded = Counter(labels[rid] for rid in self._succeeded(labels, found[0].known))
             found = [
                 each._replace(lost=each.lost - (succeeded[each.label] if each.label else succeeded.total()))
                 for each in found
@@ -132,7 +203,11 @@ class _Comparison:
         self._connection.execute("DROP TABLE known")
         return found
 
-    def _labels_of_succeeded(self, known: int) -> Iterator[str]:
+    def _labels_of_lost(self) -> dict[str, str]:
+        lost = f"SELECT rid, known.label FROM ({self._known}) JOIN known ON record = hash(rid) WHERE is_lost"
+        return dict(self._connection.execute(lost).fetchall())
+
+    def _succeeded(self, labels: dict[str, str], known: int) -> Iterator[str]:
         def rows(query: str) -> list[Any]:
             return self._connection.execute(query).fetchall()
 
@@ -140,9 +215,6 @@ class _Comparison:
             sample = rows(f"SELECT rid FROM ({self._known}) WHERE hash(rid) % {succession.sampled_one_in(known)} = 0")
             return Rarity(self._contents([rid for (rid,) in sample], self._old_pages))
 
-        labels = dict(
-            rows(f"SELECT rid, known.label FROM ({self._known}) JOIN known ON record = hash(rid) WHERE is_lost")
-        )
         gained = [
             rid
             for (rid,) in rows(f"SELECT DISTINCT rid FROM ({self._new_pages}) ANTI JOIN known ON record = hash(rid)")
@@ -151,7 +223,7 @@ class _Comparison:
             old, new = self._contents(list(labels), self._old_pages), self._contents(gained, self._new_pages)
         else:
             old, new = [*map(Candidate, labels)], [*map(Candidate, gained)]
-        return (labels[pair.old] for pair in succession.pairs(old, [], new, rarity))
+        return (pair.old for pair in succession.pairs(old, [], new, rarity))
 
     def _contents(self, rids: list[str], pages: str) -> list[Candidate]:
         self._connection.register("wanted", texts_table(rid=rids))

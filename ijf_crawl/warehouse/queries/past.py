@@ -9,12 +9,14 @@ import duckdb
 
 from ijf_crawl.errors import IjfError
 from ijf_crawl.history import days, moments
-from ijf_crawl.history.past import Listing, Losses, SharedPages
+from ijf_crawl.history.past import Listing, Losses, NewerRecords, SharedPages
 from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.schemas import folder
 from ijf_crawl.warehouse.build import Warehouse
 from ijf_crawl.warehouse.queries import losses
 from ijf_crawl.warehouse.queries.deduplication import shared_pages
+from ijf_crawl.warehouse.queries.losses import LostRecord
 from ijf_crawl.warehouse.session import Connection
 
 _READ = ("crawls", "steps.page_references")
@@ -47,6 +49,20 @@ class StoredHistory:
             self.close()
         with self._connection(losses.OF_WINDOWS if listing.window else losses.OF_SNAPSHOTS) as connection:
             return losses.losses(connection, listing)
+
+    def newer_records(self, listing: Listing) -> NewerRecords | None:
+        if not self._has_crawls():
+            return None
+        with self._connection(losses.OF_SNAPSHOTS) as connection:
+            return losses.newer_records(connection, listing)
+
+    def lacking(self, held: Row) -> list[LostRecord]:
+        """The known records that a stored wave lacks, without those that have a successor in it."""
+        try:
+            with self._connection(losses.OF_SNAPSHOTS if days.is_snapshot(held) else losses.OF_WINDOWS) as connection:
+                return losses.lacking(connection, held)
+        finally:
+            self.close()
 
     def shared(self, pages_file: Path, last_pass: int) -> SharedPages | None:
         if not self._has_crawls():

@@ -57,15 +57,12 @@ class Version:
     location: Row
     crawl_id: str
     sightings: list[Sighting]
+    is_imported: bool
 
     @property
     def rid(self) -> str:
         """The id that the record had then."""
         return next(each.stored_rid for each in self.sightings if each.crawl_id == self.crawl_id)
-
-    @property
-    def is_imported(self) -> bool:
-        return bool(self.parts[0]["url"].startswith("file:"))
 
 
 def current(connection: Connection, key: Key) -> Row | None:
@@ -99,8 +96,10 @@ def versions(connection: Connection, key: Key) -> list[Version]:
     seen = _rows(
         connection,
         f"""
-        SELECT version, place, crawl_id, pass_number, seen_at, is_whole, stored_rid, parts, location
-        FROM steps.versioned_sightings WHERE {key.condition} ORDER BY place
+        SELECT version, place, crawl_id, pass_number, seen_at, is_whole, stored_rid, parts, location,
+            is_import AS is_imported
+        FROM steps.versioned_sightings JOIN (SELECT crawl_id, is_import FROM steps.counted_crawls) USING (crawl_id)
+        WHERE {key.condition} ORDER BY place
         """,
     )
     found: list[Version] = []
@@ -116,7 +115,7 @@ def versions(connection: Connection, key: Key) -> list[Version]:
                     name: row[name]
                     for name in ("first_seen", "last_seen", "text", "is_whole", "is_unconfirmed", "crawl_id")
                 },
-                **{name: shown[name] for name in ("parts", "location")},
+                **{name: shown[name] for name in ("parts", "location", "is_imported")},
             )
         )
     return found

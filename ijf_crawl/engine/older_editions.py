@@ -1,0 +1,42 @@
+"""Asks for the date of an undated file that looks older than what is stored, as it would run edits backwards."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ijf_crawl.display import counted
+from ijf_crawl.engine.plan import Plan, digest
+from ijf_crawl.errors import UsageError
+from ijf_crawl.history.moments import last_moment
+from ijf_crawl.history.past import NewerRecords
+from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.parquet import DamagedFile, Row
+
+_ASK = "Nothing was imported. Say when it was published with --as-of, which may be today."
+
+
+def refuse_earlier_bytes(archive: Archive, files: Sequence[Path]) -> None:
+    own = [row for row in archive.crawls() if row["status"] == "complete" and row["archive_id"] == row["crawl_id"]]
+    if len(own) < 2:
+        return
+    latest, *earlier = sorted(own, key=last_moment, reverse=True)
+    digests = {digest(file) for file in files}
+    if digests <= _digests(archive, latest):
+        return
+    for crawl in earlier:
+        if digests <= _digests(archive, crawl):
+            names, day = ", ".join(file.name for file in files), crawl["as_of"] or f"{last_moment(crawl):%F}"
+            raise UsageError(f"{names} has the same bytes as the edition of {day}, and a later one is stored. {_ASK}")
+
+
+def with_earlier_dates(plan: Plan, newer: NewerRecords) -> UsageError:
+    return UsageError(
+        f"{plan.file_name} looks like an older edition: its newest record is of {newer.newest_in_file}, and it lacks "
+        f"{counted(newer.records, 'stored record')} dated after that, up to {newer.newest_known}. {_ASK}"
+    )
+
+
+def _digests(archive: Archive, crawl: Row) -> set[str]:
+    try:
+        return {row["sha256"] for row in archive.rows("fetches", crawl["crawl_id"], ["sha256"])}
+    except (DamagedFile, FileNotFoundError):
+        return set()  # Damage is `pipe verify`'s to report, and must not stop an import.
