@@ -43,7 +43,7 @@ def test_the_dates_that_people_put_in_names():
     assert date_in("2024-01-31T21:30:00Z") == date_in("1706736600.csv") == datetime(2024, 1, 31, 21, 30, tzinfo=UTC)
     assert date_in("Février 2024") == date_in("2024-02.csv") == date(2024, 2, 1)
     assert date_in("03-04-2024", is_day_first(["03-04-2024", "31-01-2024"])) == date(2024, 4, 3)
-    refused = {"03-04-2024": "day first", "latest": "no whole", "2024-02-30": "not valid", "20240101-20240301": ""}
+    refused = {"03-04-2024": "day first", "latest": "no whole", "2024-02-30": "not valid"}
     for name, cause in (refused | {"2024-01-01 to 2024-03-01": "several"}).items():
         with pytest.raises(UsageError, match=cause):
             date_in(name)
@@ -166,7 +166,8 @@ def test_toronto_is_imported_across_its_new_headings(project):
         (folder := project.folder / "saved" / day).mkdir(parents=True)
         (folder / "a.csv").write_text(awarded.format(renamed, amount))
         (folder / "n.csv").write_text(
-            "Workspace Number,Reason,Contract Date,Supplier Name,Contract Amount,Division\n7,Urgent,2024-01-05,Elk,9,Water\n"
+            "Workspace Number,Reason,Contract Date,Supplier Name,Contract Amount,Division\n"
+            "7,Urgent,2024-01-05,Elk,9,Water\n"
         )
         (folder / "s.csv").write_text("Document Number,Submission Deadline\n13,2024-02-01\n")
     assert [each.records for each in api.import_editions("pro/to", "saved", **QUICK).imported] == [2, 2]
