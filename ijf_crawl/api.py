@@ -105,7 +105,8 @@ def import_editions(
     _refuse_demo(root, crawler)
 
     def run(plan: plans.Plan, files: Sequence[Path], its_settings: Settings) -> Outcome:
-        return _run(crawler, its_settings, plan, root, None, False, files)
+        crawl = Crawl(crawler, its_settings, archive, Parts(), StoredHistory(archive))
+        return signals.run(crawl.run(plan, partial(_statement_rows, root, crawler), files))
 
     archive = Archive(root, crawler.source.db, crawler.source.s)
     report = Series(crawler, crawler.settings.overridden(settings), archive, url, run).imported(editions)
@@ -186,8 +187,10 @@ def _run(
     root = open_root(data)
     _refuse_demo(root, crawler)
     statement = partial(_statement_rows, root, crawler)
-    past = StoredHistory(Archive(root, crawler.source.db, crawler.source.s))
-    outcome = signals.run(Crawl(crawler, settings, root, parts or Parts(), past).run(plan, statement, files))
+    archive = Archive(root, crawler.source.db, crawler.source.s)
+    outcome = signals.run(
+        Crawl(crawler, settings, archive, parts or Parts(), StoredHistory(archive)).run(plan, statement, files)
+    )
     if build:
         Warehouse(root).follow_crawl()
     return outcome

@@ -31,7 +31,7 @@ from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import rewrite
 from ijf_crawl.store.erasure import erased_line
 from ijf_crawl.store.parquet import Row
-from ijf_crawl.store.root import AlreadyRunning, Root
+from ijf_crawl.store.root import AlreadyRunning
 from ijf_crawl.store.schemas import folder, timestamp_of, utc
 from ijf_crawl.store.storage import CheckpointStorage
 from ijf_crawl.text.pool import Extractor
@@ -58,10 +58,10 @@ class Parts:
 
 class Crawl:
     def __init__(
-        self, crawler: Crawler, settings: Settings, root: Root, parts: Parts, past: Past | None = None
+        self, crawler: Crawler, settings: Settings, archive: Archive, parts: Parts, past: Past | None = None
     ) -> None:
         self._crawler, self._settings, self._parts, self._past = crawler, settings, parts, past
-        self._archive = Archive(root, crawler.source.db, crawler.source.s)
+        self._archive = archive
         self._folder = folder("checkpoints", crawler.source.db, crawler.source.s)
 
     async def run(self, plan: Plan, query: Callable[[str], pa.Table], files: Sequence[Path] = ()) -> Outcome:

@@ -40,6 +40,7 @@ def _crawl_defaults() -> Row:
 class Archive:
     def __init__(self, root: Root, db: str, s: str) -> None:
         self.root, self.db, self.s = root, db, s
+        self._crawls: dict[tuple[str, str], list[Row]] = {}
         # Bodies are asked for in about the order in which they were stored.
         self._row_group = lru_cache(maxsize=4)(self._read_row_group)
         self._group_sizes = lru_cache(maxsize=64)(self._read_group_sizes)
@@ -68,12 +69,18 @@ class Archive:
         rows: list[Row] = []
         for path in recent:
             try:
-                rows += read_crawls(self.root.home / path)
+                rows += self._crawls_in(path, paths[path])
             except DamagedFile as damage:
                 log.warning("%s", damage)
         for row in rows:
             require_known_format(row["format_version"], f"The crawl {row['crawl_id']}")
         return sorted(rows, key=lambda row: row["finished_at"])
+
+    def _crawls_in(self, path: str, fingerprint: str) -> list[Row]:
+        """Each file is read once, as a series of imports asks for all of them at every edition."""
+        if (path, fingerprint) not in self._crawls:
+            self._crawls[path, fingerprint] = list(read_crawls(self.root.home / path))
+        return [dict(row) for row in self._crawls[path, fingerprint]]
 
     def rows(self, table: str, crawl_id: str, columns: list[str] | None = None) -> Iterator[Row]:
         """The rows of one file. `pages` also gives those that a crawl stored by reference."""

@@ -11,6 +11,7 @@ from ijf_crawl.history.past import SharedPages
 from ijf_crawl.store.parquet import ParquetFile, opened
 from ijf_crawl.store.schemas import OF_THE_REFERENCE, PAGE_REFERENCES, PAGES
 from ijf_crawl.warehouse import session
+from ijf_crawl.warehouse.models.catalogue import is_in_run
 from ijf_crawl.warehouse.sql import quoted, rows_of
 
 # The data is compared by its hash, and the rest follows from the data.
@@ -20,6 +21,22 @@ _KEY = f"hash(data_hash) AS of_data, hash({_COMPARED}) AS of_rest"
 # A row with pages beneath it, and a whole page, has a response of its own, so a reference would save little.
 _LEADS_NOWHERE = "depth = 0 AND len(links) = 0 AND title IS NULL"
 _ROWS_READ = 100_000
+
+
+def stored_rows_of(crawl_id: str) -> str:
+    """A crawl's pages as they are stored, with data that is held elsewhere left empty, and without earlier passes'.
+
+    It goes through the source's files once, where `page_sightings` does so four times.
+    """
+    of_reference = ", ".join(f"reference.{name} AS {name}" for name in OF_THE_REFERENCE)
+    return f"""
+        SELECT page.* REPLACE ({of_reference}), page.crawl_id AS stored_in
+        FROM stored.shared_pages AS page
+        JOIN steps.page_references AS reference ON {is_in_run("page.crawl_id", "page.row_number")}
+        WHERE reference.crawl_id = {quoted(crawl_id)}
+        UNION ALL BY NAME
+        SELECT *, crawl_id AS stored_in FROM stored.pages WHERE ends_with(file, {quoted(f"/{crawl_id}.parquet")})
+    """
 
 
 def shared_pages(
@@ -49,9 +66,8 @@ def shared_pages(
             FROM new
             UNION ALL BY NAME
             SELECT holder, row_number AS old_row, {_KEY}
-            FROM steps.page_sightings JOIN holders USING (stored_in)
-            WHERE crawl_id = {quoted(crawl_id)} AND pass_number = {its_last_pass} AND NOT is_earlier
-                AND {_LEADS_NOWHERE}
+            FROM ({stored_rows_of(crawl_id)}) JOIN holders USING (stored_in)
+            WHERE coalesce(pass_number, 0) = {its_last_pass} AND NOT data_elsewhere AND {_LEADS_NOWHERE}
         )
         GROUP BY of_data, of_rest HAVING count(new_row) = 1 AND count(old_row) = 1;
         DROP TABLE new;

@@ -9,6 +9,7 @@ from ijf_crawl.changes import succession
 from ijf_crawl.changes.succession import Candidate, Rarity
 from ijf_crawl.history.past import Listing, Losses, NewerRecords
 from ijf_crawl.store.parquet import Row
+from ijf_crawl.warehouse.queries.deduplication import stored_rows_of
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.sql import quoted, rows_of, texts_table
 
@@ -30,7 +31,7 @@ _IN_WINDOW = """
         AND CASE WHEN is_unchanged_run AND NOT is_filed_by_date THEN previous.last ELSE held_to END <= {last}
 """
 _OTHER_CRAWLS = """
-    SELECT crawl_id, moment > {moment} AS is_later, is_snapshot AND proves_absence
+    SELECT crawl_id, moment > {moment} AS is_later, is_snapshot AND proves_absence, last_pass
     FROM steps.counted_crawls WHERE saw_records AND archive_id <> {archive_id} ORDER BY moment
 """
 _PAGES_OF = """
@@ -142,15 +143,18 @@ def _comparisons(connection: Connection, listing: Listing) -> list["_Comparison"
         return [_Comparison(connection, listing, known, pages, own)]
     earlier: list[str] = []
     following: list[str] = []
-    for crawl_id, is_later, is_whole in connection.execute(_OTHER_CRAWLS.format(**values)).fetchall():
+    of_whole = None
+    for crawl_id, is_later, is_whole, last_pass in connection.execute(_OTHER_CRAWLS.format(**values)).fetchall():
         if not is_later:
             earlier = [crawl_id] if is_whole else [*earlier, crawl_id]
+            of_last_pass = f"FROM ({stored_rows_of(crawl_id)}) WHERE coalesce(pass_number, 0) = {last_pass}"
+            of_whole = of_last_pass if is_whole else None
         elif is_whole and listing.is_backdated:
             following.append(crawl_id)
     before, after = (
         _PAGES_OF.format(crawl_ids=", ".join(map(quoted, each or [""]))) for each in (earlier, following[:1])
     )
-    found = [_Comparison(connection, listing, _RECORDS_IN.format(pages=before), before, own)]
+    found = [_Comparison(connection, listing, _RECORDS_IN.format(pages=of_whole or before), before, own)]
     if following:
         # A file that is put before a stored snapshot makes missing those of its own records that the snapshot lacks.
         # Those that the snapshot before it had too were missing already.
