@@ -2,11 +2,16 @@
 -- materialized: per_crawl
 -- unique: crawl_id
 WITH other_days AS (
+{%- if has_only_snapshots %}
+    -- A snapshot asks for no days, so its pages need not be opened.
+    SELECT NULL::VARCHAR AS crawl_id WHERE false
+{%- else %}
     SELECT DISTINCT crawl_id
     FROM {{ ref('page_sightings') }} JOIN {{ ref('crawls') }} USING (crawl_id)
     WHERE mode = 'date' AND (settings ->> 'snapshot') IS DISTINCT FROM 'true'
         AND listing_date::DATE NOT BETWEEN from_date AND to_date
         AND NOT list_contains(held_passes, pass_number)
+{%- endif %}
 )
 
 SELECT

@@ -118,6 +118,7 @@ def bundled(crawlers: list[dict[str, Any]]) -> dict[str, Model]:
     variables["today"] = clock.today(each["time_zone"] for each in crawlers)
     # Most sources store no page by reference, and planning the search for such pages takes longer than a small query.
     variables["has_shared_pages"] = any(each.get("has_shared_pages") for each in crawlers)
+    variables["has_only_snapshots"] = all(each.get("has_only_snapshots") for each in crawlers)
     files = {file.stem: file for file in sorted(folder().glob("*.sql"))}
     files |= {f"{STEPS}.{file.stem}": file for file in sorted((folder() / STEPS).glob("*.sql"))}
     steps = {file.stem: name for name, file in files.items() if name != file.stem}

@@ -11,6 +11,7 @@ import duckdb
 import pyarrow.parquet as pq
 
 from ijf_crawl.engine.rereading import Rereader
+from ijf_crawl.history.days import is_snapshot
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
@@ -153,6 +154,7 @@ class SourceBuild:
         facts = crawlers.as_last_stored(self._declared, self._db, self._s, inventory.last_crawl())
         has_shared_pages = bool(inventory.files()["shared_pages"])
         self._facts = facts | {"has_shared_pages": has_shared_pages, "damaged_files": sorted(inventory.damaged)}
+        self._facts["has_only_snapshots"] = all(map(is_snapshot, inventory.summaries()))
         self._models, self._models_file = views.bundled_models(self._cache, [self._facts])
         recipe = catalogue.history_conditions([facts])
         before = before if before.get("recipe") == recipe else {}
