@@ -170,6 +170,17 @@ def test_with_real_ids_all_else_must_be_equal(project):
     assert sorted(table.story()) == ["Aila Tremblay rid: T-4100200 -> T-9", "Ben O'Brien added", "Ben O'Brien missing"]
 
 
+def test_a_record_that_shows_its_old_id_or_is_read_by_other_code_is_followed(project):
+    table = Table(project, [gift | {"id": f"G{number}", "file": f"G{number}"} for number, gift in enumerate(GIFTS)])
+    table.publish()
+    table.rows[0]["id"] = "H7"
+    table.publish()
+    table.install("def fields(data): return {'donor': data.data['donor'], 'place': data.data['city'].upper()}")
+    table.rows[0]["id"] = "K8"
+    table.publish()
+    assert table.story() == ["Aila Tremblay rid: G0 -> H7", "Aila Tremblay rid: H7 -> K8"]
+
+
 def test_a_file_that_proves_no_absence_still_shows_a_correction(project):
     table = Table(project, GIFTS, snapshot=False)
     table.publish()

@@ -6,7 +6,7 @@ A wrong pair hides a takedown and invents an edit, so each rule prefers no pair 
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence, Sized
 from datetime import datetime
 from functools import lru_cache
 from itertools import repeat
@@ -53,6 +53,8 @@ class Candidate(NamedTuple):
     fields: str | None = None
     #: For a row of a file, its cells as JSON.
     text: str | None = None
+    #: Of the crawler that read it.
+    code: str | None = None
 
 
 class Pair(NamedTuple):
@@ -89,17 +91,16 @@ def _is_hash(rid: str, text: str | None) -> bool:
 class _Row:
     """A candidate's values, without their spellings and without its id."""
 
-    __slots__ = ("fields", "has_id", "rdate", "rid", "text", "unread_cells", "values")
+    __slots__ = ("code", "fields", "has_id", "rdate", "rid", "text", "unread_cells", "values")
 
-    def __init__(self, candidate: Candidate) -> None:
-        self.rid, self.rdate, fields, self.text = candidate
+    def __init__(self, candidate: Candidate, other_ids: Container[str] = ()) -> None:
+        self.rid, self.rdate, fields, self.text, self.code = candidate
         self.has_id = not _is_hash(self.rid, self.text)
         row, parsed = values.as_json(self.text), values.as_json(fields) or {}
         self.unread_cells = None if parsed else unread.cells_of(row)
         own_id = {values.canonical(part) for part in (self.rid, *self.rid.split("/")[1:])} | {""}
-        self.fields = frozenset(
-            (column, text) for column, cell in values.cells(parsed) if (text := values.canonical(cell)) not in own_id
-        )
+        named = ((column, values.canonical(cell)) for column, cell in values.cells(parsed))
+        self.fields = frozenset(each for each in named if each[1] not in own_id and each[1] not in other_ids)
         if row is not None:
             cells = [(column, values.canonical(cell)) for column, cell in values.cells(row)]
         else:
@@ -113,6 +114,13 @@ class _Row:
             return f"{self.rdate:%F}"
         days = {text[:10] for text in self.values if _DAY.match(text)}
         return days.pop() if len(days) == 1 else None
+
+    @property
+    def page(self) -> Hashable:
+        """Its text without its id, which is the same whatever fields a crawler reads from it."""
+        text, own_id = self.text or "", self.rid.rpartition("/")[2]
+        words = text.replace(f'"{own_id}"', "").split() if text[:1] in "{[" else text.split()
+        return (self.rdate, " ".join(word for word in words if word != own_id)) if text else self.rid
 
     @property
     def content(self) -> Hashable:
@@ -163,7 +171,11 @@ def pairs(
     found = [Pair(*pair, SPELLING) for pair in _only_ones(old, new, id_key)]
     for pair in found:
         del old[pair.old], new[pair.new]
-    before, after = ([_Row(each) for each in side.values() if each.fields or each.text] for side in (old, new))
+    # A renumbered record may show the id that it had. A short number is more likely an amount.
+    lost_ids = {text for rid in old if not (text := values.canonical(rid)).isdecimal() or SERIAL_NUMBER.match(text)}
+    before, after = (
+        [_Row(each, lost_ids) for each in side.values() if each.fields or each.text] for side in (old, new)
+    )
     if not (before and after):
         return found
     matching = _Matching(before, after, rarity())
@@ -236,12 +248,16 @@ class _Matching:
         rows = self._old | self._new
         equal = _only_ones(self._old, self._new, lambda rid: rows[rid].content)
         # Other code may read other fields from the same row.
-        found = dict(_only_ones(self._old, self._new, lambda rid: rows[rid].text or rid))
+        found = {
+            old: new
+            for old, new in _only_ones(self._old, self._new, lambda rid: rows[rid].page)
+            if rows[old].code != rows[new].code
+        }
         taken = set(found.values())
-        found = {old: new for old, new in equal if new not in taken} | found
-        for old, new in found.items():
-            if self._rarity.is_unique(rows[old]) and self._rarity.share(rows[old], rows[new]) >= _ENOUGH:
-                yield old, new
+        alike = {
+            old: new for old, new in equal if new not in taken and self._rarity.share(rows[old], rows[new]) >= _ENOUGH
+        }
+        return ((old, new) for old, new in (alike | found).items() if self._rarity.is_unique(rows[old]))
 
     def _by_values(self, just_lost: set[str]) -> Iterator[tuple[str, str]]:
         """Rows that are each other's one best match."""

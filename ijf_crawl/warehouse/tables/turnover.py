@@ -74,8 +74,8 @@ _REPLACED = f"""
     GROUP BY ALL ORDER BY ALL
 """
 _CONTENTS = """
-    SELECT DISTINCT ON (rid) rid, rdate, fields::VARCHAR, text
-    FROM steps.sightings SEMI JOIN wanted USING (rid, crawl_id)
+    SELECT DISTINCT ON (rid) rid, rdate, fields::VARCHAR, text, code
+    FROM steps.sightings JOIN steps.counted_crawls USING (crawl_id) SEMI JOIN wanted USING (rid, crawl_id)
     ORDER BY rid, has_failed_page, pass_number DESC
 """
 _SAMPLE = """
