@@ -1,6 +1,7 @@
 """A CSV file that is published again and again, with a crawler that reads every column."""
 
 import csv
+from datetime import UTC, datetime
 
 MODULE = """
 from ijf_crawl.protocol import Data, Settings, ids, tables
@@ -37,7 +38,7 @@ class Table:
             writer = csv.DictWriter(file, self.rows[0])
             writer.writeheader()
             writer.writerows(self.rows)
-        outcome = self.project.crawl(file=path, as_of=as_of)
+        outcome = self.project.crawl(file=path, as_of=as_of or datetime.now(UTC).date())
         assert outcome.is_complete, str(outcome)
         return outcome
 

@@ -41,6 +41,7 @@ class ShownPage(NamedTuple):
     """One page of a version."""
 
     label: str
+    url: str
     fetch_id: str
     #: None if its file is damaged.
     response: Row | None
@@ -151,7 +152,6 @@ def _evidence(visit: Visit, archive: Archive, key: Key, version: Version, respon
                 withheld = "The stored row does not match its hash, so it is not shown. `pipe verify` lists all damage."
         can_be_framed = bool(response and not withheld and stored.can_be_framed(response))
         metadata = orjson.loads(page["metadata"] or "{}")
-        found.append(
-            ShownPage(page["label"], page["fetch_id"], response, is_part, row, withheld, can_be_framed, metadata)
-        )
+        where = page["label"], page["url"], page["fetch_id"]
+        found.append(ShownPage(*where, response, is_part, row, withheld, can_be_framed, metadata))
     return found
