@@ -130,8 +130,8 @@ def downloaded(page, name):
 
 def test_home_has_the_latest_edits_and_takedowns_and_what_needs_attention(page):
     page.goto("/")
-    assert texts(page, "#latest .badge") == ["Changed", "Removed"]
-    assert texts(page, "#latest del, #latest ins") == ["2,400,000.00", "2,500,000.00"]
+    assert texts(page, "#latest .badge") == ["Changed", "Changed", "Removed"]
+    assert texts(page, "#latest del, #latest ins") == ["2,400,000.00", "2,500,000.00", "second", "third"]
     assert "own/odd Failed" in texts(page, "#attention .spread")
 
 

@@ -113,6 +113,8 @@ class Results:
         self.others: list[Result] = []
         #: For each of the others, how many saved ones came before it.
         self._places = array("q")
+        #: The elements of the first saved result and of those dropped before it, where they are more than plain cells.
+        self.layouts: dict[int, tuple[str, ...]] = {}
         for key, kind in results:
             self.add(key, kind)
 
@@ -135,7 +137,11 @@ class Results:
         for place, (key, kind) in reversed(others) if at_end else others:
             if place != (len(self.saved) if at_end else 0) or kind is ResultKind.SKIPPED:
                 return
-            yield key
+            # A row that is marked up as the first record is, is no heading.
+            if at_end or not (
+                self.saved and key in self.layouts and self.layouts[key] == self.layouts.get(self.saved[0])
+            ):
+                yield key
 
     def content(self) -> int:
         """A hash that is equal for the same results in the same order."""

@@ -19,7 +19,7 @@ _AGAIN = "open the asset's Partitions tab, select {days} and click Materialize"
 _LAUNCHPAD = "shift-click Materialize for {days} and set"
 _ADVICE = {
     Remedy.REVIEW_WAVE: (
-        "No event was recorded. Look at the site or the file: an outage or a change of ids looks the same. "
+        "No event was recorded. `pipe DB S wave` lists what it lacks. An outage looks the same, so check the site. "
         f"If the records were taken down, {_LAUNCHPAD} accept_removals: true."
     ),
     Remedy.GO_ON: f"To go on from there, {_AGAIN}.",

@@ -23,6 +23,8 @@ from ijf_crawl.text import content
 
 # Sections are parsed a batch at a time before any is saved, so that a rejected response leaves nothing.
 _BATCH = 1000
+_ELEMENT = re.compile(r"<(\w+)")
+_PLAIN_CELLS = {"tr", "td", "li", "div", "span", "p", "b", "strong", "font", "br"}
 _ROW_OF_HEADINGS = re.compile(r"(?!.*<td\b).*<th\b", re.IGNORECASE | re.DOTALL)
 
 
@@ -99,6 +101,8 @@ class Reader:
         if gives_results or task.is_unmarked_listing:
             key, kind = _result(node, is_whole_body)
             if kind is not ResultKind.LINK:
+                if not reading.results.saved and not is_whole_body and (layout := _layout(node)):
+                    reading.results.layouts[key] = layout
                 reading.results.add(key, kind)
                 if gives_results and not self.is_in_bounds(task, len(reading.results), key):
                     return
@@ -156,3 +160,9 @@ def _result(node: Node, is_whole_body: bool) -> Result:
         # Only what a reader sees counts, or a token on a "no results" page would make it new each time.
         return hash((STOP, content.visible(stored))), ResultKind.NOT_A_RESULT
     return hash((STOP, stored)), ResultKind.NOT_A_RESULT if is_whole_body else ResultKind.DROPPED
+
+
+def _layout(node: Node) -> tuple[str, ...]:
+    stored = content.stored_form(node.section.data)
+    elements = tuple(_ELEMENT.findall(stored)) if isinstance(stored, str) else ()
+    return () if _PLAIN_CELLS.issuperset(elements) else elements

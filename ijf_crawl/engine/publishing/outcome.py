@@ -19,7 +19,7 @@ class Remedy(Enum):
     )
     REVIEW_WAVE = (
         "No event was recorded. `pipe {db} {s} wave` lists what it lacks. "
-        "Look at the site or the file: an outage or a change of ids looks the same. "
+        "Look at the site or the file: an outage or a file that is cut short looks the same. "
         "If the records were taken down, run again with --accept-removals (in Dagster, accept_removals: true)."
     )
     REPARSE_AGAIN = "The earlier crawl still stands. Fix the crawler and re-parse, or crawl these days again."
