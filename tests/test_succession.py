@@ -113,6 +113,13 @@ def test_an_edit_that_is_undone_and_a_row_that_returns_beside_its_successor(proj
     check_equals_a_rebuild(project)
 
 
+def test_a_row_is_followed_however_often_it_has_been_edited(gifts):
+    for amount in range(1, 9):
+        gifts.rows[2]["amount"] = str(amount)
+        gifts.publish()
+    assert gifts.story()[1:] == [f"Chen Wu amount: {amount} -> {amount + 1}" for amount in range(1, 8)]
+
+
 def test_an_older_edition_that_comes_later_parts_or_joins_as_a_rebuild_would(project):
     table = Table(project, GIFTS)
     table.publish("2022-01-01")

@@ -99,9 +99,11 @@ class _SoFar:
             return [contents.get(rid) or Candidate(rid) for rid in sorted(rids)]
 
         def rarity() -> Rarity:
-            # A successor that an earlier crawl gained would make its own values look common.
-            early = {rid for rid, gained_by in gained.items() if gained_by != crawl_id}
-            return turnover.rarity(set(takewhile(crawl_id.__ne__, self._moments)), without=early)
+            def is_counted(rid: str) -> bool:
+                """A record's earlier forms, or a successor that came early, would make its own values look common."""
+                return not (is_succeeded(rid) or rid in self._missing or gained.get(rid, crawl_id) != crawl_id)
+
+            return turnover.rarity(set(takewhile(crawl_id.__ne__, self._moments)), is_counted)
 
         last_listed = {rid: self._moments[last] for rid, last in last_seen.items()}
         last_listed |= {rid: _last_listed(each, self._moments) for rid, each in (lost | missing).items()}

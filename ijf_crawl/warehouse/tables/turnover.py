@@ -1,7 +1,7 @@
 """Reads which ids each crawl lost and gained, and what their records said, from the histories of the ids."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -163,13 +163,13 @@ class Turnover:
         self._want(rid=seen_by.keys(), crawl_id=seen_by.values())
         return {row[0]: Candidate(*row) for row in self._rows(_CONTENTS)}
 
-    def rarity(self, crawl_ids: Collection[str], without: Collection[str]) -> Rarity:
+    def rarity(self, crawl_ids: Collection[str], is_counted: Callable[[str], bool]) -> Rarity:
         """Among the records that these crawls added."""
         one_in = succession.sampled_one_in(sum(self._added.get(each, 0) for each in crawl_ids))
         if one_in not in self._samples:
             self._samples = {one_in: self._rows(_SAMPLE, one_in)}
         sample = (Candidate(*row) for added_by, *row in self._samples[one_in] if added_by in crawl_ids)
-        return Rarity(each for each in sample if each.rid not in without)
+        return Rarity(each for each in sample if is_counted(each.rid))
 
     def seen_by(self, rids: Iterable[str]) -> dict[str, set[str]]:
         self._want(rid=rids)
