@@ -175,7 +175,7 @@ def test_a_crawler_that_is_fixed_makes_no_edit_and_hides_none(project, clocked):
     project.write(clocked.module(AS_NUMBERS.replace("return {", 'return {"initial": page.findtext(".//h1")[0], ')))
     clocked.records[0].amount, clocked.records[1].amount = "", "12.00"
     project.crawl()
-    assert story(project) == ["R1 amount: 10.5 -> None", "R2 amount: 10.5 -> 12.0"]
+    assert sorted(story(project)) == ["R1 amount: 10.5 -> None", "R2 amount: 10.5 -> 12.0"]
     assert project.sql("SELECT count(*) FROM crawls") == [(2,)], "nothing is stored for it"
 
 

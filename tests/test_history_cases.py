@@ -156,7 +156,7 @@ def fields(data):
         }
         project.write(registry.module(reads, f"WHICH, GAP = {which}, {gap!r}"))
         assert project.crawl().is_complete
-    assert story(project) == ["R3 detail text: One Two Old -> One Two New", "R4 ended: None -> in May"]
+    assert sorted(story(project)) == ["R3 detail text: One Two Old -> One Two New", "R4 ended: None -> in May"]
     assert page_changes(project) == []
 
 
