@@ -142,8 +142,10 @@ def _check_resume(instance: dg.DagsterInstance, hits: list[Hit], killed: str) ->
     require(first.is_failure and retry.parent_run_id == first.run_id, "Dagster failed the dead run and retried it")
     before = {hit.path for hit in hits if hit.worker == killed}
     after = {hit.path for hit in hits if hit.worker != killed}
+    # A resume asks for its listing again, so that no old row is joined to a new page.
+    records = {f"/{VICTIM}/{rid}" for rid in record_ids(VICTIM)}
     require(
-        after and before & after <= {"/robots.txt", f"/{VICTIM}/{HELD}"},
+        after and before & after & records <= {f"/{VICTIM}/{HELD}"},
         "the other worker resumed from S3, and fetched again only the record that was in flight",
     )
 
