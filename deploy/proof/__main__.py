@@ -143,10 +143,9 @@ def _check_resume(instance: dg.DagsterInstance, hits: list[Hit], killed: str) ->
     before = {hit.path for hit in hits if hit.worker == killed}
     after = {hit.path for hit in hits if hit.worker != killed}
     # A resume asks for its listing again, so that no old row is joined to a new page.
-    records = {f"/{VICTIM}/{rid}" for rid in record_ids(VICTIM)}
     require(
-        after and before & after & records <= {f"/{VICTIM}/{HELD}"},
-        "the other worker resumed from S3, and fetched again only the record that was in flight",
+        after and before & after <= {"/robots.txt", f"/{VICTIM}/", f"/{VICTIM}/{HELD}"},
+        "the other worker resumed from S3, and fetched again only the listing and the record that was in flight",
     )
 
 
