@@ -1,7 +1,7 @@
 """Compares a sighting with what was known of its record, where the same code read both."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -69,7 +69,7 @@ class _Comparison:
         shown_by = [pair for pair in self._pairs if step.differences and _differ_in_fields(*pair)]
         has_changed = False
         for (before, after), spots in zip(self._pairs, self._spots, strict=True):
-            is_edited = not all(spot.is_in(self._template) for spot in spots)
+            is_edited = not self._are_template(spots)
             has_changed |= is_edited
             if before.is_gone:
                 step.page_changes.append(PageChange("returned", None, after))
@@ -78,7 +78,7 @@ class _Comparison:
             if difference := self._of_text(before, after):
                 step.differences.append(difference)
                 shown_by.insert(0, (before, after))
-            elif not step.differences:
+            else:
                 step.page_changes.append(PageChange("edited", before, after))
         if len(self._pairs) > 1 and step.differences and not (self._old.fields or self._new.fields):
             step.differences = [self._of_whole_text() or step.differences[0]]
@@ -128,9 +128,10 @@ class _Comparison:
             # An import's lists come from tables of their own, which a file may lack.
             if self._new.is_separate_import and None in (before, after) and isinstance(before or after, list):
                 continue
-            was, now = _values_in(before), _values_in(after)
-            if (gained or lost) and (was - now).keys() <= lost and (now - was).keys() <= gained:
-                continue
+            if gained or lost:
+                was, now = _values_in(before), _values_in(after)
+                if (was - now).keys() <= lost and (now - was).keys() <= gained:
+                    continue
             yield Difference(name, _as_text(before), _as_text(after))
 
     def _of_the_template(self) -> tuple[set[str], set[str]]:
@@ -175,7 +176,7 @@ class _Comparison:
         old, new = ("\n".join(filter(None, (pages.text_of(page, self._texts) for page in side))) for side in sides)
         return Difference("text", *_shortened(old, new)) if old != new else None
 
-    def _are_template(self, spots: Iterator[Spot]) -> bool:
+    def _are_template(self, spots: Iterable[Spot]) -> bool:
         return all(spot.is_in(self._template) for spot in spots)
 
     def _of_attachments(self) -> Iterator[Difference]:

@@ -35,7 +35,7 @@ class Series:
         imports = (row for row in current_crawls(archive.crawls()) if row["mode"] == "import")
         # A complete import outranks a failed one of the same files.
         in_order = sorted(imports, key=lambda row: row["status"] == "complete")
-        self._stored = {Plan(**json.loads(row["pinned"])).key: row for row in in_order}
+        self._stored = {Plan.of(row).key: row for row in in_order}
 
     def imported(self, found: list[Edition | Unread]) -> Report:
         report = self._report
@@ -109,7 +109,7 @@ class Series:
         if self._settings.fresh or row["parser"] != self._crawler.source.fingerprint():
             return False
         if not row["is_wave"]:
-            return bool(row["requests"] == len(Plan(**json.loads(row["pinned"])).file_names))  # No site was asked.
+            return bool(row["requests"] == len(Plan.of(row).file_names))  # No site was asked.
         since = (each for each in self._stored.values() if each["finished_at"] > row["finished_at"])
         has_new_past = any(each["status"] == "complete" and last_moment(each) < last_moment(row) for each in since)
         return not has_new_past and json.loads(row["settings"])["max_removed_share"] == self._settings.max_removed_share

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections import namedtuple
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
@@ -135,6 +135,11 @@ class Plan:
         """The last whole, finished day that a complete crawl of this plan covers."""
         last = min(self.to_date, date.fromisoformat(self.settled))
         return last if self.is_whole_window and last >= self.from_date else None
+
+    @classmethod
+    def of(cls, crawl: Mapping[str, Any]) -> "Plan":
+        """As a row of `crawls` has it pinned."""
+        return cls(**json.loads(crawl["pinned"]))
 
     def pinned(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value or name not in _OF_SOME_IMPORTS}

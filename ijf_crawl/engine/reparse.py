@@ -44,7 +44,7 @@ async def reparse(
     original = json.loads(old["settings"])
     settings = crawler.settings.overridden({name: original[name] for name in _CARRIED}).overridden(overrides)
     name = f"{folder('checkpoints', archive.db, archive.s)}/reparse_{old['archive_id']}"
-    with temporary(archive, name, Plan(**json.loads(old["pinned"]))) as workspace:
+    with temporary(archive, name, Plan.of(old)) as workspace:
         workspace.checkpoint.restore(map(archive.require_intact, archive.fetches(old["archive_id"])))
         workspace.checkpoint.held_passes.update(old["held_passes"])
         workspace.checkpoint.outdated_from.update(old["outdated_from"])

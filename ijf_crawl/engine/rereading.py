@@ -158,7 +158,7 @@ class Rereader:
         self._scratch = Path(self._reading.enter_context(TemporaryDirectory(dir=self._file.parent)))
         self._settings, self._hooks = crawler.settings, Hooks(crawler, crawler.settings, offline=True)
         self._hooks.is_purged = archive.purged.has
-        plans = [Plan(**json.loads(row["pinned"])) for row in archive.crawls(only=crawl_id)]
+        plans = [Plan.of(row) for row in archive.crawls(only=crawl_id)]
         if not plans:
             raise IjfError(f"The crawl {crawl_id} cannot be read. `pipe verify` lists all damage.")
         self._scheduler = self._hooks.scheduler(plans[0].scheduler)

@@ -17,6 +17,11 @@ def identifier(name: str) -> str:
     return str(duckdb.ColumnExpression(name))
 
 
+def select_ids(ids: Iterable[str], column: str = "id") -> str:
+    """They go in one string, because a list of many thousands is slow to parse. So none may hold a space."""
+    return f"SELECT unnest(string_split({quoted(' '.join(ids))}, ' ')) AS {column}"
+
+
 def file_list(files: Iterable[Path | str]) -> str:
     """DuckDB reads every path as a glob, and a folder's name may hold `[` or `*`."""
     return "[" + ", ".join(quoted(glob.escape(str(file))) for file in files) + "]"

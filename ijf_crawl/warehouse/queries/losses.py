@@ -232,8 +232,6 @@ class _Comparison:
     def _contents(self, rids: list[str], pages: str) -> list[Candidate]:
         self._connection.register("wanted", texts_table(rid=rids))
         # The two sides may have been read by different code, so they are taken to be.
-        code, rows = (
-            "old" if pages == self._old_pages else "new",
-            self._connection.execute(_CONTENTS.format(pages=pages)),
-        )
-        return [Candidate._make([*row, code]) for row in rows.fetchall()]
+        code = "old" if pages == self._old_pages else "new"
+        rows = self._connection.execute(_CONTENTS.format(pages=pages)).fetchall()
+        return [Candidate._make([*row, code]) for row in rows]

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from ijf_crawl.warehouse import Connection, cursor, quoted
+from ijf_crawl.warehouse.sql import select_ids
 
 _ROWS_AT_ONCE = 1000
 
@@ -241,5 +242,4 @@ def _of(source: str) -> str:
 
 
 def _among(column: str, ids: Collection[str]) -> str:
-    """One string, because a list of many thousands is slow to parse. No id holds a space."""
-    return f"{column} IN (SELECT unnest(string_split({quoted(' '.join(ids))}, ' ')))"
+    return f"{column} IN ({select_ids(ids)})"

@@ -16,7 +16,7 @@ from ijf_crawl.engine.rereading import Rereader
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.text import content
 from ijf_crawl.warehouse.session import Connection
-from ijf_crawl.warehouse.sql import quoted
+from ijf_crawl.warehouse.sql import quoted, select_ids
 from ijf_crawl.warehouse.tables.crawlers import Facts
 
 T = TypeVar("T")
@@ -117,7 +117,7 @@ class StoredTexts:
         pages = self._connection.sql(f"""
             SELECT data_hash, data FROM steps.page_sightings
             WHERE crawl_id IN ({", ".join(map(quoted, crawl_ids))}) AND data IS NOT NULL
-                AND data_hash IN (SELECT unnest(string_split({quoted(" ".join(self._wanted))}, ' ')))
+                AND data_hash IN ({select_ids(self._wanted)})
         """)
         for batch in pages.to_arrow_reader(_ROWS_READ):
             self.add(dict(zip(batch["data_hash"].to_pylist(), batch["data"].to_pylist(), strict=True)))

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models.catalogue import Materialized, Model, beneath
-from ijf_crawl.warehouse.sql import quoted, rows_of
+from ijf_crawl.warehouse.sql import rows_of, select_ids
 from ijf_crawl.warehouse.tables import comparisons
 from ijf_crawl.warehouse.tables.batches import file_in, slice_size
 from ijf_crawl.warehouse.tables.cache import Cache
@@ -31,7 +31,7 @@ _GROWTH = 4
 _REPLACED = "replaced.parquet"
 
 _AFFECTED = """
-    WITH changed AS (SELECT unnest(string_split({changed}, ' ')) AS crawl_id),
+    WITH changed AS ({changed}),
     witnesses AS (FROM steps.counted_crawls SEMI JOIN changed USING (crawl_id) WHERE proves_absence),
     -- Taking a month's witnesses together may work out some records for nothing, and misses none.
     months AS (
@@ -105,7 +105,7 @@ def read_by_update(models: dict[str, Model], is_first: bool) -> set[str]:
 
 
 def affected_by(changed_crawls: set[str], has_new_code: bool) -> Affected:
-    query = _AFFECTED.format(changed=quoted(" ".join(sorted(changed_crawls))))
+    query = _AFFECTED.format(changed=select_ids(sorted(changed_crawls), "crawl_id"))
     return query + (" UNION SELECT rid FROM steps.placed_sightings WHERE was_reread" if has_new_code else "")
 
 

@@ -24,24 +24,19 @@ from ijf_crawl.warehouse.tables import generations
 from ijf_crawl.warehouse.tables.batches import file_in
 from ijf_crawl.warehouse.tables.cache import Cache, cache_key
 from ijf_crawl.warehouse.tables.source_build import Derived
+from ijf_crawl.warehouse.tables.stored import no_rows
 
 #: A backfill matches again after each crawl, so only this many earlier matchings are kept for open connections.
 _EARLIER_MATCHINGS = 24
 _MENTIONS = pa.schema(dict.fromkeys(("db", "s", "rid", "role", "name"), pa.string()))
 _TABLES = {"mentions": _MENTIONS, "names": index.PUBLISHED, "suggestions": index.SUGGESTIONS}
-_SQL_TYPES = {
-    pa.string(): "VARCHAR",
-    pa.list_(pa.string()): "VARCHAR[]",
-    pa.float64(): "DOUBLE",
-    pa.timestamp("us"): "TIMESTAMP",
-}
 
 
 def define(connection: session.Connection, queries: dict[str, str], condition: str) -> None:
     """Shows what `Mentions.update` gave."""
     statements = [f"CREATE OR REPLACE MACRO name_key(name) AS {keys.NAME_KEY_SQL}"]
     for table, schema in _TABLES.items():
-        select = f"FROM ({queries[table]}) WHERE {condition}" if queries.get(table) else _no_rows(schema)
+        select = f"FROM ({queries[table]}) WHERE {condition}" if queries.get(table) else no_rows(schema)
         statements.append(f"CREATE OR REPLACE VIEW stored.{table} WITH (DEFER_BINDING) AS {select}")
     connection.execute(";".join(statements))
 
@@ -163,7 +158,3 @@ def _changes(extracts: list[Path], last: _Matching | None, last_extracts: list[s
         SELECT name, now.first_fetched FROM ({earliest(extracts)}) AS now FULL JOIN ({known}) AS known USING (name)
         WHERE now.first_fetched IS DISTINCT FROM known.first_fetched
     """
-
-
-def _no_rows(schema: pa.Schema) -> str:
-    return "SELECT " + ", ".join(f'NULL::{_SQL_TYPES[each.type]} AS "{each.name}"' for each in schema) + " WHERE false"

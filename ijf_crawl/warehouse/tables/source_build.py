@@ -19,7 +19,7 @@ from ijf_crawl.store.schemas import TABLES, folder
 from ijf_crawl.warehouse import session
 from ijf_crawl.warehouse.models import catalogue
 from ijf_crawl.warehouse.models.catalogue import Materialized, Model
-from ijf_crawl.warehouse.sql import quoted
+from ijf_crawl.warehouse.sql import quoted, select_ids
 from ijf_crawl.warehouse.tables import crawlers, days, generations, histories, stored, views
 from ijf_crawl.warehouse.tables.batches import Batches, file_in, slice_size
 from ijf_crawl.warehouse.tables.cache import Cache, cache_key
@@ -203,8 +203,7 @@ class SourceBuild:
 
         def write(folder: Path) -> None:
             folder.mkdir()
-            ids = quoted(" ".join(self._inventory.current_ids()))
-            self._bench.show({"stored.current": f"SELECT unnest(string_split({ids}, ' ')) AS crawl_id"})
+            self._bench.show({"stored.current": select_ids(self._inventory.current_ids(), "crawl_id")})
             self._show(model.refs, [], self._folders)
             session.write(self._bench.connection, f"{model.sql}\n", file_in(folder, model))
 
