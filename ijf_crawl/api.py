@@ -22,6 +22,7 @@ from ijf_crawl.engine import plan as plans
 from ijf_crawl.engine import reparse as reparsing
 from ijf_crawl.engine import signals
 from ijf_crawl.engine.crawl import Crawl, Parts
+from ijf_crawl.engine.imported_files import require_tables
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.publishing.outcome import Outcome
 from ijf_crawl.errors import IjfError, UsageError, suggestion
@@ -94,7 +95,8 @@ def import_editions(
 ) -> Report:
     """Imports each edition in `folder`, or each commit of the repository `git` that changed `paths`, if it is new."""
     crawler, root = describe(sources.find(source)), open_root(data)
-    plans.require_importable(crawler, url)
+    require_tables(crawler)
+    plans.check_url(url)
     if folder is not None and git is None and not paths:
         editions = folders.editions_in(Path(folder))
     elif git is not None and folder is None and paths:

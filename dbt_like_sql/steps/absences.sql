@@ -4,6 +4,7 @@ WITH intervals AS (
     SELECT
         db, s, rid, uid, crawl_id, listed_at, source_url, is_listed, held_from, held_to, found_by, next,
         rdate, stored_rid,
+        parts[1].label AS label,
         parts[1].url AS listing_url,
         parts[1].fetch_id AS fetch_id
     FROM {{ ref('record_history') }}
@@ -13,6 +14,7 @@ WITH intervals AS (
 witnesses AS (
     SELECT
         db, s, crawl_id, archive_id, last_pass, from_date, to_date, is_snapshot, has_gone_pages, moment,
+        only_tables,
         listed_at + to_microseconds(backdating) AS listed_at
     FROM {{ ref('counted_crawls') }}
     WHERE proves_absence
@@ -40,6 +42,7 @@ meetings AS (
     JOIN witnesses AS witness
         ON witness.db = last.db AND witness.s = last.s AND witness.is_snapshot
         AND witness.moment > last.listed_at AND witness.moment < coalesce(last.next.listed_at, 'infinity')
+    WHERE stored.is_within(only_tables, label, listing_url)
 ),
 
 absences AS (

@@ -44,7 +44,7 @@ def trial(
     """`url` is where a file came from. With `rid`, the page lies beneath that record, and is no listing."""
     with loaded(source) as crawler, TemporaryDirectory(prefix="ijf-") as scratch:
         settings = crawler.settings.overridden(overrides)
-        is_url, stream = target.startswith(("http://", "https://")), stream or label == settings.import_label
+        is_url, stream = target.startswith(("http://", "https://")), stream or label in settings.import_labels
         request = Request("GET", target if is_url else url or f"https://{crawler.host or 'unknown.example'}/")
         try:
             call = prepare(request, stream=stream, render=settings.render if settings.render_js else None)

@@ -17,6 +17,7 @@ from ijf_crawl.engine.publishing.outcome import Outcome
 from ijf_crawl.errors import UsageError
 from ijf_crawl.history.current import current_crawls
 from ijf_crawl.history.moments import last_moment, span
+from ijf_crawl.history.tables import share_a_table
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
 from ijf_crawl.store.archive import Archive
@@ -41,20 +42,22 @@ class Series:
         report = self._report
         report.unread += [each for each in found if isinstance(each, Unread)]
         editions = sorted((each for each in found if isinstance(each, Edition)), key=self._place)
-        # A wave is judged by the next edition that can be read.
-        held: tuple[Edition, Outcome] | None = None
+        # A wave is judged by the next edition that can be read, and that has one of its tables.
+        held: list[tuple[Edition, Outcome]] = []
         for number, edition in enumerate(editions, 1):
             outcome = self._import(edition)
-            if outcome and held and self._judge(*held, following=(edition, outcome)):
-                outcome = self._import(edition)
-            if outcome:
-                held = (edition, outcome) if outcome.is_wave else None
+            for wave in [each for each in held if outcome and share_a_table(each[1].row, outcome.row)]:
+                held.remove(wave)
+                if outcome and self._judge(*wave, following=(edition, outcome)):
+                    outcome = self._import(edition)
+            if outcome and outcome.is_wave:
+                held.append((edition, outcome))
             state = "not read" if not outcome else "a wave" if outcome.is_wave else counted(outcome.records, "record")
             log.info(
                 "%s: edition %s of %s, %s: %s", report.source, number, len(editions), one_line(edition.name), state
             )
-        if held:
-            self._judge(*held, following=None)
+        for wave in held:
+            self._judge(*wave, following=None)
         return report
 
     def _place(self, edition: Edition) -> datetime:
@@ -109,7 +112,8 @@ class Series:
         if self._settings.fresh or row["parser"] != self._crawler.source.fingerprint():
             return False
         if not row["is_wave"]:
-            return bool(row["requests"] == len(Plan.of(row).file_names))  # No site was asked.
+            plan = Plan.of(row)
+            return bool(row["requests"] == len(plan.file_names) - len(plan.files_left_out))  # No site was asked.
         since = (each for each in self._stored.values() if each["finished_at"] > row["finished_at"])
         has_new_past = any(each["status"] == "complete" and last_moment(each) < last_moment(row) for each in since)
         return not has_new_past and json.loads(row["settings"])["max_removed_share"] == self._settings.max_removed_share

@@ -12,6 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 from aiohttp.abc import AbstractResolver
 
+from ijf_crawl.engine.imported_files import with_tables
 from ijf_crawl.engine.model import Status
 from ijf_crawl.engine.older_editions import refuse_earlier_bytes
 from ijf_crawl.engine.plan import Plan, packed
@@ -70,10 +71,13 @@ class Crawl:
         with resumable(archive, name, self._settings.fresh, self._parts.checkpoint) as workspace:
             checkpoint = workspace.checkpoint
             if not checkpoint.header:
-                if files and not plan.as_of and self._settings.snapshot:
-                    refuse_earlier_bytes(archive, files)
                 rows = packed(query(self._crawler.statement)) if self._crawler.statement else None
-                workspace.begin(dataclasses.replace(plan, rows=rows))
+                plan = dataclasses.replace(plan, rows=rows)
+                if files:
+                    plan = with_tables(self._crawler, plan, files)
+                    if not plan.as_of and self._settings.snapshot:
+                        refuse_earlier_bytes(archive, plan, files)
+                workspace.begin(plan)
             elif (published := archive.crawls(only=workspace.crawl_id)) and published[0]["status"] == Status.COMPLETE:
                 checkpoint.storage.delete()  # The last run was killed just before it could do this.
                 return Outcome(archive.db, archive.s, str(workspace.plan), published[0])

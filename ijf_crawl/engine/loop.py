@@ -129,6 +129,10 @@ class Pass:
         if fetch is None:
             return self._unanswered(task)
         response = fetch.response
+        if response.fault is Fault.DISALLOWED and task.edge.if_disallowed:
+            edge, call = self._hooks.allowed_route(task.edge, task.call)
+            other = task._replace(edge=edge, call=call)
+            return await self._use(other, await self._responses.get(other))
         if response.is_gone and task.role is Role.PROBE:
             return self._pagination.pass_over(task)  # Ids have gaps.
         if response.is_gone and self._pagination.is_past_the_end(task):

@@ -8,24 +8,23 @@ from ijf_crawl.engine.plan import Plan, digest
 from ijf_crawl.errors import UsageError
 from ijf_crawl.history.moments import last_moment
 from ijf_crawl.history.past import NewerRecords
+from ijf_crawl.history.tables import share_a_table
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.parquet import DamagedFile, Row
 
 _ASK = "Nothing was imported. Say when it was published with --as-of, which may be today."
 
 
-def refuse_earlier_bytes(archive: Archive, files: Sequence[Path]) -> None:
+def refuse_earlier_bytes(archive: Archive, plan: Plan, files: Sequence[Path]) -> None:
+    files = [file for name, file in zip(plan.file_names, files, strict=True) if name not in plan.files_left_out]
     own = [row for row in archive.crawls() if row["status"] == "complete" and row["archive_id"] == row["crawl_id"]]
     if len(own) < 2:
         return
-    latest, *earlier = sorted(own, key=last_moment, reverse=True)
-    digests = {digest(file) for file in files}
-    if digests <= _digests(archive, latest):
-        return
-    for crawl in earlier:
-        if digests <= _digests(archive, crawl):
-            names, day = ", ".join(file.name for file in files), crawl["as_of"] or f"{last_moment(crawl):%F}"
-            raise UsageError(f"{names} has the same bytes as the edition of {day}, and a later one is stored. {_ASK}")
+    newest_first, digests = sorted(own, key=last_moment, reverse=True), {digest(file) for file in files}
+    same = next((crawl for crawl in newest_first if digests <= _digests(archive, crawl)), None)
+    if same and any(share_a_table(later, same) for later in newest_first[: newest_first.index(same)]):
+        names, day = ", ".join(file.name for file in files), same["as_of"] or f"{last_moment(same):%F}"
+        raise UsageError(f"{names} has the same bytes as the edition of {day}, and a later one is stored. {_ASK}")
 
 
 def with_earlier_dates(plan: Plan, newer: NewerRecords) -> UsageError:

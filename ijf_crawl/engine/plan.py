@@ -25,7 +25,7 @@ Mode = Literal["date", "hist", "idx", "import"]
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)|(\d{4})()(\d\d)(\d\d)")
 _WITH_TIME = re.compile(r"(\S+?)(?:T|\s+)(\d\d?)(:\d\d.*)", re.IGNORECASE)
 #: These are pinned only where they are set, so that other crawls are stored as they always were.
-_OF_SOME_IMPORTS = ("files", "url")
+_OF_SOME_IMPORTS = ("files", "url", "read_as")
 
 
 def day(value: date | str) -> date:
@@ -86,6 +86,8 @@ class Plan:
     files: list[str] | None = None
     #: Where a person says that the imported files came from. It is cited, and never fetched.
     url: str | None = None
+    #: For each imported file that is read, by its name: its `label`, `query` and `stream`, as an `Edge` has them.
+    read_as: dict[str, dict[str, Any]] | None = None
 
     def __str__(self) -> str:
         if self.mode == "date":
@@ -105,6 +107,11 @@ class Plan:
     @property
     def file_names(self) -> list[str]:
         return self.files or [self.file_name]
+
+    @property
+    def files_left_out(self) -> list[str]:
+        """They came with an edition, and are none of its source's tables."""
+        return [name for name in self.file_names if self.read_as and name not in self.read_as]
 
     @property
     def file_name(self) -> str:
@@ -185,7 +192,7 @@ def plan(
         calendar = datetime.combine(crawler.earliest or DMIN, time.min).isoformat(), now.isoformat(), str(settled)
         if not files:
             return Plan("hist" if hist else "idx", *calendar, (first or 1) if last else first, last)
-        require_importable(crawler, url)
+        check_url(url)
         names = _names(files)
         return Plan(
             "import",
@@ -215,9 +222,7 @@ def _unpacked(rows: str) -> list[Any]:
     return [row(*values) for values in zip(*(column.to_pylist() for column in table.columns), strict=True)]
 
 
-def require_importable(crawler: Crawler, url: str | None) -> None:
-    if not crawler.settings.import_label:
-        raise UsageError(f"{crawler.source} reads no files. Give it Settings(import_label=...), or crawl it.")
+def check_url(url: str | None) -> None:
     if url is not None and not re.fullmatch(r"https?://[^\s/?#@]+([/?#]\S*)?", url):
         raise UsageError("--url must be a web address with no password, such as https://example.org/data.csv.")
 

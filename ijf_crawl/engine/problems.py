@@ -31,6 +31,7 @@ class Notice(StrEnum):
     ROWS_DIFFER = "rows with one id differ"
     SUDDEN_LOSS = "many known records are not listed"
     DOUBTFUL_FILE = "a file needs a look"
+    OTHER_FILE = "a file was left out"
     CLOCK = "a clock is wrong"
 
 

@@ -5,6 +5,8 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from ijf_crawl.store.parquet import Row
+
 
 class Losses(NamedTuple):
     """How many of the records that were known a crawl no longer has."""
@@ -36,6 +38,8 @@ class Listing(NamedTuple):
     is_sudden: Callable[[Losses], bool]
     #: It is a file with a day of its own, so stored crawls may come after it.
     is_backdated: bool = False
+    #: For an import, the tables of which it says anything.
+    tables: list[Row] | None = None
 
 
 class NewerRecords(NamedTuple):

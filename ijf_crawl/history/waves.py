@@ -4,6 +4,7 @@ from ijf_crawl.errors import UsageError
 from ijf_crawl.history.current import current_crawls
 from ijf_crawl.history.days import is_snapshot
 from ijf_crawl.history.moments import last_moment
+from ijf_crawl.history.tables import share_a_table
 from ijf_crawl.store.parquet import Row
 
 
@@ -26,6 +27,7 @@ def _is_undone(wave: Row, crawls: list[Row]) -> bool:
         for crawl in sorted(crawls, key=last_moment)
         if last_moment(crawl) > last_moment(wave)
         and (crawl["proves_absence"] or crawl["is_wave"])
+        and share_a_table(crawl, wave)
         and (is_snapshot(wave) or crawl["from_date"] <= wave["from_date"] <= wave["to_date"] <= crawl["to_date"])
     ]
     if wave["as_of"]:

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from datetime import UTC, date, datetime, time
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from ijf_crawl.fetch.call import Call, prepare
@@ -25,14 +24,12 @@ from ijf_crawl.protocol import (
     Edge,
     Rejected,
     Render,
-    Request,
     Scheduler,
     Settings,
     values,
 )
 from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.tables import UnexpectedTable
-from ijf_crawl.store.fetch import IMPORTED
 from ijf_crawl.text.content import to_json
 
 T = TypeVar("T")
@@ -89,7 +86,7 @@ class Hooks:
     is_purged: Callable[[str], bool] | None = None
 
     def __init__(self, crawler: Crawler, settings: Settings, offline: bool) -> None:
-        self._crawler, self._module, self._settings, self._offline = (
+        self._crawler, self._module, self.settings, self._offline = (
             crawler,
             crawler.module,
             settings,
@@ -112,7 +109,7 @@ class Hooks:
         def run() -> None:
             if answer.set_running_or_notify_cancel():
                 try:
-                    answer.set_result(self._guarded("seed", None, self._seed, scheduler))
+                    answer.set_result(self.seed_now(scheduler))
                 except BaseException as error:
                     answer.set_exception(error)
 
@@ -120,14 +117,12 @@ class Hooks:
         edges: list[tuple[Edge, Call]] | None = await asyncio.wrap_future(answer)
         return edges
 
-    def import_edges(self, file_names: list[str]) -> list[tuple[Edge, Call]]:
-        """Stands in for `seed` when files are imported. Each of several is a query of its own, named as the file is."""
-        label, are_several = str(self._settings.import_label), len(file_names) > 1
-        requests = {name: Request("GET", IMPORTED + quote(name)) for name in file_names}
-        return [
-            (Edge(label, request, stream=True, query=name if are_several else None), prepare(request, stream=True))
-            for name, request in requests.items()
-        ]
+    def seed_now(self, scheduler: Scheduler) -> list[tuple[Edge, Call]] | None:
+        return self._guarded("seed", None, self._seed, scheduler)
+
+    def allowed_route(self, edge: Edge, disallowed: Call) -> tuple[Edge, Call]:
+        other = dataclasses.replace(edge, req=edge.if_disallowed or edge.req, if_disallowed=None)
+        return other, prepare(other.req, disallowed.url, other.stream, disallowed.render)
 
     def total(self, data: Data) -> int | None:
         return self._total and self._guarded("total", data.label, self._checked_total, data)
@@ -217,9 +212,12 @@ class Hooks:
             edge = dataclasses.replace(edge, p_rid=rid, p_rdate=edge.p_rdate or rdate)
         elif isinstance(edge.p_rid, str) and type(edge.p_rid) is not str:
             edge.p_rid = _plain(edge.p_rid)
-        wanted = self._settings.render_js and not edge.stream if edge.render is None else edge.render
-        render = wanted if isinstance(wanted, Render) else self._settings.render if wanted else None
-        return edge, prepare(edge.req, base, edge.stream, render)
+        wanted = self.settings.render_js and not edge.stream if edge.render is None else edge.render
+        render = wanted if isinstance(wanted, Render) else self.settings.render if wanted else None
+        call = prepare(edge.req, base, edge.stream, render)
+        if edge.if_disallowed:
+            self.allowed_route(edge, call)  # A bad address is the crawler's error, and is raised here.
+        return edge, call
 
     def _wall_clock(self, value: Any) -> datetime | None:
         if type(value) is datetime and value.tzinfo is None and _EPOCH.year < value.year < DMAX.year:

@@ -1,26 +1,38 @@
 """CKAN portals: a package's resources, and the rows of the datastore. `site` is the address before `/api/`."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
+from urllib.parse import quote, urljoin
 
-from ijf_crawl.protocol import paging, portal
-from ijf_crawl.protocol.context import current
+from ijf_crawl.protocol import html, paging, portal
+from ijf_crawl.protocol.context import current, warn
 from ijf_crawl.protocol.portal import PortalError
 from ijf_crawl.protocol.tree import Data, Edge, Request
 
 #: The label of a package's description.
 PACKAGE = "package"
 
+_DATASET_PAGE = re.compile(r"\A\W*<.*resource-item", re.DOTALL)
+# A resource's own page, view or form.
+_OF_THE_PORTAL = re.compile(r"/resource/[^/]+(/(edit|views?|dictionary)(/.*)?)?/?([?#].*)?$")
+
 
 def package(site: str, name: str) -> Edge:
-    return Edge(PACKAGE, Request("GET", _action(site, "package_show"), params={"id": name}), listing=False)
+    """CKAN's own robots.txt bars its API and allows the dataset's page, so the page is read where that is so."""
+    request, page = Request("GET", _action(site, "package_show"), params={"id": name}), page_of(site, name)
+    return Edge(PACKAGE, request, listing=False, query=name, if_disallowed=Request("GET", page))
+
+
+def page_of(site: str, name: str) -> str:
+    return f"{site.rstrip('/')}/dataset/{quote(name)}"
 
 
 def resources(data: Data, name: str = "*", formats: Sequence[str] = (), datastore: bool = False) -> list[Any]:
     """The resources that match, whatever the letter case. None is an error."""
-    listed = result(data)["resources"]
+    listed = _on_page(data) if _DATASET_PAGE.search(str(data.data)) else result(data)["resources"]
     found = [
         each
         for each in listed
@@ -32,6 +44,32 @@ def resources(data: Data, name: str = "*", formats: Sequence[str] = (), datastor
         wanted = f"named {name!r}" + f" as {' or '.join(formats)}" * bool(formats) + " in the datastore" * datastore
         names = ", ".join(f"{each.get('name')!r} ({each.get('format')})" for each in listed[:10])
         raise PortalError(f"looked for a resource {wanted}, and the package has {names or 'none'}")
+    return found
+
+
+def _on_page(data: Data) -> list[dict[str, Any]]:
+    """As the API would give them, with only what the page shows."""
+    found = []
+    for item in html.select(data, "li.resource-item"):
+        heading = html.select(item, "a[href]")[0]
+        # The link to the file has a class of its own in most versions, but not in all.
+        links = html.select(item, "a.resource-url-analytics", at_least=0) or html.select(item, "a[href]")
+        hrefs = (link.get("href", "") for link in links)
+        targets = [urljoin(current().url, href) for href in hrefs if href and not href.startswith("#")]
+        if files := [url for url in targets if url.startswith("http") and not _OF_THE_PORTAL.search(url)]:
+            formats = html.select(item, "[data-format]", at_least=0)
+            found.append(
+                {
+                    "id": item.get("data-id"),
+                    # The heading's own text is cut at 50 characters.
+                    "name": heading.get("title") or " ".join((heading.text or "").split()),
+                    "format": formats[0].get("data-format") if formats else "",
+                    "url": files[0],
+                    "datastore_active": any("/datastore/dump/" in url for url in files),
+                }
+            )
+        else:
+            warn(f"the resource {html.text(heading)!r} was not read, as the dataset's page links to no file of it")
     return found
 
 

@@ -3,6 +3,7 @@
 import logging
 from contextvars import ContextVar
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from ijf_crawl.protocol.scheduler import Scheduler
 from ijf_crawl.protocol.tree import Edge
@@ -17,6 +18,15 @@ class Current(NamedTuple):
     edge: Edge
     depth: int
     scheduler: Scheduler
+
+    @property
+    def file_name(self) -> str:
+        """The name of an imported file, or the end of the address that was asked for."""
+        return file_name(self.edge.req.url)
+
+
+def file_name(url: str) -> str:
+    return unquote(urlsplit(url).path).rstrip("/").rpartition("/")[2]
 
 
 CURRENT: ContextVar[Current] = ContextVar("current")

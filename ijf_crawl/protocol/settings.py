@@ -56,12 +56,17 @@ class Settings:
     host: str | None = _trait(None, "Names the Dagster pool. Default: that of the module's first URL")
     evidence: str = _trait("", "What the crawler rests on, as `pipe list` shows it")
     licence: str = _trait("", "The terms under which the site publishes its data, as `pipe list` shows them")
+    jurisdiction: str = _trait("", "Whose records these are: Canada, a province or territory, or a city, by name")
+    barred: str = _trait("", "Why the site is known to refuse crawlers, and whom to ask for permission")
+    download: str = _trait("", "What a person downloads for `pipe DB S import`, with its address")
     daily: bool = _trait(True, "Whether the source has a daily sensor and a freshness policy")
     lag_days: int = _trait(0, "Days that the site takes to publish a day. Until then it is not due or covered")
     lookback_days: int = _trait(0, "Days before the latest that the sensor crawls again, for late records")
     catch_up_days: int = _trait(14, "How far back the sensor fills days that were missed")
     sweep_days: int = _trait(0, "Older days that the sensor crawls again each day, for edits and takedowns")
-    import_label: str | None = _trait(None, "Label under which `pipe DB S import` hands over a file")
+    import_label: str | tuple[str, ...] | None = _trait(
+        None, "Label under which `pipe DB S import` hands over a file, or one for each table. Default: the seeds'"
+    )
     encoding: str | None = _trait(None, "Overrides the character encoding that the site declares")
     render: Render = _trait(Render(), "What to wait for when `render_js` is on")  # noqa: RUF009
     legacy_tls: bool = _trait(False, "Accept old TLS versions and ciphers. Certificates are still checked")
@@ -98,6 +103,10 @@ class Settings:
     @property
     def zone_name(self) -> str:
         return self.time_zone or "America/Toronto"
+
+    @property
+    def import_labels(self) -> tuple[str, ...]:
+        return (self.import_label,) if isinstance(self.import_label, str) else tuple(self.import_label or ())
 
     @property
     def stores_once(self) -> bool:

@@ -62,6 +62,8 @@ class Edge:
     stream: bool = False
     #: Overrides the crawler's `render_js` for this request.
     render: Render | bool | None = None
+    #: Sent instead if robots.txt disallows `req`. A block by a firewall is never worked around.
+    if_disallowed: Request | None = None
 
 
 Parsed = tuple[str | None, date | None, Sequence[Edge]]

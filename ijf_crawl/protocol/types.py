@@ -11,8 +11,8 @@ def _names(enum_name: str, words: str) -> Any:
     return StrEnum(enum_name, spellings)
 
 
-DB = _names("DB", "lob rep don cha apt pro tst gra exp")
-S = _names("S", "fd bc ab sk mb on qc nb ns pe nl yt nt nu vi va f3 fp ft w3 demo pd to mp")
+DB = _names("DB", "lob rep don cha apt pro tst gra exp sal ati cor")
+S = _names("S", "fd bc ab sk mb on qc nb ns pe nl yt nt nu vi va f3 fp ft w3 demo pd to mp ts fh")
 
 DMIN = datetime(1900, 1, 1)
 DMAX = datetime(9999, 12, 31)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ijf_crawl.errors import IjfError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _TEXT, _COUNT, _TIME = pa.string(), pa.int64(), pa.timestamp("us")
 _EPOCH = datetime(1970, 1, 1)
@@ -102,6 +102,9 @@ _PROBLEM = pa.struct(
     }
 )
 
+#: The records of a snapshot that have one label, with the addresses of their files. See `history/tables.py`.
+_TABLE = pa.struct({"label": _TEXT, "files": pa.list_(_TEXT), "is_whole": pa.bool_(), "replaces": pa.list_(_TEXT)})
+
 CRAWLS = pa.schema(
     {
         "crawl_id": _TEXT,
@@ -154,6 +157,7 @@ CRAWLS = pa.schema(
         "uncovered": pa.list_(pa.struct({"first": pa.date32(), "last": pa.date32()})),
         "purged_sightings": pa.list_(pa.struct({"fetch_id": _TEXT, "uid": _TEXT})),
         "outdated_from": pa.map_(_TEXT, _COUNT),
+        "tables": pa.list_(_TABLE),
     }
 )
 

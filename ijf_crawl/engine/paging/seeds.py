@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ijf_crawl.engine.imported_files import import_edges
 from ijf_crawl.engine.model import NO_RECORD, Task
 from ijf_crawl.engine.paging.page_numbers import PageNumbers
 from ijf_crawl.engine.paging.queries import Search, own_query
@@ -88,7 +89,7 @@ class Seeds:
         indexer, scheduler = self._indexer, self._scheduler
         indexer.asked_by_page = indexer.asked_by_index = False
         if self._plan.file:
-            edges = None if scheduler.seeds else self._hooks.import_edges(self._plan.file_names)
+            edges = None if scheduler.seeds else import_edges(self._plan, self._hooks.settings)
         else:
             edges = await self._hooks.seed(scheduler)
         self._is_by_index = indexer.asked_by_index

@@ -15,9 +15,10 @@ from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.recording.withheld import Withheld
 from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.fetch.decode import decoded
+from ijf_crawl.history.tables import File
 from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
 from ijf_crawl.protocol import STOP, Data, Download, Scheduler, Settings
-from ijf_crawl.protocol.context import CURRENT, WARNINGS, Current
+from ijf_crawl.protocol.context import CURRENT, WARNINGS, Current, file_name
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.text import content
 
@@ -35,6 +36,8 @@ class ParsedResponse:
     #: The listings and forms that it links to. They wait until its results are counted.
     listings: list[Task] = field(default_factory=list)
     has_edges: bool = False
+    #: Of the sections that were saved.
+    labels: set[str] = field(default_factory=set)
     #: What the crawler raised on single sections.
     errors: list[CrawlerError] = field(default_factory=list)
     #: What `sections` raised partway. The rows before that are kept.
@@ -80,6 +83,7 @@ class Reader:
                 self.pages.end_response()
                 self.progress.records = self.pages.records_so_far
             reading.errors, reading.cut_short_by = rows.errors, rows.cut_short_by
+            self._note_tables(task, fetch, reading.labels)
             for kind, messages in (
                 (Notice.DOUBTFUL_FILE, warnings),
                 (Notice.UNREAD_ROW, [f"{why}. It is in `unread_rows`, as raw text" for why in rows.unread_rows]),
@@ -87,6 +91,12 @@ class Reader:
             ):
                 self.facts.notices += (Problem(kind, each, fetch.url, fetch.fetch_id, False) for each in messages)
             return reading
+
+    def _note_tables(self, task: Task, fetch: Fetch, labels: set[str]) -> None:
+        is_file = task.role is Role.LISTING and (task.call.stream or fetch.is_import)
+        file = {task.query.name: File(file_name(fetch.url), fetch.final_url)} if is_file else {}
+        for label in labels:
+            self.facts.files[str(label)].update(file)
 
     def _body(self, task: Task, fetch: Fetch) -> str | bytes | Download:
         if task.call.stream:
@@ -109,6 +119,7 @@ class Reader:
             if gives_results:
                 skipped_row = key if kind is ResultKind.SKIPPED else None
         if node.is_saved:
+            reading.labels.add(node.section.label)
             if skipped_row is not None:
                 self.facts.records_beneath[skipped_row].add(hash(node.rid))
             skipped_row = None

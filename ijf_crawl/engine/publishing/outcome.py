@@ -94,7 +94,8 @@ class Outcome:
             if why := self.row["completeness_reason"]:
                 lines.append(f"  It is {self.completeness} because {one_line(why, 600)}.")
             if why := self.row["no_absence_reason"]:
-                lines.append(f"  It could not check for removals: {one_line(why, 600)}.")
+                everywhere = " everywhere" if self.proves_absence else ""
+                lines.append(f"  It could not check for removals{everywhere}: {one_line(why, 600)}.")
             if self.row["corrected_records"] is not None:
                 others = f"found {self.found_records:,} more and lost {self.lost_records:,}"
                 lines.append(f"  The re-parse corrected {counted(self.corrected_records, 'record')}, {others}.")

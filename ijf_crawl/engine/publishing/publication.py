@@ -17,7 +17,9 @@ from ijf_crawl.engine.verdict.completeness import Comparison, Origin, Verdict, i
 from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.response import Fault
+from ijf_crawl.history import tables
 from ijf_crawl.history.corrections import COLUMNS, Corrections, corrections
+from ijf_crawl.history.current import current_crawls
 from ijf_crawl.history.moments import place_in_history
 from ijf_crawl.history.passes import EarlierPass, write_earlier_pages
 from ijf_crawl.history.past import Listing, NewerRecords, Past, SharedPages
@@ -45,6 +47,7 @@ class Publication:
         self._shift = timedelta(seconds=self._original.get("time_shift", 0))
         self._corrections: Corrections | None = None
         self._shared: SharedPages | None = None
+        self._reach: tables.Reach | None = None
         self._warnings: list[Problem] = []
         #: Set if an undated file looks like an older edition.
         self.newer_records: NewerRecords | None = None
@@ -52,6 +55,7 @@ class Publication:
     def gather(self, facts: PassFacts, pages: Pages, earlier: list[EarlierPass]) -> None:
         """Finishes the files, given the last pass and those before it."""
         self._facts, self._pages = facts, pages
+        self._find_reach()
         for each in reversed(earlier):
             pages.keep_dropped_records(each)
         self._pages_file = pages.file.finish()
@@ -68,6 +72,20 @@ class Publication:
         fallback = self._original.get("listed_at", self._started_at)
         # It is rounded as a stored response's time is, or a re-parse could move its events by a microsecond.
         self._listed_at = utc(microseconds(facts.listed_at) / 1e6) if facts.listed_at else fallback
+
+    def _find_reach(self) -> None:
+        workspace = self._workspace
+        files = {label: list(by_query.values()) for label, by_query in self._facts.files.items()}
+        if self._settings.snapshot and workspace.plan.file:
+            others = [
+                row for row in current_crawls(workspace.archive.crawls()) if row["archive_id"] != self._archive_id
+            ]
+            self._reach = tables.of_import(files, others)
+        elif self._settings.snapshot:
+            self._reach = tables.of_crawl(files)
+        if left_out := workspace.plan.files_left_out:
+            message = f"{', '.join(left_out)}: the columns are those of none of this source's tables."
+            self._warnings.append(Problem(Notice.OTHER_FILE, message, is_error=False))
 
     def compare(self, verdict: Verdict, past: Past | None) -> Comparison:
         """Finds the crawl's place in the history and, if it is complete, the records that it no longer has."""
@@ -145,6 +163,7 @@ class Publication:
             has_gone_pages=bool(self._facts.lost(Loss.GONE_PAGE) or self._facts.lost(Loss.NOTHING)),
             is_sudden=lambda losses: is_sudden(losses, self._settings),
             is_backdated=bool(plan.as_of),
+            tables=self._reach.tables if self._reach and plan.file else None,
         )
 
     def _held_passes(self, is_wave: bool) -> list[int]:
@@ -157,6 +176,7 @@ class Publication:
         errors = sum(problem.is_error for problem in problems)
         partial = pages.partial | self._facts.partial_records(with_gone_pages=not is_complete)
         stand_in = self._settings.stand_in and redacted(self._settings.stand_in)
+        lack = self._reach and self._reach.lack
         has_expired = self._origin is Origin.EXPIRED_CHECKPOINT
         return {
             "crawl_id": workspace.crawl_id,
@@ -186,7 +206,8 @@ class Publication:
             "uncovered": [{"first": first, "last": last} for first, last in verdict.uncovered],
             "listed_at": self._listed_at,
             "proves_absence": verdict.proves_absence,
-            "no_absence_reason": verdict.no_absence_reason,
+            "no_absence_reason": verdict.no_absence_reason or (lack if verdict.proves_absence else None),
+            "tables": self._reach and self._reach.tables,
             "is_wave": verdict.is_wave,
             "last_pass": pages.pass_number,
             "held_passes": self._held_passes(verdict.is_wave),

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from ijf_crawl.engine.imported_files import imported_name
 from ijf_crawl.engine.model import Task
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.recording.budget import Budget
@@ -213,7 +214,7 @@ class LiveSource(ReplaySource):
 
     def _imported(self, task: Task) -> Response:
         plan = self._workspace.plan
-        place = plan.files.index(str(task.edge.query)) if plan.files else 0
+        place = plan.files.index(imported_name(task.edge.req.url)) if plan.files else 0
         copy = shutil.copyfile(self._imported_files[place], self._workspace.scratch / f"import.{place}")
         response = Response(plan.url or task.call.url, 200, file=Path(copy))
         if plan.files:

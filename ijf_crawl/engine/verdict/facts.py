@@ -10,6 +10,7 @@ from ijf_crawl.engine.hashes import Hashes
 from ijf_crawl.engine.model import CursorLost, Event, Failed, Halt, Halted, ListingRead, Loss, ResultKind, Unanswered
 from ijf_crawl.engine.problems import Problem
 from ijf_crawl.fetch.response import Fault
+from ijf_crawl.history.tables import File
 from ijf_crawl.store.fetch import Role
 
 
@@ -62,6 +63,8 @@ class PassFacts:
     records_beneath: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
     #: For each label of a form or a login: whether a response led on to further requests, did not, or both.
     forms_led_on: defaultdict[str, set[bool]] = field(default_factory=lambda: defaultdict(set))
+    #: For each label of a saved section, the files that gave one, by query.
+    files: defaultdict[str, dict[str, File]] = field(default_factory=lambda: defaultdict(dict))
     #: Days for which the crawler found that the site has no data.
     unpublished_days: set[date] = field(default_factory=set)
     pages_asked: int = 0

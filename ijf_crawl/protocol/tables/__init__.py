@@ -18,6 +18,7 @@ __all__ = [
     "MAX_LINE_CHARACTERS",
     "MAX_UNZIPPED_BYTES",
     "TOTALS",
+    "NoHeader",
     "Row",
     "Table",
     "UnexpectedTable",

@@ -1,12 +1,14 @@
 """Counts the known records that a crawl lacks, before it is published. One that has a successor is not lost."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator
-from datetime import date
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from ijf_crawl.changes import succession
 from ijf_crawl.changes.succession import Candidate, Rarity
+from ijf_crawl.history import tables
 from ijf_crawl.history.past import Listing, Losses, NewerRecords
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.warehouse.queries.deduplication import stored_rows_of
@@ -31,7 +33,7 @@ _IN_WINDOW = """
         AND CASE WHEN is_unchanged_run AND NOT is_filed_by_date THEN previous.last ELSE held_to END <= {last}
 """
 _OTHER_CRAWLS = """
-    SELECT crawl_id, moment > {moment} AS is_later, is_snapshot AND proves_absence, last_pass
+    SELECT crawl_id, moment, moment > {moment} AS is_later, is_snapshot AND proves_absence, last_pass, only_tables
     FROM steps.counted_crawls WHERE saw_records AND archive_id <> {archive_id} ORDER BY moment
 """
 _PAGES_OF = """
@@ -42,7 +44,7 @@ _PAGES_OF = """
 # A record that is only found on another's page is no result of a listing, and is known by that page.
 _RECORDS_IN = """
     SELECT rid, crawl_id, label, depth = 0 OR parent_rid IS NULL AS is_listed FROM ({pages})
-    WHERE parent_rid IS DISTINCT FROM rid OR depth = 0
+    WHERE (parent_rid IS DISTINCT FROM rid OR depth = 0) AND {condition}
 """
 _CONTENTS = """
     SELECT
@@ -61,6 +63,16 @@ _CONTENTS = """
 
 # One or two of the newest records may well be taken down, as may all of one day's.
 _LEAST_NEWER_RECORDS, _LEAST_NEWER_DAYS = 3, 2
+
+
+class _Other(NamedTuple):
+    crawl_id: str
+    moment: datetime
+    is_later: bool
+    #: It is a snapshot that proves an absence, in `tables` or, with None, in all.
+    is_proof: bool
+    last_pass: int
+    tables: list[Row] | None
 
 
 class LostRecord(NamedTuple):
@@ -95,10 +107,13 @@ def _own_pages(listing: Listing) -> str:
 
 def newer_records(connection: Connection, listing: Listing) -> NewerRecords | None:
     """Dates that had not come yet, such as a typing error's, say nothing of a file's age."""
-    latest = "SELECT crawl_id, moment FROM steps.counted_crawls WHERE proves_absence ORDER BY moment DESC LIMIT 1"
-    if not (found := connection.execute(latest).fetchone()):
+    others = _others(connection, listing)
+    if not (editions := [each for each in others if each.is_proof and tables.overlap(each.tables, listing.tables)]):
         return None
-    pages, until = _PAGES_OF.format(crawl_ids=quoted(found[0])), f"{quoted(found[1])}::TIMESTAMP"
+    pages, until = (
+        f"{_pages_of(editions[-1:])} AND {_within(listing.tables)}",
+        f"{quoted(editions[-1].moment)}::TIMESTAMP",
+    )
     own = _own_pages(listing)
     ((newest,),) = connection.execute(
         f"SELECT max(rdate)::DATE FROM ({own}) WHERE rdate <= {quoted(listing.moment)}::TIMESTAMP"
@@ -126,41 +141,63 @@ def lacking(connection: Connection, held: Row) -> list[LostRecord]:
     placed = "SELECT moment, is_snapshot, has_gone_pages FROM steps.counted_crawls WHERE crawl_id = ?"
     ((moment, is_snapshot, has_gone_pages),) = connection.execute(placed, [held["crawl_id"]]).fetchall()
     window = None if is_snapshot else (held["from_date"], held["to_date"])
-    listing = Listing(
-        window, moment, None, held["crawl_id"], held["last_pass"], has_gone_pages, lambda _: True, bool(held["as_of"])
-    )
+    listing = Listing(window, moment, None, held["crawl_id"], held["last_pass"], has_gone_pages, lambda _: True)
+    listing = listing._replace(is_backdated=bool(held["as_of"]), tables=tables.limits(held))
     return next(filter(None, (each.lost_records() for each in _comparisons(connection, listing))), [])
 
 
 def _comparisons(connection: Connection, listing: Listing) -> list["_Comparison"]:
     """With what was known before it, and for a backdated file also with the snapshot that follows it."""
     own = _own_pages(listing)
-    values = {"moment": f"{quoted(listing.moment)}::TIMESTAMP", "archive_id": quoted(listing.archive_id)}
     if listing.window:
         first, last = (f"{quoted(day)}::DATE" for day in listing.window)
-        known = _IN_WINDOW.format(first=first, last=last, **values)
+        known = _IN_WINDOW.format(first=first, last=last, **_place(listing))
         pages = f"FROM steps.page_sightings SEMI JOIN ({known}) USING (rid, crawl_id)"
         return [_Comparison(connection, listing, known, pages, own)]
-    earlier: list[str] = []
-    following: list[str] = []
-    of_whole = None
-    for crawl_id, is_later, is_whole, last_pass in connection.execute(_OTHER_CRAWLS.format(**values)).fetchall():
-        if not is_later:
-            earlier = [crawl_id] if is_whole else [*earlier, crawl_id]
-            of_last_pass = f"FROM ({stored_rows_of(crawl_id)}) WHERE coalesce(pass_number, 0) = {last_pass}"
-            of_whole = of_last_pass if is_whole else None
-        elif is_whole and listing.is_backdated:
-            following.append(crawl_id)
-    before, after = (
-        _PAGES_OF.format(crawl_ids=", ".join(map(quoted, each or [""]))) for each in (earlier, following[:1])
+    others = [each for each in _others(connection, listing) if tables.overlap(each.tables, listing.tables)]
+    standing = [*_standing([each for each in others if not each.is_later], listing.tables)]
+    before = rows = _pages_of(each for each, _ in standing)
+    if len(standing) == 1 and (only := standing[0][0]).is_proof:
+        rows = f"FROM ({stored_rows_of(only.crawl_id)}) WHERE coalesce(pass_number, 0) = {only.last_pass}"
+    not_replaced = (
+        f"NOT (crawl_id = {quoted(each.crawl_id)} AND {_within(later)})" for each, later in standing if later
     )
-    found = [_Comparison(connection, listing, _RECORDS_IN.format(pages=of_whole or before), before, own)]
-    if following:
+    known = _RECORDS_IN.format(pages=rows, condition=" AND ".join([_within(listing.tables), *not_replaced]))
+    found = [_Comparison(connection, listing, known, before, own)]
+    for following in [each for each in others if each.is_later and each.is_proof and listing.is_backdated][:1]:
         # A file that is put before a stored snapshot makes missing those of its own records that the snapshot lacks.
         # Those that the snapshot before it had too were missing already.
-        accounted_for = f"{after} UNION ALL {before}"
-        found.append(_Comparison(connection, listing, _RECORDS_IN.format(pages=own), own, accounted_for))
+        known = _RECORDS_IN.format(pages=own, condition=_within(following.tables))
+        found.append(_Comparison(connection, listing, known, own, f"{_pages_of([following])} UNION ALL {before}"))
     return found
+
+
+def _standing(earlier: list[_Other], wanted: list[Row] | None) -> Iterator[tuple[_Other, list[Row]]]:
+    """The crawls that last listed the wanted tables, each with the tables that later imports have replaced."""
+    replaced: list[Row] = []
+    for crawl in reversed(earlier):
+        if not tables.includes(replaced, crawl.tables):
+            yield crawl, replaced
+            replaced = [*replaced, *(crawl.tables or ())] if crawl.is_proof else replaced
+        if (crawl.is_proof and crawl.tables is None) or tables.includes(replaced, wanted):
+            return
+
+
+def _others(connection: Connection, listing: Listing) -> list[_Other]:
+    return [*map(_Other._make, connection.execute(_OTHER_CRAWLS.format(**_place(listing))).fetchall())]
+
+
+def _place(listing: Listing) -> dict[str, str]:
+    return {"moment": f"{quoted(listing.moment)}::TIMESTAMP", "archive_id": quoted(listing.archive_id)}
+
+
+def _pages_of(crawls: Iterable[_Other]) -> str:
+    return _PAGES_OF.format(crawl_ids=", ".join(quoted(each.crawl_id) for each in crawls) or "''")
+
+
+def _within(limits: list[Row] | None) -> str:
+    shape = '[{"label": "VARCHAR", "is_whole": "BOOLEAN", "replaces": "VARCHAR[]"}]'
+    return f"stored.is_within(from_json({quoted(json.dumps(limits))}, '{shape}'), label, url)" if limits else "true"
 
 
 class _Comparison:

@@ -28,12 +28,18 @@ _PLAIN_TYPES = {
 
 
 def schemas_sql(home: Path) -> str:
-    """Makes the schemas, and what in them is the same whatever is stored."""
+    """Makes the schemas, and what in them is the same whatever is stored.
+
+    `is_within` tells whether an import with these `crawls.tables` says anything of a record. NULL stands for all.
+    """
     parts = ("kind", "db", "s", "crawl_id")
     path = quoted(f"{home}/") + " || '" + file_of(*(f"' || {part} || '" for part in parts)) + "'"
     return f"""
         CREATE SCHEMA stored; CREATE SCHEMA {STEPS};
-        CREATE MACRO stored.file_of({", ".join(parts)}) AS {path}
+        CREATE MACRO stored.file_of({", ".join(parts)}) AS {path};
+        CREATE MACRO stored.is_within(tables, label, url) AS tables IS NULL OR len([
+            held FOR held IN tables IF held.label = label AND (held.is_whole OR list_contains(held.replaces, url))
+        ]) > 0
     """
 
 
