@@ -1,8 +1,10 @@
-"""The part of docs/sources.md that the crawlers declare. Rewrite it with `python -m ijf_crawl.authoring.catalogue`."""
+"""The parts of docs/sources.md that the crawlers declare. Rewrite with `python -m ijf_crawl.authoring.catalogue`."""
 
 from pathlib import Path
 
 from ijf_crawl import environment
+from ijf_crawl.display import counted
+from ijf_crawl.engine import access
 from ijf_crawl.loading.loader import Crawler, describe
 from ijf_crawl.loading.sources import discover
 
@@ -10,26 +12,36 @@ START, END = "<!-- generated: python -m ijf_crawl.authoring.catalogue -->", "<!-
 
 
 def updated(page: str) -> str:
+    """Fills both generated parts: the table that opens the page, and the sections."""
     bundled = environment.bundled("crawlers").resolve()
     crawlers = [describe(source) for source in discover().values() if bundled in source.folder.resolve().parents]
-    table = ["| Source | What | From | Time zone | Look-back | Evidence |", "|---|---|---|---|---|---|"]
-    parts = ["\n".join([*table, *map(_row, crawlers)]), *map(_section, crawlers)]
-    return "\n\n".join([page.partition(START)[0] + START, *parts, END + page.partition(END)[2]])
+    table = ["| Source | What | Jurisdiction | How to get it today |", "|---|---|---|---|", *map(_row, crawlers)]
+    opening, *parts = page.split(START)
+    for text, part in zip(["\n".join(table), "\n\n".join(map(_section, crawlers))], parts, strict=True):
+        opening += "\n\n".join([START, text, END + part.partition(END)[2]])
+    return opening
 
 
 def _row(crawler: Crawler) -> str:
-    settings, what = crawler.settings, crawler.description.partition("\n")[0]
-    look_back = f"{settings.lookback_days} days" if settings.daily else "no sensor"
-    cells = (f"`{crawler.source}`", what, crawler.earliest or "", settings.zone_name, look_back, settings.evidence)
-    return f"| {' | '.join(map(str, cells))} |"
+    source, what = crawler.source, crawler.description.partition("\n")[0]
+    way = access.route(crawler)
+    how = f"[{way}](#{source.db}{source.s}): {access.command(crawler, way)}"
+    return f"| `{source}` | {what} | {crawler.settings.jurisdiction} | {how} |"
 
 
 def _section(crawler: Crawler) -> str:
-    columns = ", ".join(f"`{name}`" for name in crawler.field_types)
-    relation = f"Fields of `{crawler.source.db}_{crawler.source.s}`: {columns}."
-    licence = crawler.settings.licence and f"Licence: {crawler.settings.licence}."
+    settings, columns = crawler.settings, ", ".join(f"`{name}`" for name in crawler.field_types)
+    facts = {
+        "Evidence": settings.evidence,
+        "Licence": settings.licence,
+        "From": crawler.earliest,
+        "Time zone": settings.zone_name,
+        "Look-back": counted(settings.lookback_days, "day") if settings.daily else "no sensor",
+        f"Fields of `{crawler.source.db}_{crawler.source.s}`": columns,
+    }
+    listed = "\n".join(f"- {name}: {fact}." for name, fact in facts.items() if fact)
     notes = crawler.description.partition("\n\n")[2]
-    return "\n\n".join(filter(None, [f"### {crawler.source}", notes, licence, relation]))
+    return "\n\n".join(filter(None, [f"### {crawler.source}", access.standing_advice(crawler), notes, listed]))
 
 
 if __name__ == "__main__":

@@ -285,7 +285,8 @@ def build(test: bool) -> None:
 
 @click.command("list")
 def list_sources() -> None:
-    """List the crawlers, what each rests on, and its data's licence."""
+    """List the crawlers, what each rests on, its data's licence, and how to get one that a crawl cannot."""
+    from ijf_crawl.engine.access import standing_advice
     from ijf_crawl.loading.loader import BrokenCrawler, describe
     from ijf_crawl.loading.sources import discover
 
@@ -296,6 +297,8 @@ def list_sources() -> None:
             say(f"{name:<9} BROKEN. {error}")
         else:
             say(f"{name:<9} {crawler.description.partition(chr(10))[0]}")
+            if advice := standing_advice(crawler):
+                say(f"{'':<9} Access: {advice}")
             if crawler.settings.evidence:
                 say(f"{'':<9} Evidence: {crawler.settings.evidence}.")
             if crawler.settings.licence:

@@ -185,6 +185,8 @@ class Failed(NamedTuple):
     loss: Loss
     problem: Problem
     record: str | None = None
+    #: The request was for a download.
+    is_file: bool = False
 
 
 class Unanswered(NamedTuple):

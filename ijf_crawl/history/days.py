@@ -145,6 +145,17 @@ def health_of(crawls: Iterable[Row]) -> Health | None:
     return Health(crawls[-1], last_success_at, last_success_at or min(c["started_at"] for c in crawls), reason)
 
 
+def is_refused(crawl: Row) -> bool:
+    """By a firewall, or by robots.txt."""
+    return bool(crawl["blocked"] or crawl["barred"])
+
+
+def last_visit(crawls: Iterable[Row]) -> Row | None:
+    """The last crawl that asked the site anything, as an import or a re-parse does not."""
+    visits = (crawl for crawl in crawls if crawl["archive_id"] == crawl["crawl_id"] and crawl["mode"] != "import")
+    return max(visits, key=lambda crawl: crawl["finished_at"], default=None)
+
+
 def days_asked(crawl: Row) -> list[date]:
     """Its window, without the days for which the site had no data."""
     window = each_day(_first_day(crawl), _last_day(crawl))

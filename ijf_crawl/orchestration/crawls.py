@@ -99,7 +99,7 @@ def crawl_asset(crawler: Crawler) -> dg.AssetsDefinition:
             if bad := [outcome for outcome in outcomes if not outcome.is_complete]:
                 failure = red_runs.failure(archive, bad, red, len(green), split_account)
                 # A retry would press a site that said no, meet the same wave, pass a limit, or split all over again.
-                if split_account or any(each.blocked or each.is_wave or not each.is_failure for each in bad):
+                if split_account or any(each.is_refused or each.is_wave or not each.is_failure for each in bad):
                     forbid_retries(context)
             elif red:
                 forbid_retries(context)

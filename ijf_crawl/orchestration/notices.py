@@ -30,8 +30,8 @@ _ROOT = "data root"
 
 class _Health(NamedTuple):
     notices: list[Notice]
-    #: The source of each wave, and when its crawl last ended.
-    waves: list[tuple[str, float]]
+    #: The source of each wave or refusal, and when its crawl last ended.
+    crawls: list[tuple[str, float]]
     #: The sources that could not be read, with the reason.
     unread: dict[str, str]
 
@@ -79,7 +79,7 @@ def notice_sensor(names: Mapping[str, str], crawls: list[dg.AssetsDefinition]) -
         for place, destination in destinations.items():
             queue = cursor.queues[destination.key]
             _withdraw_ended(outbox, destination.key, sources)
-            for notice in [*_of_runs(ended, sources.waves), *sources.notices]:
+            for notice in [*_of_runs(ended, sources.crawls), *sources.notices]:
                 if outbox.is_owed(TOPIC, destination.key, notice.key):
                     queue.add(notice)
             sendings.append(_Sending(place, destination.key, queue.messages(destination)))
@@ -156,16 +156,16 @@ def _health(root: Root, is_daily: dict[str, bool]) -> _Health:
         for issue in issues:
             key = f"{source} {issue.kind.name} {issue.key}"
             found.notices.append(Notice(source, issue.kind.value, issue.text, key))
-            found.waves.extend([(source, issue.at)] if issue.at else [])
+            found.crawls.extend([(source, issue.at)] if issue.at else [])
     return found
 
 
-def _of_runs(ended: list[EndedRun], waves: list[tuple[str, float]]) -> Iterator[Notice]:
+def _of_runs(ended: list[EndedRun], crawls: list[tuple[str, float]]) -> Iterator[Notice]:
     for run in ended:
-        # A run that met a wave is told as that wave, once however often it is tried.
-        with_waves = {source for source, at in waves if run.started_at <= at <= run.ended_at}
+        # A run that met a wave or a refusal is told as that, once however often it is tried.
+        told = {source for source, at in crawls if run.started_at <= at <= run.ended_at}
         for failure in run.failures:
-            if failure.source not in with_waves:
+            if failure.source not in told:
                 yield failure._replace(text=f"Run {failure.run_id} failed.\n{failure.text}")
         yield from run.warnings
 

@@ -45,11 +45,15 @@ def failure(
             lines.append(f"      What the site sent: pipe show {example['fetch_id']}")
     if len(bad) > _MOST_TOLD:
         lines.append(f"{counted(len(bad) - _MOST_TOLD, 'more crawl')} did not end complete: see `pipe report`.")
-    for remedy in dict.fromkeys(outcome.remedy for outcome in bad):
+    advice = next((outcome.advice for outcome in bad if outcome.advice), None)
+    lines += [advice] if advice else []
+    for remedy in dict.fromkeys(outcome.remedy for outcome in bad if not outcome.advice):
         # Removals are to be accepted for the days of the wave alone.
         its_days = _listed([day for day in red if _remedy_for(day, bad) is remedy]) or days
         lines.append(_ADVICE[remedy].format(days=its_days) if remedy in _ADVICE else remedy.value)
     facts: dict[str, Any] = {"failed_days": days}
+    if advice:
+        facts["advice"] = dg.MetadataValue.text(terminal(advice))
     if example := examples[0]:
         # As text, since the UI would make a link of a URL that a crawled page chose.
         facts |= {name: dg.MetadataValue.text(one_line(example[name], 600)) for name in ("url", "fetch_id")}

@@ -4,23 +4,27 @@ import fnmatch
 import hashlib
 import json
 import time
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import dagster as dg
 
 from ijf_crawl import environment
 from ijf_crawl.day_ranges import each_day, ranges
+from ijf_crawl.display import terminal
+from ijf_crawl.engine import access
+from ijf_crawl.engine.model import Status
 from ijf_crawl.engine.plan import local_now
-from ijf_crawl.history.days import days_of
+from ijf_crawl.history.days import days_of, is_refused, last_visit
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.orchestration import calendar, coverage, internals, runs
 from ijf_crawl.orchestration.crawls import asset_key, first_day, partitions_of
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.schemas import timestamp_of
 
-BLOCKED_PAUSE = timedelta(hours=24)
+REFUSED_PAUSE = timedelta(days=7)
 TRIES_A_DAY = 3
 SECONDS_BETWEEN_TRIES = 3600
 
@@ -50,15 +54,16 @@ def daily_sensor(crawler: Crawler) -> dg.SensorDefinition:
             return dg.SkipReason(f"A run of {source} is still going.")
         shown = coverage.statuses(instance, key, partitions_of(crawler))
         red = [day for day, status in shown.items() if status is dg.AssetPartitionStatus.FAILED]
-        since = min([today - timedelta(calendar.reach(settings)), *red]) - timedelta(1)
+        since = min([today - timedelta(calendar.reach(settings)), today - REFUSED_PAUSE, *red]) - timedelta(1)
         stored = Archive(data_root(context), source.db, source.s).crawls(started_since=since)
-        # A re-parse asks the site nothing, so it ends no block.
-        live = [crawl for crawl in stored if crawl["archive_id"] == crawl["crawl_id"]]
-        if live and live[-1]["blocked"]:
-            until = live[-1]["finished_at"] + BLOCKED_PAUSE
-            if time.time() < timestamp_of(until):
-                return dg.SkipReason(f"The site blocked the last crawl. Leaving it alone until {until:%F %R} UTC.")
-        state = _state_on(today, json.loads(context.cursor or "{}"), crawler)
+        saved, visit, occasion = json.loads(context.cursor or "{}"), last_visit(stored), ""
+        state = _state_on(today, saved, crawler) | {"tried_for": saved.get("tried_for")}
+        if visit and (until := _paused_until(crawler, visit)):
+            change = _change_since(crawler, visit)
+            # A change earns one try, even if the run turns out to have another environment than the sensor.
+            if not change or change == state["tried_for"]:
+                return dg.SkipReason(_why_paused(crawler, visit, until))
+            state, occasion = state | {"tries": {}, "tried_for": change}, f" for {change}"
         states = days_of(stored)
         again = [day for day in red if day in states and calendar.is_worth_retrying(states[day])]
         due = calendar.with_retries(calendar.due(settings, first_day(crawler), today, states), again)
@@ -69,7 +74,7 @@ def daily_sensor(crawler: Crawler) -> dg.SensorDefinition:
         number = _count_try(window, state)
         context.update_cursor(json.dumps(state))
         return dg.RunRequest(
-            run_key=f"{today} {_name(window)} try {number}",
+            run_key=f"{today} {_name(window)} try {number}{occasion}",
             run_config={"ops": {step: {"config": {"mode": "date"}}}},
             tags=runs.range_tags(*window),
         )
@@ -101,6 +106,25 @@ def warehouse_sensor(warehouse: dg.AssetsDefinition, crawl_keys: list[dg.AssetKe
         return dg.RunRequest()
 
     return follow
+
+
+def _paused_until(crawler: Crawler, visit: Row) -> datetime | None:
+    """A site that is known to refuse crawlers may do so in ways that are not recognised as a refusal."""
+    was_refused = is_refused(visit) or (crawler.settings.barred and visit["status"] == Status.FAILED)
+    until: datetime = visit["finished_at"] + REFUSED_PAUSE
+    return until if was_refused and time.time() < timestamp_of(until) else None
+
+
+def _change_since(crawler: Crawler, visit: Row) -> str | None:
+    """Names the agent and the crawler of today, if either is not that of the crawl."""
+    now = access.agent_hash(), crawler.source.code_fingerprint()
+    return None if now == (visit["agent_hash"], visit["parser_code"]) else "-".join(now)
+
+
+def _why_paused(crawler: Crawler, visit: Row, until: datetime) -> str:
+    pause = f"Leaving it alone until {until:%F %R} UTC, or until {environment.USER_AGENT.name} or the crawler changes."
+    advice = visit["advice"] or access.standing_advice(crawler)
+    return terminal(f"The last crawl was refused: {visit['reason']}. {pause}\n{advice}".strip())
 
 
 def _state_on(today: date, state: dict[str, Any], crawler: Crawler) -> dict[str, Any]:

@@ -83,7 +83,7 @@ def _is_local_fault(outcome: Outcome) -> bool:
         # A listing failed. It may be the search for one day, or one record may break each search that finds it.
         errors = [problem for problem in outcome.problems if problem["is_error"]]
         is_of_listing = all(error["fetch_id"] and error["kind"] not in _OF_THE_HOST for error in errors)
-        return bool(errors) and is_of_listing and not outcome.blocked
+        return bool(errors) and is_of_listing and not outcome.is_refused
     failures = outcome.errors + outcome.warnings
     is_widespread = failures >= _MANY_FAILURES and failures > outcome.records / 2
     return outcome.status == Status.INCOMPLETE and not (outcome.blocked or outcome.is_wave or is_widespread)

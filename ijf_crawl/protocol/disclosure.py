@@ -16,7 +16,13 @@ _LAST_PLACEHOLDER_YEAR = 1900
 def settings(evidence: str) -> Settings:
     licence = "Open Government Licence - Canada"
     return Settings(
-        time_zone="America/Toronto", host=_HOST, snapshot=True, import_label=_TABLE, licence=licence, evidence=evidence
+        needs_contact=True,
+        time_zone="America/Toronto",
+        host=_HOST,
+        snapshot=True,
+        import_label=_TABLE,
+        licence=licence,
+        evidence=evidence,
     )
 
 

@@ -58,6 +58,7 @@ class Settings:
     licence: str = _trait("", "The terms under which the site publishes its data, as `pipe list` shows them")
     jurisdiction: str = _trait("", "Whose records these are: Canada, a province or territory, or a city, by name")
     barred: str = _trait("", "Why the site is known to refuse crawlers, and whom to ask for permission")
+    needs_contact: bool = _trait(False, "The site is known to refuse an agent that has no contact address")
     download: str = _trait("", "What a person downloads for `pipe DB S import`, with its address")
     daily: bool = _trait(True, "Whether the source has a daily sensor and a freshness policy")
     lag_days: int = _trait(0, "Days that the site takes to publish a day. Until then it is not due or covered")

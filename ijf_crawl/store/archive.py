@@ -32,9 +32,9 @@ def read_crawls(file: Path) -> Iterator[Row]:
 
 def _crawl_defaults() -> Row:
     """For the columns that came after format 1. The other such columns are None."""
-    lists = ("held_passes", "pages_stored_in", "uncovered", "purged_sightings", "outdated_from")
+    lists = ("held_passes", "pages_stored_in", "uncovered", "purged_sightings", "outdated_from", "headings")
     scalars = {"is_wave": False, "has_earlier_pages": False, "last_pass": 0, "referenced_pages": 0, "time_shift": 0.0}
-    return scalars | {name: [] for name in lists}
+    return scalars | {"barred": False} | {name: [] for name in lists}
 
 
 class Archive:

@@ -105,6 +105,9 @@ _PROBLEM = pa.struct(
 #: The records of a snapshot that have one label, with the addresses of their files. See `history/tables.py`.
 _TABLE = pa.struct({"label": _TEXT, "files": pa.list_(_TEXT), "is_whole": pa.bool_(), "replaces": pa.list_(_TEXT)})
 
+#: The columns of the tables that were read under one label, and have one layout. See `history/headings.py`.
+_HEADINGS = pa.struct({"label": _TEXT, "tables": pa.list_(_TEXT), "names": pa.list_(_TEXT), "lacking": pa.list_(_TEXT)})
+
 CRAWLS = pa.schema(
     {
         "crawl_id": _TEXT,
@@ -158,6 +161,10 @@ CRAWLS = pa.schema(
         "purged_sightings": pa.list_(pa.struct({"fetch_id": _TEXT, "uid": _TEXT})),
         "outdated_from": pa.map_(_TEXT, _COUNT),
         "tables": pa.list_(_TABLE),
+        "barred": pa.bool_(),
+        "advice": _TEXT,
+        "agent_hash": _TEXT,
+        "headings": pa.list_(_HEADINGS),
     }
 )
 

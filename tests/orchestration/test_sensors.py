@@ -111,14 +111,18 @@ def test_days_that_fail_are_tried_hourly_three_times(dagster, project, registry)
     assert len(keys) == 3 and "did not end complete" in dagster.tick()
 
 
-def test_a_site_that_blocks_is_left_alone_for_a_day(dagster, project, registry, monkeypatch):
+def test_a_site_that_blocks_is_left_alone_for_a_week(dagster, project, registry, monkeypatch):
     project.write(registry.module(time_zone=NOON))
     registry.server.routes["/list"] = Reply("<title>Just a moment...</title>", 403)
     result = dagster.launch(dagster.tick())
     assert not (result.success or dagster.will_retry(result))
     an_hour_passes(dagster)
-    assert "The site blocked the last crawl" in dagster.tick()
-    monkeypatch.setattr(sensors, "BLOCKED_PAUSE", timedelta(0))
+    assert "the site blocked the crawl" in dagster.tick() and "you@example.org" in dagster.tick()
+    monkeypatch.setenv("IJF_USER_AGENT", "ijf-crawl (desk@paper.example)")
+    assert isinstance(dagster.tick(), dg.RunRequest)
+    an_hour_passes(dagster)
+    assert "Leaving it alone" in dagster.tick()
+    monkeypatch.setattr(sensors, "REFUSED_PAUSE", timedelta(0))
     assert isinstance(dagster.tick(), dg.RunRequest)
 
 

@@ -5,14 +5,24 @@ from enum import Enum
 from typing import Any
 
 from ijf_crawl.display import counted, one_line
+from ijf_crawl.engine.access import ASK_OPERATOR
 from ijf_crawl.engine.model import Completeness, Status
+from ijf_crawl.fetch.response import Fault
+from ijf_crawl.history.days import is_refused
 from ijf_crawl.store.parquet import Row
+
+_LONGEST_ADDRESS = 2000
 
 
 class Remedy(Enum):
     """What a crawl that is not complete calls for, in words for the command line."""
 
-    ASK_FOR_ACCESS = "The block is not worked around. Ask the site's operator for access, or for a bulk file."
+    #: The crawl's own `advice` says more.
+    ASK_FOR_ACCESS = ASK_OPERATOR
+    ASK_FOR_PAGES = (
+        f"robots.txt bars pages of these records, and it is obeyed. {ASK_OPERATOR} "
+        "To take the records without those pages, raise max_gone_share."
+    )
     REVIEW_REPARSE = (
         "The earlier crawl still stands. Fix the crawler, or if those records should go, pass "
         "--accept-removals. Choose the days with -f and -t, or it also accepts any stored outage."
@@ -63,8 +73,12 @@ class Outcome:
         return bool(self.row["is_wave"])
 
     @property
+    def is_refused(self) -> bool:
+        return is_refused(self.row)
+
+    @property
     def remedy(self) -> Remedy:
-        if self.blocked:
+        if self.is_refused:
             return Remedy.ASK_FOR_ACCESS
         if self.archive_id != self.crawl_id:
             return Remedy.REVIEW_REPARSE if self.is_wave else Remedy.REPARSE_AGAIN
@@ -74,12 +88,14 @@ class Outcome:
             return Remedy.GO_ON
         if self.has_wrong_file:
             return Remedy.CHECK_FILE
+        if not self.errors and self.disallowed * 2 > self.warnings:
+            return Remedy.ASK_FOR_PAGES
         return Remedy.FIX_CRAWLER if self.has_parser_errors else Remedy.TRY_AGAIN
 
     def __str__(self) -> str:
         if self.is_complete:
             return self.account()
-        remedy = self.remedy.value.format(db=self.db, s=self.s)
+        remedy = self.advice or self.remedy.value.format(db=self.db, s=self.s)
         if self.remedy is Remedy.REVIEW_WAVE and self.mode == "import" and not self.as_of:
             remedy += " If the file is an older edition, give its date with --as-of."
         return f"{self.account()}\n{remedy}"
@@ -103,10 +119,11 @@ class Outcome:
             verb = "is incomplete" if self.status == Status.INCOMPLETE else self.status
             lines = [f"{name} {verb}: {one_line(self.reason, 600)}. Stored so far: {stored}."]
         for problem in self.problems:
-            example = f", for example {one_line(problem['url'])}" if problem["url"] else ""
+            example = f", for example {one_line(problem['url'], _LONGEST_ADDRESS)}" if problem["url"] else ""
             lines.append(f"  {problem['count']:,} x {one_line(problem['kind'])}{example}")
             if problem["message"]:
                 lines.append(f"      {one_line(problem['message'], 600)}")
-            if problem["fetch_id"] and (problem["is_error"] or self.is_failure):
+            was_sent = problem["fetch_id"] and problem["kind"] != Fault.DISALLOWED
+            if was_sent and (problem["is_error"] or self.is_failure):
                 lines.append(f"      What the site sent: pipe show {problem['fetch_id']}")
         return "\n".join(lines)

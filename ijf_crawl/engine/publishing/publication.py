@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from ijf_crawl.engine import access
 from ijf_crawl.engine.model import Loss, Status
 from ijf_crawl.engine.parsing.pages import Pages
 from ijf_crawl.engine.problems import Notice, Problem, grouped
@@ -170,6 +171,15 @@ class Publication:
         last = self._pages.pass_number
         return sorted(self._workspace.checkpoint.held_passes - {last} | ({last} if is_wave else set()))
 
+    def _advice(self, verdict: Verdict) -> str | None:
+        if not (verdict.is_blocked or verdict.is_barred):
+            return None
+        # The address of a record's page is left to `problems`, from which a purge erases it.
+        listings = (each for each in self._facts.lost(Loss.LISTING) if not each.record)
+        refused = [each for each in listings if each.problem.kind in (Fault.BLOCKED, Fault.DISALLOWED)]
+        files, others = ([str(each.problem.url) for each in refused if each.is_file is kind] for kind in (True, False))
+        return access.after_refusal(self._crawler, verdict.is_blocked, files, others)
+
     def _row(self, verdict: Verdict, problems: list[Problem]) -> Row:
         workspace, plan, checkpoint = self._workspace, self._workspace.plan, self._workspace.checkpoint
         pages, original, is_complete = self._pages, self._original, verdict.status is Status.COMPLETE
@@ -191,6 +201,9 @@ class Publication:
             "completeness": verdict.completeness and str(verdict.completeness),
             "completeness_reason": verdict.completeness_reason,
             "blocked": verdict.is_blocked,
+            "barred": verdict.is_barred,
+            "advice": self._advice(verdict),
+            "agent_hash": original.get("agent_hash") if original else access.agent_hash(),
             "records": len(pages.rids),
             "expected_records": verdict.expected_records,
             "pages": pages.count,

@@ -92,6 +92,8 @@ class Verdict(NamedTuple):
     uncovered: tuple[tuple[date, date], ...] = ()
     is_wave: bool = False
     is_blocked: bool = False
+    #: robots.txt disallows a listing or a file.
+    is_barred: bool = False
     expected_records: int | None = None
     warnings: tuple[Problem, ...] = ()
 
@@ -121,9 +123,10 @@ def _unfinished(facts: PassFacts, policy: Policy) -> Verdict | None:
         if failure.problem.kind is Fault.BLOCKED:
             status = Status.FAILED if failure.loss is Loss.LISTING else Status.INCOMPLETE
             return Verdict(status, "the site blocked the crawl")
-    for failure in facts.lost(Loss.LISTING):
-        is_disallowed = failure.problem.kind is Fault.DISALLOWED
-        return Verdict(Status.FAILED, "robots.txt disallows a seed" if is_disallowed else "a listing failed")
+    if any(failure.problem.kind is Fault.DISALLOWED for failure in facts.lost(Loss.LISTING)):
+        return Verdict(Status.FAILED, "robots.txt disallows a seed", is_barred=True)
+    if facts.lost(Loss.LISTING):
+        return Verdict(Status.FAILED, "a listing failed")
     for halt in facts.halts:
         return Verdict(Status.INCOMPLETE if halt.cause is Halt.NOTHING_NEW else Status.FAILED, halt.reason)
     if facts.unanswered and policy.origin is Origin.LIVE:

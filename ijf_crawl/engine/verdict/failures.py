@@ -33,4 +33,5 @@ def failure(task: Task, fetch: Fetch, kind: ProblemKind, message: str, loss: Los
     ):
         loss = Loss.LISTING
     loss = loss or (Loss.RESULTS if task.is_unmarked_listing else Loss.PAGE)
-    return Failed(loss, Problem(kind, message, fetch.url, fetch.fetch_id, loss is not Loss.NOTHING), task.record)
+    problem = Problem(kind, message, fetch.url, fetch.fetch_id, loss is not Loss.NOTHING)
+    return Failed(loss, problem, task.record, task.call.stream)

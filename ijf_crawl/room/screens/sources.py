@@ -6,10 +6,14 @@ from datetime import date
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from ijf_crawl.engine import access
 from ijf_crawl.exports import export
+from ijf_crawl.loading.loader import BrokenCrawler, describe
+from ijf_crawl.loading.sources import discover
 from ijf_crawl.room import downloads
 from ijf_crawl.room.screens.changes import with_fields
 from ijf_crawl.room.visit import PAGE_SIZE, Visit
+from ijf_crawl.warehouse import Connection
 from ijf_crawl.warehouse.queries import holdings, questions
 
 _COLUMNS = [
@@ -51,6 +55,7 @@ def show(visit: Visit) -> Response:
     return visit.page(
         "source.html",
         source=source,
+        advice=snapshot.remembered(("advice", name), lambda: _advice(connection, name)),
         states=states,
         dated=dated,
         undated=source["records"] - sum(dated.values()),
@@ -64,6 +69,16 @@ def show(visit: Visit) -> Response:
         paging=paging,
         records=with_fields(visit, holdings.records(connection, name, counts, PAGE_SIZE, paging.offset)),
     )
+
+
+def _advice(connection: Connection, name: str) -> str:
+    """That of its last visit to the site if that was refused, or else what its crawler declares."""
+    if advice := holdings.last_advice(connection, name):
+        return advice
+    try:
+        return access.standing_advice(describe(discover()[name]))
+    except (KeyError, BrokenCrawler):
+        return ""  # Its crawler is gone, or the page says that it is broken.
 
 
 def _month(year: int, month: int) -> tuple[date, list[list[date | None]]]:

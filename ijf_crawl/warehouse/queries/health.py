@@ -1,4 +1,4 @@
-"""What is wrong with a source now: a wave, staleness or damage. It takes no lock and builds nothing."""
+"""What is wrong with a source now: a wave, a refusal, staleness or damage. It takes no lock and builds nothing."""
 
 import time
 from datetime import timedelta
@@ -6,6 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from ijf_crawl.engine.access import ASK_OPERATOR
 from ijf_crawl.engine.publishing.outcome import Outcome
 from ijf_crawl.history import days
 from ijf_crawl.history.current import current_crawls
@@ -20,6 +21,7 @@ _RECENT = timedelta(days=8)
 
 class Kind(StrEnum):
     WAVE = "a wave was held back"
+    REFUSED = "its site refuses the crawl"
     STALE = "stale"
     DAMAGED = "damaged"
 
@@ -29,7 +31,7 @@ class HealthIssue(NamedTuple):
     #: It stays the same for as long as the issue lasts.
     key: str
     text: str
-    #: When its crawl last ended, for a wave.
+    #: When its crawl last ended, for a wave or a refusal.
     at: float | None = None
 
 
@@ -40,7 +42,8 @@ def of_source(root: Root, db: str, s: str, is_daily: bool) -> list[HealthIssue]:
     advice = f"Restore it from a backup; `pipe verify {db} {s}` lists all damage."
     return [
         *_waves(db, s, crawls),
-        *(_staleness(crawls) if is_daily else ()),
+        # A source that is refused goes stale for that reason, which is told already.
+        *(_refusal(crawls) or (_staleness(crawls) if is_daily else ())),
         *(HealthIssue(Kind.DAMAGED, path, f"{path} is damaged or missing. {advice}") for path in sorted(damaged)),
     ]
 
@@ -93,6 +96,14 @@ def _waves(db: str, s: str, crawls: list[Row]) -> list[HealthIssue]:
     return [
         HealthIssue(Kind.WAVE, wave["crawl_id"], described(wave), timestamp_of(wave["finished_at"])) for wave in waves
     ]
+
+
+def _refusal(crawls: list[Row]) -> list[HealthIssue]:
+    if not ((visit := days.last_visit(crawls)) and days.is_refused(visit)):
+        return []
+    text = f"The last crawl was refused: {visit['reason']}.\n{visit['advice'] or ASK_OPERATOR}"
+    key = "blocked" if visit["blocked"] else "barred"
+    return [HealthIssue(Kind.REFUSED, key, text, timestamp_of(visit["finished_at"]))]
 
 
 def _staleness(crawls: list[Row]) -> list[HealthIssue]:

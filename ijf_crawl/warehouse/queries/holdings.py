@@ -59,6 +59,15 @@ def records(connection: Connection, source: str, counts: dict[date | None, int],
     return list(export.rows(connection.sql(query)))
 
 
+def last_advice(connection: Connection, source: str) -> str | None:
+    """What to do, if the site refused the last crawl that asked it anything."""
+    query = f"""
+        SELECT advice FROM crawls WHERE {of_source(connection, source)} AND mode != 'import' AND archive_id = crawl_id
+        ORDER BY finished_at DESC LIMIT 1
+    """
+    return next((advice for (advice,) in connection.sql(query).fetchall()), None)
+
+
 def latest_crawls(connection: Connection, source: str, count: int) -> list[Row]:
     query = f"""
         SELECT finished_at, status, completeness, completeness_reason, reason, records
