@@ -1,28 +1,45 @@
 """Finds the table behind a file or an address, and reads its rows for `pipe new --from`."""
 
 import glob
-import json
 import re
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ijf_crawl import environment
 from ijf_crawl.authoring import addresses, trial
 from ijf_crawl.authoring.addresses import CkanAddress, SocrataAddress
 from ijf_crawl.engine import signals
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.fetch.call import prepare
+from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.fetch.response import Response
-from ijf_crawl.protocol import Data, Download, Rejected, Request, Settings, ckan, portal, socrata, tables, values
-from ijf_crawl.protocol.context import WARNINGS
+from ijf_crawl.fetch.robots import Robots
+from ijf_crawl.protocol import (
+    Data,
+    Download,
+    Rejected,
+    Request,
+    Scheduler,
+    Settings,
+    ckan,
+    portal,
+    socrata,
+    tables,
+    values,
+)
+from ijf_crawl.protocol.context import CURRENT, WARNINGS, Current
 from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.tables import Row, headers
 
 #: Rows asked of a portal's API. A file is read whole.
 SAMPLE_ROWS = 1000
 
+_MOST_PAGING_SECONDS = 900
 _MARKUP_OR_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(<[!?a-zA-Z]|\{\s*\"|\[\s*[{\[\]])")
 _FORMATS = ("csv", "xlsx", "xls", "tsv", "zip")
 
@@ -48,6 +65,8 @@ class CkanFile:
 class Datastore:
     site: str
     resource: str
+    #: False if its dump is to be read even where rows have ids.
+    is_paged: bool = True
 
 
 Origin = LocalFile | WebFile | CkanFile | Datastore | SocrataAddress
@@ -72,6 +91,21 @@ class _Client:
     pasted: str
     settings: Settings
     scratch: Path
+    _robots: dict[str, Robots] = field(default_factory=dict)
+
+    def robots(self, request: Request) -> Robots:
+        """For choosing a route. Each request is still checked as it is sent."""
+        if (origin := prepare(request).origin) not in self._robots:
+            body = b""
+            if not self.settings.ignore_robots:
+                unchecked = replace(self, settings=replace(self.settings, ignore_robots=True))
+                with suppress(IjfError):  # There is none, or the request that follows will say why it cannot be had.
+                    body = unchecked.get(Request("GET", f"{origin}/robots.txt")).content()
+            self._robots[origin] = Robots(body, environment.USER_AGENT.text())
+        return self._robots[origin]
+
+    def may_get(self, request: Request) -> bool:
+        return self.robots(request).allows(prepare(request).url)
 
     def get(self, request: Request, stream: bool = False) -> Response:
         call = prepare(request, stream=stream, render=None)
@@ -107,30 +141,72 @@ def find(target: str, settings: Settings, scratch: Path) -> Dataset:
 
 
 def _ckan(address: CkanAddress, client: _Client) -> Dataset:
-    notes = []
-    if address.package:
-        package = client.data(ckan.package(address.site, address.package).req)
-        if address.resource:
-            resource = ckan.resource(package, address.resource)
-        else:
-            resource, *others = _tabular(ckan.resources(package))
-            notes.append(f"Resource: {_titled(resource)}.")
-            if others:
-                pages = f"{redacted(address.site)}/dataset/{address.package}/resource"
-                notes.append(f"Decide: {len(others)} more could be read. For one of them, give its address to --from:")
-                notes += [f"  {_titled(each)}: {pages}/{each['id']}" for each in others[:10]]
-        if not ckan.in_datastore(resource):
-            origin = CkanFile(address.site, address.package, resource["id"])
-            found = _table(origin, client.file(ckan.download(resource, "file").req))
-            return replace(found, notes=notes + found.notes)
-        address = address._replace(resource=resource["id"])
-    elif "/resource_show" in client.pasted:
-        described = ckan.result(client.data(Request("GET", client.pasted)))
-        return _ckan(address._replace(package=described["package_id"]), client)
-    store = Datastore(address.site, str(address.resource))
-    result = ckan.result(client.data(ckan.search(store.site, store.resource, "page", limit=SAMPLE_ROWS).req))
-    is_whole = not result.get("total_was_estimated") and result.get("total") == len(result["records"])
-    return _sample(store, result["records"], [], is_whole, notes)
+    if not address.package:
+        if "/resource_show" in client.pasted and client.may_get(asked := Request("GET", client.pasted)):
+            described = ckan.result(client.data(asked))
+            return _ckan(address._replace(package=described["package_id"]), client)
+        return _datastore(Datastore(address.site, str(address.resource)), client, None)
+    listed, notes = _resources(address, client), []
+    resource, *others = listed if address.resource else _tabular(listed)
+    if not address.resource:
+        notes.append(f"Resource: {_titled(resource)}.")
+    if others:
+        pages = f"{redacted(address.site)}/dataset/{address.package}/resource"
+        notes.append(f"Decide: {len(others)} more could be read. For one of them, give its address to --from:")
+        notes += [f"  {_titled(each)}: {pages}/{each['id']}" for each in others[:10]]
+
+    def file() -> Dataset:
+        origin = CkanFile(address.site, str(address.package), resource["id"])
+        return _table(origin, client.file(ckan.download(resource, "file").req))
+
+    if ckan.in_datastore(resource):
+        has_file = resource.get("url") and client.may_get(Request("GET", resource["url"]))
+        found = _datastore(Datastore(address.site, resource["id"]), client, file if has_file else None)
+    else:
+        found = file()
+    return replace(found, notes=notes + found.notes)
+
+
+def _resources(address: CkanAddress, client: _Client) -> list[Any]:
+    """The one that the address names, or else all. They are read by the route that a crawl will take."""
+    edge = ckan.package(address.site, str(address.package))
+    response = client.get(edge.req if client.may_get(edge.req) else edge.if_disallowed or edge.req)
+    package = Data(
+        edge.label, decoded(response.content(), response.headers.get("content-type", ""), client.settings.max_bytes)
+    )
+    token = CURRENT.set(Current(response.url, 200, response.headers, edge, 0, Scheduler.__new__(Scheduler)))
+    try:
+        return [ckan.resource(package, address.resource)] if address.resource else ckan.resources(package)
+    finally:
+        CURRENT.reset(token)
+
+
+def _datastore(store: Datastore, client: _Client, file: Callable[[], Dataset] | None) -> Dataset:
+    """By pages, which state a total, unless they are barred or slow. Then the dump, or else the resource's `file`."""
+    search = ckan.search(store.site, store.resource, "page", limit=SAMPLE_ROWS).req
+    dump, in_bulk = ckan.dump(store.site, store.resource, "file").req, replace(store, is_paged=False)
+    if not client.may_get(search):
+        if file and not client.may_get(dump):
+            return file()
+        start = replace(dump, params={"limit": str(SAMPLE_ROWS)})
+        data = Data("file", Download(client.file(start if client.may_get(start) else dump)))
+        rows = list(islice(tables.rows(data, ["_id"]), SAMPLE_ROWS))
+        note = "robots.txt bars the portal's API, so the crawler reads the dump."
+        return _sample(in_bulk, rows, [], len(rows) < SAMPLE_ROWS, [note])
+    result = ckan.result(client.data(search))
+    records, total = result["records"], int(result.get("total") or 0)
+    is_whole = not result.get("total_was_estimated") and result.get("total") == len(records)
+    # A portal may cap its pages below the size that was asked for.
+    seconds = total / max(len(records), 1) * max(client.robots(search).crawl_delay, Settings().interval)
+    if seconds <= _MOST_PAGING_SECONDS:
+        return _sample(store, records, [], is_whole, [])
+    slow = f"Its {total:,} rows would take {seconds / 60:,.0f} minutes by pages"
+    if client.may_get(dump):
+        return _sample(in_bulk, records, [], is_whole, [f"{slow}, so the crawler reads the dump."])
+    if file:
+        found = file()
+        return replace(found, notes=[f"{slow}, so the crawler reads the file.", *found.notes])
+    return _sample(store, records, [], is_whole, [f"{slow}, and robots.txt bars its dump."])
 
 
 def _tabular(resources: list[Any]) -> list[Any]:
@@ -158,8 +234,7 @@ def _socrata(address: SocrataAddress, client: _Client) -> Dataset:
     response = client.get(replace(count, params=first_page | {"$order": ":id", "$offset": "0"}))
     records = socrata.records(Data("page", response.content()))
     is_whole = socrata.count(client.data(count)) == len(records)
-    # Rows lack their empty cells, so only this header names a column that is empty in the sample.
-    return _sample(address, records, json.loads(response.headers.get("x-soda2-fields", "[]")), is_whole, [])
+    return _sample(address, records, socrata.declared_columns(response.headers), is_whole, [])
 
 
 def _sample(origin: Origin, records: list[Any], declared: list[str], is_whole: bool, notes: list[str]) -> Dataset:

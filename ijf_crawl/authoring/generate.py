@@ -35,7 +35,7 @@ _IF_CLEAR = '''def if_clear(read, text, *how):
 def code(dataset: Dataset, proposal: Proposal) -> str:
     title, constants, first_edge = _start(dataset, proposal)
     is_local = isinstance(dataset.origin, LocalFile)
-    is_paged = isinstance(dataset.origin, SocrataAddress) or (isinstance(dataset.origin, Datastore) and proposal.key)
+    is_paged = _is_paged(dataset, proposal)
     settings = "snapshot=True" + ("" if is_paged else ', import_label="file"') + ", daily=False" * is_local
     declared = [f"{name} = {_literal(value)}" for name, value in constants.items()]
     declared.append(f"SETTINGS = Settings({settings})")
@@ -67,6 +67,12 @@ def code(dataset: Dataset, proposal: Proposal) -> str:
     return f'"""{title}"""\n\n{_imports(body, proposal)}\n\n{body}\n'
 
 
+def _is_paged(dataset: Dataset, proposal: Proposal) -> bool:
+    if isinstance(dataset.origin, Datastore):
+        return dataset.origin.is_paged and bool(proposal.key)
+    return isinstance(dataset.origin, SocrataAddress)
+
+
 def _start(dataset: Dataset, proposal: Proposal) -> tuple[str, dict[str, str], str]:
     """The docstring, the constants that say where the dataset is, and the edge that begins it."""
     match dataset.origin:
@@ -79,7 +85,8 @@ def _start(dataset: Dataset, proposal: Proposal) -> tuple[str, dict[str, str], s
             constants = {"SITE": site, "PACKAGE": package, "RESOURCE": resource}
             return "A file on a CKAN portal.", constants, "ckan.package(SITE, PACKAGE)"
         case Datastore(site, resource):
-            edge = 'ckan.search(SITE, RESOURCE, "page")' if proposal.key else 'ckan.dump(SITE, RESOURCE, "file")'
+            is_paged = _is_paged(dataset, proposal)
+            edge = 'ckan.search(SITE, RESOURCE, "page")' if is_paged else 'ckan.dump(SITE, RESOURCE, "file")'
             return "A table in a CKAN portal's datastore.", {"SITE": site, "RESOURCE": resource}, edge
         case SocrataAddress(site, name, where):
             constants = {"SITE": site, "DATASET": name} | ({"WHERE": where} if where else {})

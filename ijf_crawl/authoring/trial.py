@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ijf_crawl.display import one_line
+from ijf_crawl.engine import access, signals
 from ijf_crawl.engine import plan as plans
-from ijf_crawl.engine import signals
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.fetch.call import Call, prepare
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.fetch.network import Network
-from ijf_crawl.fetch.response import FetchError, Response
+from ijf_crawl.fetch.response import Fault, FetchError, Response
 from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
 from ijf_crawl.loading.loader import Crawler, loaded
 from ijf_crawl.loading.sources import Source
@@ -87,6 +87,8 @@ async def fetch(call: Call, settings: Settings, scratch: Path, trusted: str) -> 
         await network.close()
     if not response.ok:
         cause = f"{response.fault}: {response.error}" if response.fault else f"HTTP {response.status}"
+        if response.fault in (Fault.DISALLOWED, Fault.BLOCKED):
+            raise IjfError(f"{redacted(call.url)} gave no page ({cause}). {access.for_one_address(response.fault)}")
         kind = NoSuchPage if response.status == 404 else IjfError
         raise kind(f"{redacted(call.url)} gave no page ({cause}). Check the URL, or try a saved file.")
     return response

@@ -11,6 +11,7 @@ from enum import StrEnum
 from ijf_crawl import environment
 from ijf_crawl.engine import plan as plans
 from ijf_crawl.engine.imported_files import tables_of
+from ijf_crawl.fetch.response import Fault
 from ijf_crawl.loading.hooks import CrawlerError, Hooks
 from ijf_crawl.loading.loader import Crawler, loaded
 from ijf_crawl.protocol.secrets import redacted
@@ -19,6 +20,7 @@ _CONTACT = re.compile(r"\S@\S|https?://\S")
 _AGENT = environment.USER_AGENT
 ASK_OPERATOR = "Ask the site's operator for permission, or for a bulk file."
 SET_CONTACT = f'put `{_AGENT.name}="ijf-crawl (you@example.org)"` in .env, with your own address'
+_TRY_CONTACT = f"A firewall may want a contact address in {_AGENT.name}: {SET_CONTACT}"
 
 
 class Route(StrEnum):
@@ -92,7 +94,7 @@ def after_refusal(crawler: Crawler, is_firewall: bool, files: Sequence[str] = ()
     else:
         lines = [
             "The site refused this crawl. Nothing evades a block.",
-            f"A firewall may want a contact address in {_AGENT.name}: {SET_CONTACT}, and crawl again.",
+            f"{_TRY_CONTACT}, and crawl again.",
         ]
     imports = _imports(crawler)
     if not (imports and settings.download) and (unnamed := others if imports else [*files, *others]):
@@ -100,6 +102,12 @@ def after_refusal(crawler: Crawler, is_firewall: bool, files: Sequence[str] = ()
     if imports:
         lines.append(_download(crawler, files))
     return "\n".join([*lines, _sentence(settings.barred) or ASK_OPERATOR])
+
+
+def for_one_address(fault: Fault) -> str:
+    """When a command that reads an address or a saved file is refused the address."""
+    contact = f" {_TRY_CONTACT}." * (fault is Fault.BLOCKED and not has_contact())
+    return f"Download it in a browser, and give the saved file instead.{contact} {ASK_OPERATOR}"
 
 
 def _imports(crawler: Crawler) -> bool:

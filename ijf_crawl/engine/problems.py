@@ -32,6 +32,7 @@ class Notice(StrEnum):
     SUDDEN_LOSS = "many known records are not listed"
     DOUBTFUL_FILE = "a file needs a look"
     OTHER_FILE = "a file was left out"
+    COLUMNS = "a table's columns have changed"
     CLOCK = "a clock is wrong"
 
 
@@ -53,7 +54,7 @@ def grouped(problems: Iterable[Problem]) -> list[Row]:
     doubts: set[str] = set()
     for problem in problems:
         # Each doubt about a file names something else that was not read, so one is no example of the others.
-        if problem.kind is Notice.DOUBTFUL_FILE and len(doubts) < _MOST_DOUBTS:
+        if problem.kind in (Notice.DOUBTFUL_FILE, Notice.COLUMNS) and len(doubts) < _MOST_DOUBTS:
             doubts.add(problem.message)
         key = problem.kind, problem.is_error, problem.message if problem.message in doubts else ""
         example = problem._asdict() | {"kind": str(problem.kind), "message": problem.message[:1000], "count": 0}

@@ -1,6 +1,7 @@
 """Facts about the response in hand, for which the two fields of `Data` have no room."""
 
 import logging
+from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -32,6 +33,8 @@ def file_name(url: str) -> str:
 CURRENT: ContextVar[Current] = ContextVar("current")
 #: Collects what helpers have to say of the response in hand.
 WARNINGS: ContextVar[list[str]] = ContextVar("warnings")
+#: Collects the headings of its tables, each with the name of its table within the response.
+HEADINGS: ContextVar[set[tuple[str, tuple[str, ...]]]] = ContextVar("headings")
 
 
 def current() -> Current:
@@ -40,6 +43,14 @@ def current() -> Current:
         return CURRENT.get()
     except LookupError:
         raise RuntimeError("current() is only known while a response is being parsed.") from None
+
+
+def note_headings(names: Iterable[str], part: str = "") -> None:
+    """Only for what is surely a header: headings are kept with the crawl, where no purge looks."""
+    # A portal's own columns are in its dump or its API, and not in the publisher's file.
+    own = tuple(" ".join(name.split()) for name in names if name and name != "_id" and not name.startswith(":"))
+    if own and (collected := HEADINGS.get(None)) is not None:
+        collected.add((part, own))
 
 
 def warn(message: str) -> None:

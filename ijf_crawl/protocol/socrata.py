@@ -1,9 +1,11 @@
 """Socrata portals. A page states no total, so the rows are counted by a request of their own first."""
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
 from ijf_crawl.protocol import paging, portal
-from ijf_crawl.protocol.context import current
+from ijf_crawl.protocol.context import current, note_headings
 from ijf_crawl.protocol.portal import PortalError
 from ijf_crawl.protocol.tree import Data, Edge, Request
 
@@ -39,11 +41,20 @@ def rows(data: Data, label: str) -> list[Data]:
 
     if "$select" in asked:
         return [link({"$order": ":id", "$offset": "0"})]
+    note_headings(declared_columns(current().headers))
     sections = [Data(label, row) for row in records(data)]
     # A short page may be the portal's cap, so only an empty one ends the rows.
     if sections:
         return [*sections, link({"$order": ":id", "$offset": str(int(asked["$offset"]) + len(sections))})]
     return []
+
+
+def declared_columns(headers: Mapping[str, str]) -> list[str]:
+    """Rows lack their empty cells, so only this header names every column. A portal leaves it out if it is long."""
+    try:
+        return [*map(str, json.loads(headers.get("x-soda2-fields", "[]")))]
+    except (ValueError, TypeError):
+        return []  # The rows do not depend on it.
 
 
 def records(data: Data) -> list[Any]:

@@ -15,10 +15,11 @@ from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.recording.withheld import Withheld
 from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.fetch.decode import decoded
-from ijf_crawl.history.tables import File
+from ijf_crawl.history.tables import File, file_stem
 from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
 from ijf_crawl.protocol import STOP, Data, Download, Scheduler, Settings
-from ijf_crawl.protocol.context import CURRENT, WARNINGS, Current, file_name
+from ijf_crawl.protocol.context import CURRENT, HEADINGS, WARNINGS, Current, file_name
+from ijf_crawl.protocol.tables import NoHeader
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.text import content
 
@@ -68,10 +69,11 @@ class Reader:
             warnings: list[str] = []
             WARNINGS.set(warnings)
             rows = Rows(self.hooks, data, task.edge, response.url)
-            reading = ParsedResponse(self.hooks.total(data) if task.gives_results else None)
-            nodes = rows.nodes()
+            HEADINGS.set(set())
             self.pages.begin_response(task, fetch)
             try:
+                reading = ParsedResponse(self.hooks.total(data) if task.gives_results else None)
+                nodes = rows.nodes()
                 while batch := list(islice(nodes, _BATCH)):
                     for node in batch:
                         self._take(node, task, fetch, reading, is_whole_body=node.section.data is data.data)
@@ -79,11 +81,15 @@ class Reader:
                     if len(batch) == _BATCH:
                         self.progress.records = self.pages.records_so_far
                         await asyncio.sleep(0)
+            except CrawlerError as error:
+                self._note_headings(task, fetch, error)
+                raise
             finally:
                 self.pages.end_response()
                 self.progress.records = self.pages.records_so_far
             reading.errors, reading.cut_short_by = rows.errors, rows.cut_short_by
             self._note_tables(task, fetch, reading.labels)
+            self._note_headings(task, fetch, rows.cut_short_by)
             for kind, messages in (
                 (Notice.DOUBTFUL_FILE, warnings),
                 (Notice.UNREAD_ROW, [f"{why}. It is in `unread_rows`, as raw text" for why in rows.unread_rows]),
@@ -97,6 +103,16 @@ class Reader:
         file = {task.query.name: File(file_name(fetch.url), fetch.final_url)} if is_file else {}
         for label in labels:
             self.facts.files[str(label)].update(file)
+
+    def _note_headings(self, task: Task, fetch: Fetch, error: CrawlerError | None) -> None:
+        label, is_file = str(task.edge.label), task.call.stream or fetch.is_import
+        file = file_stem(file_name(fetch.url)) if is_file else task.edge.query
+        for part, names in HEADINGS.get():
+            # The name of a record's attachment may be a person's.
+            table = "" if task.record else " ".join(filter(None, [file, part]))
+            self.facts.headings.add((label, table, names, ()))
+        if error and isinstance(cause := error.__cause__, NoHeader):
+            self.facts.headings.add((label, "", tuple(filter(None, cause.headings)), tuple(cause.missing)))
 
     def _body(self, task: Task, fetch: Fetch) -> str | bytes | Download:
         if task.call.stream:

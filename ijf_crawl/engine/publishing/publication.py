@@ -18,7 +18,7 @@ from ijf_crawl.engine.verdict.completeness import Comparison, Origin, Verdict, i
 from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.response import Fault
-from ijf_crawl.history import tables
+from ijf_crawl.history import headings, tables
 from ijf_crawl.history.corrections import COLUMNS, Corrections, corrections
 from ijf_crawl.history.current import current_crawls
 from ijf_crawl.history.moments import place_in_history
@@ -57,6 +57,7 @@ class Publication:
         """Finishes the files, given the last pass and those before it."""
         self._facts, self._pages = facts, pages
         self._find_reach()
+        self._compare_headings()
         for each in reversed(earlier):
             pages.keep_dropped_records(each)
         self._pages_file = pages.file.finish()
@@ -87,6 +88,15 @@ class Publication:
         if left_out := workspace.plan.files_left_out:
             message = f"{', '.join(left_out)}: the columns are those of none of this source's tables."
             self._warnings.append(Problem(Notice.OTHER_FILE, message, is_error=False))
+
+    def _compare_headings(self) -> None:
+        self._headings = headings.stored(self._facts.headings)
+        others = current_crawls(self._workspace.archive.crawls()) if self._headings else []
+        earlier = [row for row in others if row["archive_id"] != self._archive_id]
+        if self._original:
+            earlier = [row for row in earlier if row["started_at"] < self._original["started_at"]]
+        changes = headings.changes(self._headings, sorted(earlier, key=lambda row: row["started_at"]))
+        self._warnings += (Problem(Notice.COLUMNS, change, is_error=False) for change in changes)
 
     def compare(self, verdict: Verdict, past: Past | None) -> Comparison:
         """Finds the crawl's place in the history and, if it is complete, the records that it no longer has."""
@@ -221,6 +231,7 @@ class Publication:
             "proves_absence": verdict.proves_absence,
             "no_absence_reason": verdict.no_absence_reason or (lack if verdict.proves_absence else None),
             "tables": self._reach and self._reach.tables,
+            "headings": self._headings,
             "is_wave": verdict.is_wave,
             "last_pass": pages.pass_number,
             "held_passes": self._held_passes(verdict.is_wave),

@@ -65,6 +65,8 @@ class PassFacts:
     forms_led_on: defaultdict[str, set[bool]] = field(default_factory=lambda: defaultdict(set))
     #: For each label of a saved section, the files that gave one, by query.
     files: defaultdict[str, dict[str, File]] = field(default_factory=lambda: defaultdict(dict))
+    #: Of each table that was read: its response's label, its name, its headings, and the columns that it lacks.
+    headings: set[tuple[str, str, tuple[str, ...], tuple[str, ...]]] = field(default_factory=set)
     #: Days for which the crawler found that the site has no data.
     unpublished_days: set[date] = field(default_factory=set)
     pages_asked: int = 0

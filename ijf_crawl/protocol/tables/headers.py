@@ -22,6 +22,8 @@ class NoHeader(UnexpectedTable):
         filled = [cells for cells in candidates if any(cells)]
         nearest = min(filled, key=lambda cells: len(missing(cells, columns)), default=[])
         self.missing, self.is_empty = missing(nearest, columns), not filled
+        #: The nearest row, if it is surely a header.
+        self.headings = nearest if is_header(nearest, columns) else []
         named = f" with {', '.join(map(repr, self.missing[:5]))}" if columns else ""
         shown = ", ".join(filter(None, nearest))
         if self.is_empty:
@@ -36,6 +38,12 @@ class NoHeader(UnexpectedTable):
 def missing(cells: Cells, columns: Sequence[str]) -> list[str]:
     found = _positions(cells, columns)
     return [name for name in columns if name not in found]
+
+
+def is_header(cells: Cells, asked: Sequence[str]) -> bool:
+    """The first row of a file with no header is data, and one of its cells may happen to be a column's name."""
+    found = len(_positions(cells, asked))
+    return found >= (1 if len(set(asked)) == 1 else 2) and not any(map(_FIGURE.fullmatch, cells))
 
 
 def likeliest(rows: Sequence[Cells]) -> int | None:

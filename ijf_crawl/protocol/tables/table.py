@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from ijf_crawl.protocol import unread, values
-from ijf_crawl.protocol.context import warn
+from ijf_crawl.protocol.context import note_headings, warn
 from ijf_crawl.protocol.tables import headers
 from ijf_crawl.protocol.tables.model import Cells, Damaged, Grid, Row, UnexpectedTable
 from ijf_crawl.protocol.unread import UnreadCell, UnreadRow
@@ -60,6 +60,9 @@ class Table:
         orders: dict[str, values.Order | None] = {}
         dates, number, row = self._wanted.dates, 0, None
         unread.expect_rows()
+        cells, wanted = self._grid.header.cells, self._wanted
+        if wanted.columns or headers.is_header(cells, [*wanted.optional, *dates]):
+            note_headings(cells, " ".join(filter(None, [self.member, self.sheet])))
         for count, (number, row) in enumerate(self._numbered(), 1):
             for name in dates:
                 if cell := row[name]:
