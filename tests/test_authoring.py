@@ -189,7 +189,7 @@ def test_live_says_whether_the_site_still_matches(pipe, project, permits, server
     server.routes["/search"] = Reply("<title>Access denied</title>", 403)
     assert "refuses automated clients" in pipe(*live, *DAY, expect=1)
     assert not project.data.exists()
-    assert "Name it" in pipe("check", "--live", expect=2)
+    assert "Name it" in pipe("check", "--record", expect=2)
 
 
 def test_try_reads_a_saved_file_and_keeps_its_text_inert(pipe, project):

@@ -79,7 +79,7 @@ def golden(run: Run) -> dict[str, Any]:
 
 
 def described(problem: dict[str, Any]) -> str:
-    where = f", for example {one_line(problem['url'])}" if problem["url"] else ""
+    where = f", for example {one_line(problem['url'], 2000)}" if problem["url"] else ""
     return f"{problem['count']:,} x {one_line(problem['kind'])}{where}\n{one_line(problem['message'], 600)}".strip()
 
 

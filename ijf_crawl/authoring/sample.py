@@ -1,4 +1,4 @@
-"""A short live crawl that leaves the data root alone: to print, to judge, or to keep as a fixture."""
+"""A short live crawl that leaves the data root alone: to print, to check, or to keep as a fixture."""
 
 import mimetypes
 import re
@@ -12,14 +12,13 @@ from typing import Any
 
 from ijf_crawl import api
 from ijf_crawl.authoring import fixture as fixtures
-from ijf_crawl.authoring.check import described, field_faults, first_statement_rows
+from ijf_crawl.authoring.check import described, first_statement_rows
 from ijf_crawl.authoring.fixture import Answer, Fixture
 from ijf_crawl.authoring.replay import Run, pages_of, scratch_root
 from ijf_crawl.display import counted, one_line
-from ijf_crawl.engine.model import Completeness, Status
+from ijf_crawl.engine.model import Status
 from ijf_crawl.engine.plan import local_now
 from ijf_crawl.errors import IjfError, UsageError
-from ijf_crawl.fetch.response import BUSY, Fault
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.store.archive import Archive
@@ -30,7 +29,6 @@ MAX_REQUESTS = 30
 MAX_RECORDED_BYTES = 2_000_000
 # Only these: any other header might identify the session.
 _RECORDED_HEADERS = re.compile("content-type|content-range|link|x-total.*")
-_NO_ANSWER = {*Fault, *(f"HTTP {status}" for status in (500, *BUSY))}
 
 
 @dataclass
@@ -73,28 +71,6 @@ def tree(run: Run) -> Iterator[str]:
         indent = "  " * (page["depth"] + 1)
         yield f"{indent}{one_line(page['label'])}  {page['rdate'] or 'no date'}  {one_line(page['url'])}"
         yield from (f"{indent}  {one_line(name)}: {one_line(value, 100)}" for name, value in page["fields"].items())
-
-
-def verdict(sample: Sample) -> tuple[bool, str]:
-    """Whether the site still matches its crawler, and why in plain words."""
-    name, faults = sample.crawler.source, sample.faults or [*field_faults(sample.crawler, sample)]
-    gone = [described(problem) for problem in sample.outcome.problems if not problem["is_error"]]
-    if sample.outcome.blocked:
-        headline = "cannot be checked: the site refuses automated clients. Ask its operator for access or a bulk file"
-    elif sample.errors and all(error["kind"] in _NO_ANSWER for error in sample.errors):
-        headline = "cannot be checked: the site gave no usable answer. Try again later"
-    elif faults:
-        headline = "no longer matches its site. Fix the crawler; `try` shows what it makes of one page"
-    elif not sample.outcome.records:
-        headline = f"is not proven: {sample.summary}. Choose other days with -f and -t, or raise --max-requests"
-    elif sample.outcome.status == Status.STOPPED and (
-        gone or sample.outcome.records == len(sample.outcome.partial_rids)
-    ):
-        headline = f"is not proven: {sample.summary}, with pages missing. Raise --max-requests"
-    else:
-        proof = ", as many as the site states" if sample.outcome.completeness == Completeness.VERIFIED else ""
-        return True, f"{name} matches its site: {sample.summary}{proof}."
-    return False, "\n  ".join([f"{name} {headline}.", *(fault.replace("\n", "\n    ") for fault in faults + gone)])
 
 
 def free_folder(crawler: Crawler, name: str) -> Path:

@@ -2,15 +2,19 @@
 
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ijf_crawl.cli.crawling import date_options, setting_options
-from ijf_crawl.cli.output import say
+from ijf_crawl.cli.output import say, table
 from ijf_crawl.errors import UsageError
 
+if TYPE_CHECKING:
+    from ijf_crawl.loading.sources import Source
+
 _REACHING = ["rps", "delay", "render_js", "ignore_robots", "allow_private", "timeout", "ca_file", "stand_in"]
+_REPORT = Path("live-check.json")
 
 
 def _sample_options(command: Any) -> Any:
@@ -63,12 +67,26 @@ def new(words: tuple[str, ...], target: str | None, **options: Any) -> None:
 @click.option("--update", is_flag=True, help="Rewrite the golden files that differ.")
 @click.option("--record", is_flag=True, help="Keep a short live crawl as a fixture.")
 @click.option("--name", help="With --record: the fixture's name. [default: sample]")
-@click.option("--live", is_flag=True, help="Make a short live crawl, and say whether the site still matches.")
+@click.option("--live", is_flag=True, help="Try each source, or one, against its site, and write a report.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help=f"With --live: the report. [default: {_REPORT}]",
+)
 @_sample_options
-def check(words: tuple[str, ...], update: bool, record: bool, name: str | None, live: bool, **options: Any) -> None:
+def check(
+    words: tuple[str, ...],
+    update: bool,
+    record: bool,
+    name: str | None,
+    live: bool,
+    output: Path | None,
+    **options: Any,
+) -> None:
     """Check crawlers against their fixtures, with no network.
 
-    With --live or --record, crawl a recent week, stopping at 30 requests, and leave the data root alone.
+    With --live or --record, crawl a recent week, stopping at 12 or 30 requests, and leave the data root alone.
     """
     from ijf_crawl.authoring import check as checking
     from ijf_crawl.authoring import sample
@@ -77,18 +95,17 @@ def check(words: tuple[str, ...], update: bool, record: bool, name: str | None, 
 
     if update + record + live > 1:
         raise UsageError("--update, --record and --live are different jobs. Choose one.")
-    if (record or live) and not words:
-        raise UsageError("--live and --record send requests to one site. Name it, as in `pipe check lob sk --live`.")
+    if (record or options["file"]) and not words:
+        raise UsageError("--record and --file are for one source. Name it, as in `pipe check lob sk --record`.")
+    if output and not live:
+        raise UsageError("-o names the report of --live. Add --live, or leave it out.")
     if (name and not record) or (
         not (record or live) and any(v is not None and v is not False for v in options.values())
     ):
         raise UsageError("A fixture has its own days and settings. These options go with --record or --live.")
     sources = [find(_name(words))] if words else list(discover().values())
     if live:
-        with sample.crawl(describe(sources[0]), **options) as crawled:
-            matches, words_for_it = sample.verdict(crawled)
-        say(words_for_it)
-        raise SystemExit(0 if matches else 1)
+        raise SystemExit(0 if _check_live(sources, output or _REPORT, options) else 1)
     if record:
         crawler = describe(sources[0])
         folder = sample.free_folder(crawler, name or "sample")
@@ -101,6 +118,25 @@ def check(words: tuple[str, ...], update: bool, record: bool, name: str | None, 
         say(report := checking.check(source, update))
         has_failed |= bool(report.faults)
     raise SystemExit(int(has_failed))
+
+
+def _check_live(sources: "list[Source]", report: Path, options: dict[str, Any]) -> bool:
+    from ijf_crawl.authoring import live, live_report
+
+    findings: dict[str, live.Finding] = {}
+
+    def write_report() -> None:
+        seen = {name: {"result": each.result, **each.seen} for name, each in findings.items()}
+        live_report.write(report, seen, is_stand_in=bool(options["stand_in"]))
+
+    write_report()  # A place that cannot be written is found before any site is asked.
+    for source in sources:
+        findings[str(source)] = finding = live.check(source, **options)
+        say("\n  ".join([f"{source} {finding.headline}.", *(each.replace("\n", "\n    ") for each in finding.details)]))
+        write_report()
+    say(f"\nWrote {report}, which has no personal data and can be sent to the maintainers.\n")
+    table(["Source", "Result", "What to do"], ((name, each.result, each.to_do) for name, each in findings.items()))
+    return all(each.is_sound for each in findings.values())
 
 
 @click.command("try")

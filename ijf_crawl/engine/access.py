@@ -104,6 +104,13 @@ def after_refusal(crawler: Crawler, is_firewall: bool, files: Sequence[str] = ()
     return "\n".join([*lines, _sentence(settings.barred) or ASK_OPERATOR])
 
 
+def next_step(crawler: Crawler, is_firewall: bool) -> str:
+    """The first thing to try of `after_refusal`, short enough for a table."""
+    if is_firewall and not has_contact() and not crawler.settings.barred:
+        return f"{Route.CONTACT_FIRST}: {SET_CONTACT}"
+    return in_brief(crawler, Route.DOWNLOAD) if _imports(crawler) else ASK_OPERATOR.rstrip(".")
+
+
 def for_one_address(fault: Fault) -> str:
     """When a command that reads an address or a saved file is refused the address."""
     contact = f" {_TRY_CONTACT}." * (fault is Fault.BLOCKED and not has_contact())

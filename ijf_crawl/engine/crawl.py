@@ -23,6 +23,7 @@ from ijf_crawl.engine.recording.workspace import Workspace, resumable
 from ijf_crawl.engine.run import Run
 from ijf_crawl.engine.verdict.completeness import Origin
 from ijf_crawl.errors import IjfError
+from ijf_crawl.fetch.http import HttpFetcher
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.fetch.response import Fetcher
 from ijf_crawl.history.past import Past
@@ -55,6 +56,8 @@ class Parts:
     checkpoint: CheckpointStorage | None = None
     resolver: AbstractResolver | None = None
     progress: Progress = field(default_factory=Progress)
+    #: The engine's own fetcher, which is made where none is supplied.
+    http: type[HttpFetcher] = HttpFetcher
 
 
 class Crawl:
@@ -121,7 +124,7 @@ class Crawl:
         async with AsyncExitStack() as stack:
             if not settings.stand_in and (serve := getattr(self._crawler.module, "stand_in", None)):
                 settings = dataclasses.replace(settings, stand_in=stack.enter_context(serve()))
-            network = Network(settings, workspace.scratch, parts.fetcher, parts.resolver)
+            network = Network(settings, workspace.scratch, parts.fetcher, parts.resolver, parts.http)
             stack.push_async_callback(network.close)
             live = LiveSource(workspace, settings, parts.progress, network, files)
             return await self._finish(workspace, live, Origin.LIVE)

@@ -87,7 +87,7 @@ class HttpFetcher:
         )
 
     async def _receive(self, call: Call, answer: aiohttp.ClientResponse, deadline: asyncio.Timeout) -> Response:
-        response = Response(call.url, answer.status, _response_headers(answer))
+        response = Response(call.url, answer.status, response_headers(answer))
         limit = self._settings.max_stream_bytes if call.stream else self._settings.max_bytes
         # aiohttp takes a reset for the end of a body of no stated length. Only this future tells them apart.
         is_open_ended = not response.headers.keys() & {"content-length", "transfer-encoding"}
@@ -162,7 +162,7 @@ def _request_headers(call: Call) -> dict[str, str]:
     return sent
 
 
-def _response_headers(answer: aiohttp.ClientResponse) -> dict[str, str]:
+def response_headers(answer: aiohttp.ClientResponse) -> dict[str, str]:
     headers: dict[str, str] = {}
     for raw_name, raw_value in answer.raw_headers:
         name, raw_value = raw_name.decode("latin-1").strip().lower(), raw_value.strip(b" \t")

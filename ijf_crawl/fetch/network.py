@@ -21,9 +21,10 @@ class Network:
         spill_to: Path,
         fetcher: Fetcher | None = None,
         resolver: AbstractResolver | None = None,
+        http: type[HttpFetcher] = HttpFetcher,
     ) -> None:
         guard = AddressGuard(settings.allow_private, resolver)
-        self.client = Client(settings, fetcher or HttpFetcher(settings, guard, spill_to), guard)
+        self.client = Client(settings, fetcher or http(settings, guard, spill_to), guard)
         self._browser = BrowserFetcher(settings, self.client)
 
     async def fetch(self, call: Call) -> Response:
