@@ -1,5 +1,6 @@
 -- A row for each tender notice, and for each supplier of each award, from every `pro` source.
 -- `amount` is as stated, so an amendment or a shared award repeats it. Sum `amount_to_sum`.
+-- `is_competitive` is NULL where the source does not say, or its `method` leaves that in doubt.
 -- materialized: view
 -- not_null: rid, kind, source_url
 WITH shares AS (
@@ -17,7 +18,7 @@ WITH shares AS (
 stated AS (
     SELECT
         db, s, rid, item, kind, title, buyer, supplier, amount, currency, date, status, source_url, removed_at,
-        amount_text, not_summed, suppliers,
+        amount_text, not_summed, suppliers, method, is_competitive,
         CASE
             WHEN not_summed IS NOT NULL THEN NULL
             WHEN suppliers <= 1 THEN amount
@@ -30,5 +31,6 @@ stated AS (
 SELECT
     db, s, rid, kind, title, buyer, supplier, amount, currency, date, status, source_url, removed_at, amount_text,
     amount_to_sum, not_summed,
-    CASE WHEN not_summed IS NULL THEN greatest(suppliers, 1) END AS shared_by
+    CASE WHEN not_summed IS NULL THEN greatest(suppliers, 1) END AS shared_by,
+    method, is_competitive
 FROM {{ counted_once('contracts', 'stated', ref('mentions')) }}

@@ -9,6 +9,7 @@ from random import Random
 from unittest.mock import Mock
 
 import pytest
+from support.agreement import check_equals_a_rebuild
 from support.history_model import Model
 from support.history_scenario import Scenario
 from support.history_site import ALL_DAYS, DAYS, Kind, State
@@ -137,3 +138,18 @@ def test_resuming_the_crawl_that_first_saw_a_new_id_leaves_the_succession(projec
     assert model.changes("R0x") == ["added", "changed"]
     model.crawl(FIRST_DAY)
     assert model.changes("R0x") == ["added", "changed"]
+
+
+def test_a_date_that_only_an_earlier_pass_saw_is_among_the_versions(model):
+    model.crawl(ALL_DAYS, errors={"R0": 400})
+    model.edit("R1", day=DAYS[1])
+    model.crawl(ALL_DAYS)
+    assert model.changes("R1") == ["added", "changed"]
+    assert [str(each["rdate"].date()) for each in model.versions["R1"]] == [DAYS[0], DAYS[0], DAYS[1]]
+
+
+def test_a_kill_before_the_row_of_a_resumed_crawl_changes_no_version(model, project):
+    model.crawl(ALL_DAYS, errors={"R0": 400})
+    model.check()
+    model.crawl(ALL_DAYS, killed_at="crawls")
+    check_equals_a_rebuild(project)

@@ -236,7 +236,7 @@ def test_an_older_seao_week_crawled_later_does_not_hide_the_award(crawl, project
     files = [{"name": name, "url": f"https://www.donneesquebec.ca/{name}"} for name in names]
     release = {"ocid": "o", "id": "1", "tag": [], "buyer": {"name": "Buyer"}, "tender": {"title": "Title"}}
     server.routes = {
-        "/recherche/*": {"result": {"resources": files}},
+        "/recherche/*": {"success": True, "result": {"resources": files}},
         f"/{names[0]}": {"releases": [release | {"date": "2024-03-05"}]},
         f"/{names[1]}": {"releases": [release | {"date": "2024-03-12", "awards": [{"suppliers": [{"name": "S"}]}]}]},
     }
@@ -247,7 +247,7 @@ def test_an_older_seao_week_crawled_later_does_not_hide_the_award(crawl, project
 def test_a_seao_week_of_march_backfilled_after_aprils_takes_its_place_in_history(crawl, project, server):
     names = {"2024-03-05": "hebdo_20240304_20240310.json", "2024-04-02": "hebdo_20240401_20240407.json"}
     files = [{"name": name, "url": f"https://www.donneesquebec.ca/{name}"} for name in names.values()]
-    server.routes = {"/recherche/*": {"result": {"resources": files}}}
+    server.routes = {"/recherche/*": {"success": True, "result": {"resources": files}}}
     for (day, name), status in zip(names.items(), ["active", "complete"], strict=True):
         release = {"ocid": "o", "id": "1", "date": day, "tag": [], "buyer": {"name": "Buyer"}}
         server.routes[f"/{name}"] = {"releases": [release | {"tender": {"title": "Title", "status": status}}]}

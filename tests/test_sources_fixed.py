@@ -66,7 +66,7 @@ def test_an_empty_attachment_is_stored_and_marked_until_it_is_filled(crawl, proj
 
 def serve_releases(server, by_day):
     files = [{"name": WEEKS[day], "url": f"https://www.donneesquebec.ca/{WEEKS[day]}"} for day in by_day]
-    server.routes = {"/recherche/*": {"result": {"resources": files}}}
+    server.routes = {"/recherche/*": {"success": True, "result": {"resources": files}}}
     for day, release in by_day.items():
         server.routes[f"/{WEEKS[day]}"] = {"releases": [release | {"id": str(day), "date": f"2024-03-{day:02}"}]}
 

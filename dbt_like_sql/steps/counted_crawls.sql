@@ -10,6 +10,7 @@ WITH placed AS (
         mode = 'import' AS is_import, status = 'complete' AS is_complete,
         proves_absence, last_pass, held_passes, referenced_pages, is_snapshot, stores_once, has_gone_pages,
         CASE WHEN is_import THEN tables END AS only_tables,
+        NOT proves_absence OR no_absence_reason IS NOT NULL AS may_lack_records,
         -- In microseconds, as Parquet holds no negative interval.
         round(time_shift * 1e6)::BIGINT AS shift,
         listed_at + to_microseconds(shift) AS moment,

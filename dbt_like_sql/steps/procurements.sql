@@ -4,7 +4,23 @@ WITH entries AS (
     SELECT
         db, s, rid, item, amount, amount_text, currency, removed_at, is_absent, not_summed,
         CASE WHEN item > 0 OR (fields ->> 'kind') = 'award' THEN 'award' ELSE 'notice' END AS kind,
-        fields ->> 'title' AS title,
+        coalesce(entry ->> 'title', fields ->> 'title') AS title,
+        coalesce(entry ->> 'method', fields ->> 'method') AS method,
+        coalesce(
+            TRY_CAST(coalesce(entry ->> 'is_competitive', fields ->> 'is_competitive') AS BOOLEAN),
+            CASE
+                -- Others may challenge a notice of intent, and publishers differ on whether that is a competition.
+                WHEN regexp_matches(method, '(?i)advance contract|of intent|d.intention|\b(acan|noi)\b') THEN NULL
+                WHEN regexp_matches(
+                    method, '(?i)\b(non?|not).?(compet|concurren)|\b(sole|single).?sourc|^direct\b|direct award|gré à gré'
+                ) THEN false
+                WHEN regexp_matches(method, '(?i)limited|unsuccessful|infructueu|absence|\b(sans|without)\b') THEN NULL
+                WHEN regexp_matches(method, concat_ws('|',
+                    '(?i)\bcompetitive\b', '^open\b', '^(n?rf[pqt]|rfs[oaq]|it[qt])$', 'appel d.offres',
+                    '(request for|invitation to) (proposal|quot|tender|bid|standing|supply|qualif)'
+                )) THEN true
+            END
+        ) AS is_competitive,
         coalesce(entry ->> 'buyer', fields ->> 'buyer') AS buyer,
         entry ->> 'supplier' AS supplier,
         -- Working a key out is slow, so that is left for the few names that have none stored.

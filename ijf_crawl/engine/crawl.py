@@ -1,6 +1,7 @@
 """A live crawl: resume its checkpoint or begin one, run it, and see to checkpoints that were abandoned."""
 
 import dataclasses
+import hashlib
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -12,7 +13,7 @@ from pathlib import Path
 import pyarrow as pa
 from aiohttp.abc import AbstractResolver
 
-from ijf_crawl.engine.imported_files import with_tables
+from ijf_crawl.engine.imported_files import require_tables, with_tables
 from ijf_crawl.engine.model import Status
 from ijf_crawl.engine.older_editions import refuse_earlier_bytes
 from ijf_crawl.engine.plan import Plan, packed
@@ -71,6 +72,10 @@ class Crawl:
     async def run(self, plan: Plan, query: Callable[[str], pa.Table], files: Sequence[Path] = ()) -> Outcome:
         await self._archive_expired()
         archive, name = self._archive, f"{self._folder}/{plan.key}"
+        if files:
+            # After a failure the same bytes may come under a better name or address, which a resume would ignore.
+            how = repr((plan.file, plan.url, require_tables(self._crawler)))
+            name += f"_{hashlib.sha256(how.encode(errors='replace')).hexdigest()[:8]}"
         with resumable(archive, name, self._settings.fresh, self._parts.checkpoint) as workspace:
             checkpoint = workspace.checkpoint
             if not checkpoint.header:

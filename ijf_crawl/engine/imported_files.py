@@ -15,11 +15,10 @@ from ijf_crawl.errors import UsageError
 from ijf_crawl.fetch.call import Call, prepare
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.fetch.response import FetchError
-from ijf_crawl.history.tables import file_stem
 from ijf_crawl.loading.hooks import CrawlerError, Hooks
 from ijf_crawl.loading.loader import Crawler, loaded
 from ijf_crawl.protocol import Data, Download, Edge, Rejected, Request, Settings
-from ijf_crawl.protocol.context import CURRENT, WARNINGS, Current, file_name
+from ijf_crawl.protocol.context import CURRENT, WARNINGS, Current, file_name, file_stem
 from ijf_crawl.protocol.tables import NoHeader
 from ijf_crawl.protocol.unread import UNREAD, Unread
 from ijf_crawl.store.fetch import IMPORTED

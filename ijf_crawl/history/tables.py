@@ -4,18 +4,14 @@ A table is the records with one label. An import has the whole of it if as many 
 the editions before it. With fewer, it stands only for the earlier files that have the same names as its own.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ijf_crawl.display import counted
 from ijf_crawl.protocol import unread
-from ijf_crawl.protocol.context import file_name
+from ijf_crawl.protocol.context import file_name, file_stem
 from ijf_crawl.store.parquet import Row
-
-# What a browser adds to a second download, and the suffixes.
-_ENDING = re.compile(r"( ?\(\d+\))?(\.[a-z][a-z0-9]{1,3})*$")
 
 
 class File(NamedTuple):
@@ -31,24 +27,27 @@ class Reach(NamedTuple):
     lack: str | None = None
 
 
-def file_stem(name: str) -> str:
-    return _ENDING.sub("", name.rpartition("/")[2].casefold(), count=1)
-
-
 def of_crawl(files: Mapping[str, Sequence[File]]) -> Reach:
     """`files` has, for each label, the files that gave it. A crawl asked the site for all that there is."""
     return Reach([_table(label, own, is_whole=True) for label, own in sorted(files.items())])
 
 
-def of_import(files: Mapping[str, Sequence[File]], crawls: Iterable[Row]) -> Reach:
-    """`crawls` are the source's others, oldest first."""
+def of_import(
+    files: Mapping[str, Sequence[File]],
+    crawls: Iterable[Row],
+    extracts: Sequence[str],
+    is_one_table: Callable[[], bool],
+) -> Reach:
+    """`crawls` are the source's others, oldest first. `extracts` are labels of which no file has every record."""
     known = _known(crawls)
     lacking = [repr(label) for label in known if label not in files]
-    if not files and len(known) <= 1:
+    if not files and len(known) <= 1 and is_one_table():
         return Reach(None)  # An empty file can only be the source's one table.
     tables = []
     for label, own in sorted(files.items()):
-        if label != unread.LABEL:
+        if label in extracts:
+            lacking.append(f"{label!r}, of which it has a selection")
+        elif label != unread.LABEL:
             expected = max(map(len, known.get(label, ())), default=0)
             tables.append(_table(label, own, len(own) >= expected, known.get(label, ())))
             if not tables[-1]["is_whole"]:

@@ -1,6 +1,7 @@
 """Facts about the response in hand, for which the two fields of `Data` have no room."""
 
 import logging
+import re
 from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -28,6 +29,11 @@ class Current(NamedTuple):
 
 def file_name(url: str) -> str:
     return unquote(urlsplit(url).path).rstrip("/").rpartition("/")[2]
+
+
+def file_stem(name: str) -> str:
+    """In lower case, without its suffixes, and without the number that a browser adds to a second download."""
+    return re.sub(r"( ?\(\d+\))?(\.[a-z][a-z0-9]{1,3})*$", "", name.rpartition("/")[2].casefold(), count=1)
 
 
 CURRENT: ContextVar[Current] = ContextVar("current")

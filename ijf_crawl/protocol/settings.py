@@ -68,6 +68,9 @@ class Settings:
     import_label: str | tuple[str, ...] | None = _trait(
         None, "Label under which `pipe DB S import` hands over a file, or one for each table. Default: the seeds'"
     )
+    extract_labels: tuple[str, ...] = _trait(
+        (), "Labels of records from files that hold only a selection. No import proves an absence among them"
+    )
     encoding: str | None = _trait(None, "Overrides the character encoding that the site declares")
     render: Render = _trait(Render(), "What to wait for when `render_js` is on")  # noqa: RUF009
     legacy_tls: bool = _trait(False, "Accept old TLS versions and ciphers. Certificates are still checked")

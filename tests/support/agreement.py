@@ -39,4 +39,7 @@ def check_equals_a_rebuild(project):
 
     incremental = everything()
     shutil.rmtree(project.data / "warehouse")
-    assert everything() == incremental
+    differences = {
+        name: set(rows) ^ set(incremental[name]) for name, rows in everything().items() if rows != incremental[name]
+    }
+    assert not differences, differences

@@ -3,7 +3,8 @@
 Postings are numbered within a year, out of date order. A crawl asks for each number not yet stored, and again for
 the stored postings of its days, until 200 numbers past the highest are unused. It keeps all that it finds, so the
 first crawl of a year reads that whole year. `buyer` is the part of the title before the first dash.
-No list says which postings exist, so removals are not reported.
+No list says which postings exist, so removals are not reported. One client has met a firewall's challenge there. If
+the crawl is blocked, there is no file to import: ask Alberta Purchasing Connection for access.
 """
 
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ SETTINGS = Settings(
     lookback_days=2,
     sweep_days=7,  # Awards are added to a posting months after it.
     expect_404=True,
+    jurisdiction="Alberta",
     evidence="tested on saved real responses (four awarded postings)",
     licence="not stated in the responses or documentation at hand",
 )
@@ -30,6 +32,7 @@ STATEMENT = """
     WHERE db = 'pro' AND s = 'ab' AND regexp_full_match(rid, 'AB-[0-9]{4}-[0-9]+') AND rdate IS NOT NULL
 """
 FIELDS = {"title": Field(str, required=True), "buyer": str, "status": str, "closes": datetime, "awards": dict}
+FIELDS |= {"method": str}
 
 #: By year, the highest number that has answered in this crawl.
 highest_found: dict[int, int] = {}
@@ -86,6 +89,7 @@ def fields(data: Data) -> dict[str, Any]:
         "title": posting["title"],
         "buyer": buyer if dash else None,
         "status": posting["statusCode"],
+        "method": posting.get("postingTypeCode"),
         "closes": posting["closeDateTime"],
         "awards": awards or None,
     }

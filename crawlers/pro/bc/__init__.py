@@ -2,7 +2,8 @@
 
 Each crawl reads every file. Rows have no id, so an edited one is known by its other values. A date such as
 03/04/2024 is read only if its file proves the order; `date_text` keeps the others. A row whose cells have slipped into
-other columns is stored with a warning, and has no supplier or amount.
+other columns is stored with a warning, and has no supplier or amount. Each file is a table, known by its name, so keep
+the names of files that you import.
 """
 
 import re
@@ -10,13 +11,30 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ijf_crawl.protocol import SKIP, Data, Edge, Parsed, Scheduler, Settings, cents, ckan, ids, money, tables, values
-from ijf_crawl.protocol.context import warn
+from ijf_crawl.protocol import (
+    SKIP,
+    Data,
+    Edge,
+    Parsed,
+    Scheduler,
+    Settings,
+    cents,
+    ckan,
+    current,
+    ids,
+    money,
+    tables,
+    values,
+)
+from ijf_crawl.protocol.context import file_stem, warn
 
-URL = "https://catalogue.data.gov.bc.ca"
+URL, DATASET = "https://catalogue.data.gov.bc.ca", "ministry-contract-awards-province-of-british-columbia"
 SETTINGS = Settings(
     time_zone="America/Vancouver",
     snapshot=True,
+    import_label="awards",
+    jurisdiction="British Columbia",
+    download=f"the CSV and Excel files of {ckan.page_of(URL, DATASET)}",
     licence="reported to be Crown copyright, not an open licence",
     evidence="written from documented requests and columns, not yet run against the site or its files",
 )
@@ -30,13 +48,13 @@ LIKE_A_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d{2,4}(?!\d)|\d+ [a-z]+,? \d{4}|[a-z
 
 
 def seed(scheduler: Scheduler) -> Edge | None:
-    return None if scheduler.seeds else ckan.package(URL, "ministry-contract-awards-province-of-british-columbia")
+    return None if scheduler.seeds else ckan.package(URL, DATASET)
 
 
 def sections(data: Data) -> Iterator[Data]:
     if data.label == ckan.PACKAGE:
         files = ckan.resources(data, formats=["csv", "xlsx", "xls"])
-        yield Data("files", [ckan.download(file, file["id"]) for file in files])
+        yield Data("files", [ckan.download(file, "awards") for file in files])
         return
     rows = list(tables.rows(data, COLUMNS, optional=OPTIONAL, null="N/A", totals=tables.TOTALS))
     orders = {order for row in rows if (order := values.order_of(row[AWARDED]))}
@@ -48,7 +66,8 @@ def sections(data: Data) -> Iterator[Data]:
         warn(f"{slipped:,} rows have cells in the wrong columns, so their suppliers and amounts were not read")
     # A file that is saved again spells its other dates another way.
     other_dates = {name for row in rows for name in row if OTHER_DATE.fullmatch(name)}
-    yield from (Data(data.label, row | {"rid": rid}) for rid, row in ids.for_rows(rows, ignored=other_dates))
+    table = f"file {file_stem(current().file_name)}"
+    yield from (Data(table, row | {"rid": rid}) for rid, row in ids.for_rows(rows, ignored=other_dates))
 
 
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
@@ -73,4 +92,10 @@ def fields(data: Data) -> dict[str, Any]:
 
 
 def _has_slipped(row: tables.Row) -> bool:
-    return bool(row[AWARDED] and not LIKE_A_DATE.match(row[AWARDED])) or bool(LIKE_A_DATE.match(row[TOTAL]))
+    """A note in place of the date, such as `Entered 2019/03/04` or `TBD`, is no slip if the total is in its place."""
+    awarded, total = row[AWARDED], row[TOTAL]
+    if LIKE_A_DATE.match(total):
+        return True
+    if not awarded or LIKE_A_DATE.search(awarded) or re.fullmatch(r"20\d\d", awarded):
+        return False
+    return cents.if_clear(awarded) is not None or cents.if_clear(total) is None

@@ -17,9 +17,16 @@ FILE = disclosure.download(
 SETTINGS = disclosure.settings(evidence="tested on 18 real rows, transcribed; the download is a documented request")
 COLUMNS = {"title": "description_en", "supplier": "vendor_name", "period": "reporting_period"}
 INSTRUMENTS = {"C": "contract", "A": "amendment", "SOSA": "standing offer"}
+METHODS = {
+    "OB": "Competitive - Open bidding",
+    "ST": "Competitive - Selective tendering",
+    "TC": "Competitive - Traditional",
+}
+METHODS |= {"TN": "Non-competitive", "AC": "Advance contract award notice"}
+PROCEDURE = "solicitation_procedure"
 NO_ID = re.compile(r"\W*(n\W?a|s\W?o|nil|none|null|unknown|tbd|0*|x+)\W*", re.IGNORECASE)
 FIELDS = {"kind": str, "buyer": Field(str, required=True)} | dict.fromkeys(
-    [*COLUMNS, "procurement_id", "instrument"], str
+    [*COLUMNS, "procurement_id", "instrument", "method"], str
 )
 FIELDS |= money.FIELDS
 
@@ -30,7 +37,7 @@ def seed(scheduler: Scheduler) -> Edge | None:
 
 def sections(data: Data) -> Iterator[Data]:
     columns = ["reference_number", "procurement_id", "instrument_type", "contract_value", *COLUMNS.values()]
-    return (Data("contract", row) for row in disclosure.rows(data, columns, ["contract_date"]))
+    return (Data("contract", row) for row in disclosure.rows(data, columns, ["contract_date"], [PROCEDURE]))
 
 
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
@@ -44,5 +51,6 @@ def fields(data: Data) -> dict[str, Any]:
         "buyer": disclosure.department(row),
         "procurement_id": None if NO_ID.fullmatch(row["procurement_id"]) else row["procurement_id"],
         "instrument": INSTRUMENTS.get(row["instrument_type"].upper(), row["instrument_type"] or None),
+        "method": METHODS.get(row[PROCEDURE].upper(), row[PROCEDURE] or None),
         **money.fields(row["contract_value"]),
     }

@@ -3,25 +3,43 @@
 Each crawl reads both tables whole. A record is `award/` or `non-competitive/` and the City's number, and `awards` lists
 its rows, so the portal's renumbering causes no event. A row with no usable number is named by its supplier, date and
 division. An amount of $9 billion or more is not summed, as the one such award is reported to be the City's error.
-An edition is imported as both files together, each known by its headings, which may be those from before 2026.
+Where a number's rows have different descriptions, each has its own `title`. Either file or both can be imported, with
+today's headings or those from before 2026. For a non-competitive contract, `method` is the City's reason for it.
 """
 
 import re
 from collections.abc import Container, Iterator
 from typing import Any
 
-from ijf_crawl.protocol import SKIP, Data, Edge, Parsed, Scheduler, Settings, ckan, current, ids, money, tables, values
+from ijf_crawl.protocol import (
+    SKIP,
+    Data,
+    Edge,
+    Parsed,
+    Scheduler,
+    Settings,
+    ckan,
+    contacts,
+    current,
+    ids,
+    money,
+    tables,
+    values,
+)
 
 URL = "https://ckan0.cf.opendata.inter.prod-toronto.ca"
+PACKAGES = {"award": "tobids-awarded-contracts", "non-competitive": "tobids-non-competitive-contracts"}
 SETTINGS = Settings(
     time_zone="America/Toronto",
     snapshot=True,
-    import_label="download",
+    import_label=tuple(PACKAGES),
+    jurisdiction="Toronto",
+    download="the CSV files of "
+    + " and ".join(f"https://open.toronto.ca/dataset/{name}/" for name in PACKAGES.values()),
     licence="Open Government Licence - Toronto",
-    evidence="tested on 109 saved real rows; the catalogue is a documented request",
+    evidence="tested on ten whole real editions, from 2024 to 2026; the catalogue is a documented request",
 )
-FIELDS = dict.fromkeys(["kind", "title", "buyer", "method"], str) | {"awards": dict}
-PACKAGES = {"award": "tobids-awarded-contracts", "non-competitive": "tobids-non-competitive-contracts"}
+FIELDS = dict.fromkeys(["kind", "title", "buyer", "method"], str) | {"is_competitive": bool, "awards": dict}
 #: The columns of the number, supplier, date, amount and method.
 COLUMNS = {
     "award": (
@@ -36,7 +54,6 @@ COLUMNS = {
 #: What two of the headings were until January 2026.
 FORMERLY = {"Award": "Awarded Amount", "Award Authority Obtained Date": "Award Date"}
 TITLE, IMPLAUSIBLE = "Solicitation Document Description", 9_000_000_000
-CONTACT = re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+|(\(\d{3}\) ?|(?<![\d-])\d{3}[-. ])\d{3}[-. ]\d{4}\b")
 
 
 def seed(scheduler: Scheduler) -> list[Edge] | None:
@@ -45,16 +62,10 @@ def seed(scheduler: Scheduler) -> list[Edge] | None:
 
 def sections(data: Data) -> Iterator[Data]:
     if data.label == ckan.PACKAGE:
-        label = next(label for label, name in PACKAGES.items() if current().edge.req == ckan.package(URL, name).req)
+        label = next(label for label, name in PACKAGES.items() if current().edge.query == name)
         return (Data("link", ckan.dump(URL, each["id"], label)) for each in ckan.resources(data, datastore=True))
-    kind, headings = data.label, []
-    if kind == "download":
-        headings = next(
-            tables.read(data, optional=["Workspace Number", "Submission Deadline", *FORMERLY.values()])
-        ).header
-        kind = "non-competitive" if "Workspace Number" in headings else "award"
-    if "Submission Deadline" in headings and current().edge.query:
-        return iter(())  # Among several files, these are the City's solicitations, which hold no contract.
+    kind, formerly = data.label, [*FORMERLY.values()]
+    headings = next(tables.read(data, optional=formerly)).header
     columns = [*_columns(kind, headings), "Division"]
     groups = ids.grouped(lambda: tables.rows(data, columns, optional=[TITLE]), lambda row: _rid(kind, row))
     return (Data(kind, {"rid": rid, "rows": rows}) for rid, rows in groups)
@@ -69,14 +80,24 @@ def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
 
 def fields(data: Data) -> dict[str, Any]:
     _, supplier, day, amount, method = _columns(data.label, data.data["rows"][0])
-    first, awards = data.data["rows"][0], []
-    for row in data.data["rows"]:
+    rows, awards = data.data["rows"], []
+    titles = [contacts.removed(row[TITLE]) for row in rows]
+    for row, title in zip(rows, titles, strict=True):
         award = {"supplier": row[supplier] or None, "buyer": row["Division"] or None} | money.fields(row[amount])
         award["awarded"] = None if row[day] == "None" else values.maybe_day(row[day])
+        if title and len(set(titles)) > 1:
+            award["title"] = title
+        if row[method] and row[method] != rows[0][method]:
+            award["method"] = row[method]
         awards.append(award | {"not_summed": "implausible"} if (award["amount"] or 0) >= IMPLAUSIBLE else award)
-    title = CONTACT.sub("[contact]", first[TITLE]) or None
-    common = {"kind": "award", "title": title, "buyer": first["Division"] or None, "method": first[method] or None}
-    return common | {"awards": sorted(awards, key=str)}
+    return {
+        "kind": "award",
+        "title": next(filter(None, titles), None),
+        "buyer": rows[0]["Division"] or None,
+        "method": rows[0][method] or None,
+        "is_competitive": data.label == "award",
+        "awards": sorted(awards, key=str),
+    }
 
 
 def _columns(kind: str, headings: Container[str]) -> list[str]:

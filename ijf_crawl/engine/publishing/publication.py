@@ -9,6 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from ijf_crawl.engine import access
+from ijf_crawl.engine.imported_files import tables_of
 from ijf_crawl.engine.model import Loss, Status
 from ijf_crawl.engine.parsing.pages import Pages
 from ijf_crawl.engine.problems import Notice, Problem, grouped
@@ -82,7 +83,9 @@ class Publication:
             others = [
                 row for row in current_crawls(workspace.archive.crawls()) if row["archive_id"] != self._archive_id
             ]
-            self._reach = tables.of_import(files, others)
+            self._reach = tables.of_import(
+                files, others, self._settings.extract_labels, lambda: len(tables_of(self._crawler)) <= 1
+            )
         elif self._settings.snapshot:
             self._reach = tables.of_crawl(files)
         if left_out := workspace.plan.files_left_out:

@@ -50,7 +50,7 @@ _REPLACED = f"""
     later_editions AS (
         SELECT placed.crawl_id AS earlier, later.crawl_id
         FROM placed JOIN steps.counted_crawls AS later ON later.crawl_id = next_crawl_id
-        WHERE placed.is_import AND later.is_import AND later.is_complete AND NOT later.proves_absence
+        WHERE placed.is_import AND later.is_import AND later.is_complete AND later.may_lack_records
             AND later.crawl_id IN (SELECT crawl_id FROM gains)
         GROUP BY ALL HAVING count(DISTINCT rid) >= max(placed.records) / 2
     ),
