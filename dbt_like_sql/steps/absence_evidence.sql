@@ -2,10 +2,11 @@
 -- materialized: per_crawl
 WITH responses AS (
     SELECT
-        crawl.db, crawl.s, crawl.crawl_id, response.final_url AS url, role <> 'page' AS is_listing,
+        crawl.db, crawl.s, crawl.crawl_id, address AS url, role <> 'page' AS is_listing,
         arg_min(response.fetch_id, response.fetched_at) AS fetch_id,
         min(response.fetched_at) AS fetched_at
-    FROM {{ source('fetches') }} AS response
+    -- A page cites the address that answered, or the one that was asked for.
+    FROM (SELECT *, unnest(list_distinct([final_url, url])) AS address FROM {{ source('fetches') }}) AS response
     JOIN {{ ref('crawls') }} AS crawl ON crawl.archive_id = response.crawl_id
     WHERE CASE role
         WHEN 'page' THEN response.status IN (404, 410)

@@ -14,13 +14,14 @@ from ijf_crawl.custody.survey import Survey
 from ijf_crawl.engine.plan import packed
 from ijf_crawl.entities.decisions import forget
 from ijf_crawl.errors import IjfError, UsageError
+from ijf_crawl.fetch import parts
 from ijf_crawl.store import erasure
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import lines_of, rewrite
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.purges import ledger
 from ijf_crawl.store.root import AlreadyRunning
-from ijf_crawl.store.schemas import PAGE_TABLES, folder
+from ijf_crawl.store.schemas import PAGE_TABLES, PARTS, folder
 from ijf_crawl.warehouse import Warehouse
 
 
@@ -80,6 +81,7 @@ class Purge:
     def _erase(self) -> None:
         """The pages go last: until then a second run can find all the rest from them."""
         found, purged = self._found, self._purged
+        parts.clear(self._root.home / folder(PARTS, self._archive.db, self._archive.s))
         for name in self._root.checkpoints(self._checkpoints):
             self._erase_checkpoint(name)
         crawl_ids = [crawl["crawl_id"] for crawl in self._archive.crawls()]

@@ -10,6 +10,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ijf_crawl.protocol.secrets import stored_request, unsigned
 from ijf_crawl.store import erasure
 from ijf_crawl.store.archive import Archive, read_crawls
 from ijf_crawl.store.checkpoint import lines_of
@@ -83,7 +84,7 @@ class Survey:
         of_others = {page["fetch_id"] for page in pages if page["uid"] not in self.uids | self._purged.uids}
         # Later crawls must still get through these to the other records.
         ways_to_peers = {page["parent_url"] for page in peers}
-        of_others |= {each for each, fetch in found.items() if fetch["final_url"] in ways_to_peers}
+        of_others |= {each for each, fetch in found.items() if _addresses(fetch) & ways_to_peers}
         shared = [fetch for each, fetch in found.items() if each in of_others or not _is_of_a_record(fetch)]
         shared_bodies, others_slots = {*map(_body, shared)}, {*map(_slot, shared)}
         for fetch_id, fetch in found.items():
@@ -95,7 +96,7 @@ class Survey:
 
     def _candidates(self, holding: set[str]) -> dict[str, Row]:
         """The responses that hold the record, those that it alone links to, and the listings that led to it."""
-        links = self._links_of_its_own()
+        links = {each for link in self._links_of_its_own() for each in (link, stored_request(link))}
         with_row = {_crawl(page) for page in self.pages if page["depth"] == 0}
         above = {(_crawl(page), page["parent_url"]) for page in self.pages if _crawl(page) not in with_row}
         return {
@@ -103,7 +104,7 @@ class Survey:
             for fetch in self._fetches()
             if fetch["fetch_id"] in holding
             or (fetch["role"] == Role.PAGE and fetch["url"] in links)
-            or (fetch["role"] == Role.LISTING and (_crawl(fetch), fetch["final_url"]) in above)
+            or (fetch["role"] == Role.LISTING and any((_crawl(fetch), url) in above for url in _addresses(fetch)))
         }
 
     def _links_of_its_own(self) -> set[str]:
@@ -193,6 +194,11 @@ class Survey:
             }
             for uid in sorted(self.uids)
         ]
+
+
+def _addresses(fetch: Row) -> set[str]:
+    """Those by which a page beneath it may cite it."""
+    return {fetch["final_url"], fetch["url"], unsigned(fetch["url"])}
 
 
 def _crawl(row: Row) -> str:

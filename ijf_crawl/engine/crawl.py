@@ -26,6 +26,7 @@ from ijf_crawl.engine.verdict.completeness import Origin
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.http import HttpFetcher
 from ijf_crawl.fetch.network import Network
+from ijf_crawl.fetch.parts import clear
 from ijf_crawl.fetch.response import Fetcher
 from ijf_crawl.history.past import Past
 from ijf_crawl.loading.loader import Crawler
@@ -35,7 +36,7 @@ from ijf_crawl.store.checkpoint import rewrite
 from ijf_crawl.store.erasure import erased_line
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.root import AlreadyRunning
-from ijf_crawl.store.schemas import folder, timestamp_of, utc
+from ijf_crawl.store.schemas import PARTS, folder, timestamp_of, utc
 from ijf_crawl.store.storage import CheckpointStorage
 from ijf_crawl.text.pool import Extractor
 
@@ -92,7 +93,12 @@ class Crawl:
             else:
                 log.info("Resuming with %s responses from the checkpoint", f"{checkpoint.fetches:,}")
                 self._prepare_resume(workspace, name)
+            clear(archive.root.home / PARTS, EXPIRY_SECONDS)
+            if self._settings.fresh and not files:
+                clear(archive.root.home / folder(PARTS, archive.db, archive.s))
             outcome = await self._run_live(workspace, files)
+            if outcome.is_complete or workspace.withheld.has_erased:
+                workspace.parts.remove_used()
             if outcome.is_complete:
                 checkpoint.storage.delete()
             elif workspace.withheld.has_erased:

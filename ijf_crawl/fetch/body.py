@@ -62,6 +62,10 @@ def _decoders(codings: str) -> list[_Zlib | _Brotli]:
     return [_Brotli() if name == "br" else _Zlib() for name in reversed(names) if name in _CODINGS]
 
 
+def is_compressed(codings: str) -> bool:
+    return bool(_decoders(codings))
+
+
 class Body:
     def __init__(self, codings: str, limit: int, spill_to: Path | None = None) -> None:
         self._decoders = _decoders(codings)

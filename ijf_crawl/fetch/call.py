@@ -6,14 +6,18 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlencode
 
 import ada_url
 
+from ijf_crawl.fetch.headers import Validator
 from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.tree import Render, Request
 from ijf_crawl.protocol.urls import normalized
+
+if TYPE_CHECKING:
+    from ijf_crawl.fetch.transfer import Transfer
 
 # These say who is asking, not what is asked, and may change between two runs of one crawl.
 _NOT_IDENTITY = ("authorization", "user-agent", "x-api-key")
@@ -33,6 +37,10 @@ class Call:
     key: str = ""
     stream: bool = False
     render: Render | None = None
+    #: Of the body that is stored already. It is sent at the hop that reaches the address which gave it.
+    validator: Validator | None = None
+    #: Keeps what has arrived, so that a download that breaks can go on.
+    transfer: "Transfer | None" = None
 
 
 def prepare(request: Request, base: str | None = None, stream: bool = False, render: Render | None = None) -> Call:

@@ -3,11 +3,9 @@
 import asyncio
 import dataclasses
 import logging
-import time
+from collections import Counter
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,10 +13,11 @@ from ijf_crawl import environment
 from ijf_crawl.fetch.call import Call, prepare
 from ijf_crawl.fetch.cookies import Cookies
 from ijf_crawl.fetch.guard import AddressGuard
+from ijf_crawl.fetch.headers import retry_after
 from ijf_crawl.fetch.pace import Pace
 from ijf_crawl.fetch.response import BUSY, Fault, Fetcher, FetchError, Response, turns_into_get
 from ijf_crawl.fetch.robots import Robots
-from ijf_crawl.protocol.secrets import redacted
+from ijf_crawl.protocol.secrets import has_signature, redacted, shareable
 from ijf_crawl.protocol.settings import Settings
 from ijf_crawl.protocol.tree import Request
 
@@ -83,13 +82,24 @@ class Client:
     async def _follow(self, call: Call, obey_robots: bool, redirects: list[str]) -> Response:
         cookies: list[tuple[str, str]] = []
         statuses: list[int] = []
-        retried = False
+        asked, retried = call, False
+        failures: Counter[int] = Counter()  # In a row, at each hop.
         while True:
             origin = self._origins.get(call.origin) or self._meet(call)
             if obey_robots:
                 (origin.robots or await self._read_robots(call, origin)).check(call.url)
-            response = await self._attempt(call, origin)
-            retried |= response.retried
+            await origin.pace.turn()
+            try:
+                response = await self._attempt(call, origin)
+            except FetchError as error:
+                await self._prepare_retry(call, origin, error, failures, hop=len(redirects))
+                retried = True
+                # A download's address may have expired or work only once, and the file may have moved since.
+                is_download = call.stream or (call.transfer and call.transfer.size) or has_signature(call.url)
+                if is_download and self.may_repeat(asked):
+                    call = asked
+                    del redirects[:], statuses[:]
+                continue
             if "set-cookie" in response.headers:
                 received = [(call.url, line) for line in response.headers.pop("set-cookie").split("\n")]
                 self.cookies.accept(received)
@@ -116,34 +126,44 @@ class Client:
         return origin
 
     async def _attempt(self, call: Call, origin: _Origin) -> Response:
-        pace = origin.pace
-        for attempt in range(1, ATTEMPTS + 1):
-            await pace.turn()
-            headers = self._headers | call.headers
-            if self.cookies.any_set and (cookie := self.cookies.header(call.url, headers.get("cookie", ""))):
-                headers["cookie"] = cookie
-            try:
-                response = await self._fetcher.fetch(
-                    Call(call.method, call.url, call.origin, headers, call.body, call.key, call.stream)
-                )
-                break
-            except FetchError as error:
-                log.debug("%s %s: %s", call.method, redacted(call.url), error)
-                if error.fault not in (Fault.CONNECTION, Fault.TIMEOUT):
-                    raise
-                await self._failed(call, origin, str(error))
-                if attempt == ATTEMPTS or not self.may_repeat(call):
-                    raise
-                if error.fault is Fault.CONNECTION:
-                    await asyncio.sleep(_FIRST_BACKOFF * 2 ** (attempt - 1))
+        headers = self._headers | call.headers
+        if call.validator:
+            headers |= call.validator.condition(call.url)
+        if self.cookies.any_set and (cookie := self.cookies.header(call.url, headers.get("cookie", ""))):
+            headers["cookie"] = cookie
+        response = await self._fetcher.fetch(
+            Call(call.method, call.url, call.origin, headers, call.body, call.key, call.stream, transfer=call.transfer)
+        )
         if response.status in BUSY:
-            pace.slow_down(_retry_after(response))
+            origin.pace.slow_down(retry_after(response.headers))
             await self._failed(call, origin, f"HTTP {response.status}")
         else:
-            pace.speed_up()
+            origin.pace.speed_up()
             origin.failures, origin.is_in_doubt = [], False
-        response.retried = attempt > 1
         return response
+
+    async def _prepare_retry(
+        self, call: Call, origin: _Origin, error: FetchError, failures: Counter[int], hop: int
+    ) -> None:
+        """Raises if there is to be no other try. One that brought a download further is no failure."""
+        log.debug("%s %s: %s", call.method, shareable(call.url), error)
+        if error.fault not in (Fault.CONNECTION, Fault.TIMEOUT):
+            raise error
+        transfer = call.transfer
+        if transfer and transfer.has_advanced:
+            log.info("Going on from byte %s of %s: %s", f"{transfer.size:,}", shareable(call.url), error)
+            transfer.has_advanced = False
+            failures.clear()
+            origin.failures, origin.is_in_doubt = [], False
+        else:
+            failures[hop] += 1
+            await self._failed(call, origin, str(error))
+        if failures[hop] == ATTEMPTS or not self.may_repeat(call) or (transfer and transfer.is_spent):
+            if transfer and transfer.size:
+                raise FetchError(error.fault, f"{error}. {transfer.size:,} bytes are kept for the next run") from error
+            raise error
+        if failures[hop] and error.fault is Fault.CONNECTION:
+            await asyncio.sleep(_FIRST_BACKOFF * 2 ** (failures[hop] - 1))
 
     async def _failed(self, call: Call, origin: _Origin, why: str) -> None:
         """Gives up on a host that is down, but not on one with a few broken pages."""
@@ -208,20 +228,3 @@ def _redirected(call: Call, response: Response) -> Call:
         if body and redacted(text := body.decode(errors="replace")) != text:
             raise FetchError(Fault.REFUSED, f"a redirect would send credentials on to {target.origin}")
     return dataclasses.replace(call, method=method, url=target.url, origin=target.origin, headers=headers, body=body)
-
-
-def _retry_after(response: Response) -> float:
-    value = response.headers.get("retry-after", "").partition("\n")[0].strip()
-    if value.replace(".", "", 1).isdecimal():
-        return min(float(value), 86400.0)
-    # A date is measured on the server's own clock, which may differ from ours.
-    moment = _http_date(value)
-    return min(moment - (_http_date(response.headers.get("date", "")) or time.time()), 86400) if moment else 0
-
-
-def _http_date(text: str) -> float | None:
-    try:
-        moment = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
-        return None  # A malformed date is ignored; the usual slow-down still holds.
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -1,6 +1,7 @@
 """Sends one request with aiohttp. Redirects, retries and cookies are left to `Client`."""
 
 import asyncio
+import dataclasses
 import os
 import re
 import ssl
@@ -19,6 +20,7 @@ from ijf_crawl.fetch.body import Body
 from ijf_crawl.fetch.call import Call
 from ijf_crawl.fetch.guard import AddressGuard
 from ijf_crawl.fetch.response import Fault, FetchError, Response
+from ijf_crawl.fetch.transfer import Transfer
 from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.settings import Settings
 
@@ -53,13 +55,17 @@ class HttpFetcher:
         )
 
     async def fetch(self, call: Call) -> Response:
+        # A crawler that asks for a range itself gets what the server sends.
+        transfer = call.transfer if call.method == "GET" and "range" not in call.headers else None
+        if transfer:
+            call = dataclasses.replace(call, headers=call.headers | transfer.headers_for(call.url))
         try:
             async with (
                 self._sockets,
                 asyncio.timeout(self._settings.timeout) as deadline,
                 await self._send(call) as answer,
             ):
-                return await self._receive(call, answer, deadline)
+                return await self._receive(call, answer, deadline, transfer)
         except TimeoutError as error:
             raise FetchError(Fault.TIMEOUT, f"no whole answer in {self._settings.timeout:g} s") from error
         except aiohttp.ClientError as error:
@@ -86,7 +92,9 @@ class HttpFetcher:
             ssl=self._tls or True,
         )
 
-    async def _receive(self, call: Call, answer: aiohttp.ClientResponse, deadline: asyncio.Timeout) -> Response:
+    async def _receive(
+        self, call: Call, answer: aiohttp.ClientResponse, deadline: asyncio.Timeout, transfer: Transfer | None
+    ) -> Response:
         response = Response(call.url, answer.status, response_headers(answer))
         limit = self._settings.max_stream_bytes if call.stream else self._settings.max_bytes
         # aiohttp takes a reset for the end of a body of no stated length. Only this future tells them apart.
@@ -97,13 +105,21 @@ class HttpFetcher:
         with Body(response.headers.get("content-encoding", ""), limit, self._spill_to) as body:
             if call.method != "HEAD":
                 body.expect(answer.content_length or 0)
+            if transfer and not transfer.takes(response, answer.content_length):
+                transfer = None
             async for chunk in answer.content.iter_any():
-                body.feed(chunk)
+                (transfer or body).feed(chunk)
+                if transfer:
+                    body.expect(transfer.size)
                 if call.stream:
                     deadline.reschedule(asyncio.get_running_loop().time() + self._settings.timeout)
             if closed and closed.done():
                 closed.result()
-            response.body, response.file = body.finish()
+            if transfer:
+                deadline.reschedule(None)
+                await transfer.finish(response, limit)
+            else:
+                response.body, response.file = body.finish()
         return response
 
     async def _proxy(self, url: URL) -> URL | None:

@@ -25,6 +25,7 @@ class Fault(StrEnum):
     DISALLOWED = "disallowed by robots.txt"
     NO_ROBOTS = "robots.txt unreachable"
     HOST_DOWN = "host unavailable"
+    NOT_READY = "answer not ready"
     BLOCKED = "blocked"
     RENDER = "rendering failed"
 

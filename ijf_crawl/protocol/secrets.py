@@ -15,7 +15,7 @@ _SECRET_JSON = re.compile(rf'("{_SECRET_NAME}"\s*:\s*)"(?:[^"\\]|\\.)*"', re.IGN
 _SECRET_PART = re.compile(rf'(name="{_SECRET_NAME}"\r\n\r\n)[^\r]*', re.IGNORECASE)
 _USER_INFO = re.compile(r"(?<=//)[^/?#\s\"]*@")
 _is_secret_header = lru_cache(256)(re.compile("auth|cookie|secret|key|session|csrf|xsrf|token|passw", re.I).search)
-# What is handed to others loses these too. A stored address keeps them, as changing it would rename its page.
+# What is handed to others loses these too. A record's id keeps them, as changing it would rename its page.
 _SHARED_NAME = (
     rf"(?:{_SECRET_NAME}|sig|jwt|[\w.-]*(?:signature|credential"
     r"|(?:security|session|bearer|id|[cx]srf|authenticity|verification)[-_]?token))"
@@ -38,6 +38,55 @@ _SHARED_SECRETS = [
 _SECRET_NUMBER = re.compile(rf'("{_SHARED_NAME}"\s*:\s*)\d+', re.IGNORECASE)
 _HOLDS_URL = ("location", "content-location", "link", "refresh")
 
+REDACTED = "REDACTED"
+_SIGNATURE = r"sig|(?:[\w.-]+[-_])?signature|hmac|jwt|__token__|hdnts|hdnea|tempauth"
+# These are signatures only beside an expiry.
+_DIGEST = "token|md5|hash|verify"
+_EXPIRY = r"se|exp|(?:[\w.-]+[-_])?(?:expires?|expiry|expiration)|policy"
+_GRANTOR = r"[\w.-]+[-_](?:credential|security-token)|awsaccesskeyid|googleaccessid|ossaccesskeyid|key-pair-id"
+# The other terms of a signature on Azure, S3, Google Cloud and CloudFront. What names a version of a file is not one.
+_TERMS = (
+    r"s[vtprsi]|srt|sip|spr|sdd|ses|sk(?:oid|tid|[tesv])|s[au]oid|scid|rsc[cdelt]|x-(?:amz|goog|oss)-[\w-]+"
+    r"|x-id|keyname|urlprefix|response-[\w-]+"
+)
+#: Patterns that DuckDB reads too, for the addresses that earlier releases stored.
+SIGNATURE, DIGEST, EXPIRY, GRANT = (
+    rf"(?i)[?&](?:{names})=" for names in (_SIGNATURE, _DIGEST, _EXPIRY, f"{_EXPIRY}|{_GRANTOR}|sv")
+)
+SIGNING_PAIR = rf"(?i)^(?:{_SIGNATURE}|{_DIGEST}|{_EXPIRY}|{_GRANTOR}|{_TERMS})="
+_has_signature, _has_digest, _has_expiry, _has_grant, _is_signing = (
+    re.compile(pattern).search for pattern in (SIGNATURE, DIGEST, EXPIRY, GRANT, SIGNING_PAIR)
+)
+_SIGNED_VALUE = re.compile(rf"([?&](?:{_SIGNATURE}|{_DIGEST}|{_GRANTOR})=)[^&#\s>\"']*", re.IGNORECASE)
+
+
+def has_signature(url: str) -> bool:
+    return "?" in url and bool(_has_signature(url) or (_has_digest(url) and _has_expiry(url)))
+
+
+def is_signed_link(url: str) -> bool:
+    """Stricter, for an address that was asked for: there, `sig` alone may be a lasting part of a page's name."""
+    return has_signature(url) and bool(_has_grant(url))
+
+
+def without_signature(text: str) -> str:
+    """An address, or a header or message with one, as it may be stored."""
+    return _SIGNED_VALUE.sub(rf"\1{REDACTED}", text) if has_signature(text) else text
+
+
+def unsigned(url: str) -> str:
+    """The address of the file itself, which is the same however often it is signed."""
+    if not has_signature(url):
+        return url
+    address, _, query = url.partition("?")
+    rest = "&".join(pair for pair in query.split("&") if not _is_signing(pair))
+    return f"{address}?{rest}" if rest else address
+
+
+def stored_request(url: str) -> str:
+    """An address that is asked for, as `fetches` has it."""
+    return redacted(without_signature(url) if is_signed_link(url) else url)
+
 
 def redacted(text: str) -> str:
     """A URL, form or JSON body without the values of fields that are named like credentials."""
@@ -58,7 +107,7 @@ def shareable(text: str) -> str:
 
 def without_secrets(headers: Mapping[str, str]) -> dict[str, str]:
     return {
-        name: redacted(value) if name in _HOLDS_URL else value
+        name: without_signature(redacted(value) if name in _HOLDS_URL else value)
         for name, value in headers.items()
         if not _is_secret_header(name)
     }

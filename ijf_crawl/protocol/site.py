@@ -12,7 +12,7 @@ from ijf_crawl.errors import UsageError
 from ijf_crawl.protocol.context import current
 from ijf_crawl.protocol.links import links_in, web_url
 from ijf_crawl.protocol.scheduler import Scheduler
-from ijf_crawl.protocol.secrets import redacted
+from ijf_crawl.protocol.secrets import has_signature, redacted
 from ijf_crawl.protocol.settings import Settings
 from ijf_crawl.protocol.tree import SKIP, STOP, Data, Edge, Parsed, Request
 from ijf_crawl.protocol.urls import Domains, Extensions, Patterns, canonical
@@ -106,6 +106,8 @@ class Site:
         if self._sitemaps and page.depth == 0:
             robots = Edge("robots", self._request(urljoin(page.url, "/robots.txt")), listing=False, render=False)
             edges += [robots, *self._to_sitemaps(["/sitemap.xml"])]
+        if has_signature(page.url):  # It would be another record each time that it is signed.
+            rid = canonical(page.edge.req.url)
         if (shown := redacted(rid)) != rid:  # The digest keeps apart pages that differ only in a secret.
             rid = f"{shown}#{hashlib.sha256(rid.encode()).hexdigest()[:12]}"
         return rid, None, edges

@@ -8,7 +8,14 @@ from typing import Any
 import orjson
 
 from ijf_crawl.fetch.response import Fault, Response
-from ijf_crawl.protocol.secrets import redacted, without_secrets
+from ijf_crawl.protocol.secrets import (
+    has_signature,
+    is_signed_link,
+    redacted,
+    unsigned,
+    without_secrets,
+    without_signature,
+)
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.schemas import microseconds, timestamp_of
 
@@ -63,7 +70,18 @@ class Fetch:
 
     @property
     def final_url(self) -> str:
-        return self.url if self.response.url == self.url else redacted(self.response.url)
+        return self.url if self.response.url == self.url else redacted(self._unless_asked(self.response.url))
+
+    def cited_url(self, is_download: bool = False) -> str:
+        """A download, or a page that ends at a signed address, cites the address that was asked for."""
+        final = self.final_url
+        if not self.is_import and (is_download or has_signature(final)):
+            final = self.url
+        return unsigned(final) if is_signed_link(final) else final
+
+    def _unless_asked(self, url: str) -> str:
+        """Removes the signature from an address to which the site sent us."""
+        return url if "?" not in url or redacted(url) == self.url else without_signature(url)
 
     @property
     def is_import(self) -> bool:
@@ -92,17 +110,17 @@ class Fetch:
                 self.request_body,
             ],
             "stored": [self.sha256, self.size, self.body_path, self.same_as, self.fetch_id],
-            "url": response.url,
+            "url": self._unless_asked(response.url),
             "status": response.status,
-            "headers": response.headers,
+            "headers": {name: without_signature(value) for name, value in response.headers.items()},
             "fetched_at": response.fetched_at,
-            "redirects": response.redirects,
+            "redirects": [*map(self._unless_asked, response.redirects)],
             "redirect_statuses": response.redirect_statuses,
-            "cookies": response.cookies,
+            "cookies": [(without_signature(url), cookie) for url, cookie in response.cookies],
             "retried": response.retried,
             "rendered": response.rendered,
             "fault": response.fault,
-            "error": response.error,
+            "error": response.error and without_signature(response.error),
             "text": self.text,
             "base64": packed,
             "was_sent_again": self.was_sent_again,
@@ -148,7 +166,7 @@ class Fetch:
             "url": self.url,
             "request_body": self.request_body,
             "final_url": self.final_url,
-            "redirects": [*map(redacted, response.redirects)],
+            "redirects": [redacted(self._unless_asked(url)) for url in response.redirects],
             "status": 304 if self.is_not_modified else response.status,
             "headers": orjson.dumps(without_secrets(response.headers)).decode(),
             "fetched_at": microseconds(response.fetched_at),
@@ -159,7 +177,7 @@ class Fetch:
             "sha256": self.sha256,
             "rendered": response.rendered,
             "error_kind": response.fault,
-            "error": response.error,
+            "error": response.error and without_signature(response.error),
             "redirect_statuses": response.redirect_statuses,
         }
 

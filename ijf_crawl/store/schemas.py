@@ -8,6 +8,8 @@ import pyarrow as pa
 from ijf_crawl.errors import IjfError
 
 FORMAT_VERSION = 3
+#: The folder of unfinished downloads. It is always on the local disk, and deleting it loses only time.
+PARTS = "parts"
 
 _TEXT, _COUNT, _TIME = pa.string(), pa.int64(), pa.timestamp("us")
 _EPOCH = datetime(1970, 1, 1)

@@ -65,7 +65,7 @@ class Pages:
         self._shared_columns: Row = {
             "crawl_id": self._crawl_id,
             "parent_rid": task.record,
-            "url": fetch.final_url,
+            "url": fetch.cited_url(task.call.stream),
             "parent_url": task.parent_url,
             "depth": task.depth,
             "status": fetch.response.status,

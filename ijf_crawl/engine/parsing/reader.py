@@ -100,7 +100,7 @@ class Reader:
 
     def _note_tables(self, task: Task, fetch: Fetch, labels: set[str]) -> None:
         is_file = task.role is Role.LISTING and (task.call.stream or fetch.is_import)
-        file = {task.query.name: File(file_name(fetch.url), fetch.final_url)} if is_file else {}
+        file = {task.query.name: File(file_name(fetch.url), fetch.cited_url(task.call.stream))} if is_file else {}
         for label in labels:
             self.facts.files[str(label)].update(file)
 
@@ -148,8 +148,9 @@ class Reader:
         reading.has_edges = True
         listing_date = node.rdate if gives_results else task.listing_date
         above = self._above(node, task)
+        parent_url = fetch.cited_url(task.call.stream)
         for edge, call in node.edges:
-            place = (fetch.final_url, (task.call.key, task.lineage), listing_date, skipped_row, above)
+            place = (parent_url, (task.call.key, task.lineage), listing_date, skipped_row, above)
             if edge.listing is not None:
                 reading.listings.append(
                     Task(edge, call, Role.LISTING if edge.listing else Role.PRIME, task.depth, *place)

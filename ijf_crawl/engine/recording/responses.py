@@ -1,6 +1,7 @@
 """Where a response comes from: the checkpoint if it has one, and else, in a live crawl, the site."""
 
 import asyncio
+import dataclasses
 import hashlib
 import logging
 import shutil
@@ -12,13 +13,15 @@ from ijf_crawl.engine.imported_files import imported_name
 from ijf_crawl.engine.model import Task
 from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.recording.budget import Budget
-from ijf_crawl.engine.recording.unchanged import Unchanged
+from ijf_crawl.engine.recording.unchanged import Earlier, Unchanged
 from ijf_crawl.engine.recording.workspace import Workspace
 from ijf_crawl.fetch.body import IN_MEMORY_BYTES
+from ijf_crawl.fetch.call import Call
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.fetch.response import BUSY, Fault, Response
+from ijf_crawl.fetch.transfer import Transfer
 from ijf_crawl.protocol import Settings
-from ijf_crawl.protocol.secrets import redacted
+from ijf_crawl.protocol.secrets import redacted, stored_request
 from ijf_crawl.store import bodies
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.slot import ListingSlot, PageSlot, RenewalSlot, Slot
@@ -127,6 +130,7 @@ class LiveSource(ReplaySource):
         slot = str(self._slot(task))
         if task.lineage is None:
             self._client.trust(task.call.url)
+        self._workspace.parts.note_use(task.call.key)
         while slot in self._in_flight:
             await self._in_flight[slot].wait()
         if (fetch := self._stored(task, slot)) and not self.is_replayed(fetch):
@@ -179,6 +183,7 @@ class LiveSource(ReplaySource):
 
     def reject(self, fetch: Fetch) -> None:
         self._checkpoint.reject(fetch.slot)
+        self._workspace.parts.remove(fetch.slot.partition(":")[0])
 
     def keep(self, fetch: Fetch) -> None:
         self._checkpoint.keep_as_record(fetch.slot)
@@ -193,16 +198,15 @@ class LiveSource(ReplaySource):
         return is_answer and fetch.slot not in self._checkpoint.rejected
 
     async def _ask(self, task: Task, slot: Slot) -> Fetch:
-        call = task.call
-        earlier = self.unchanged.earlier(call) if self.unchanged and self._settings.conditional else None
+        call, earlier = task.call, None
         if self._imported_files and task.lineage is None:
             response = self._imported(task)
         else:
-            response = await self._network.fetch(earlier.conditional(call) if earlier else call)
+            response, earlier = await self._fetch_if_changed(call)
         body = call.body and redacted(call.body.decode(errors="replace"))[:_REQUEST_BODY_KEPT]
-        request = (str(task.edge.label), call.method, redacted(call.url), body or None)
+        request = (str(task.edge.label), call.method, stored_request(call.url), body or None)
         fetch = Fetch(str(slot), self._pass, task.role, *request, response)
-        if earlier and earlier.is_confirmed_by(response):
+        if earlier:
             earlier.fill(fetch, self._archive)
         elif response.file:
             await asyncio.to_thread(self._store_large, fetch, response.file)
@@ -211,6 +215,22 @@ class LiveSource(ReplaySource):
         if self.unchanged and not fetch.same_as:
             self.unchanged.refer_to_stored_body(fetch)
         return fetch
+
+    async def _fetch_if_changed(self, call: Call) -> tuple[Response, Earlier | None]:
+        """Also gives the stored body, if the site says that it is still the one."""
+        settings = self._settings
+        is_conditional = settings.conditional or (call.stream and not settings.fresh)
+        earlier = self.unchanged.earlier(call) if self.unchanged and is_conditional else None
+        async with Transfer(self._workspace.parts, call.key, call.stream) as transfer:
+            call = dataclasses.replace(call, transfer=transfer)
+            if earlier:
+                response = await self._network.fetch(dataclasses.replace(call, validator=earlier.validator))
+                if not earlier.is_answered_by(response):
+                    return response, None
+                # A file that is replaced by one with an older date is also "not modified since".
+                if not earlier.validator.is_contradicted_by(response.headers):
+                    return response, earlier
+            return await self._network.fetch(call), None
 
     def _imported(self, task: Task) -> Response:
         plan = self._workspace.plan

@@ -1,6 +1,5 @@
 """What earlier crawls of the same days fetched: how to ask if it has changed, and where it is stored if not."""
 
-import dataclasses
 import logging
 from typing import NamedTuple
 
@@ -9,10 +8,12 @@ import orjson
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.errors import IjfError
 from ijf_crawl.fetch.call import Call
+from ijf_crawl.fetch.headers import Validator, validator_of
 from ijf_crawl.fetch.response import Response
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import row_groups
+from ijf_crawl.store.schemas import timestamp_of
 
 log = logging.getLogger(__name__)
 
@@ -23,15 +24,11 @@ _RECENT_CRAWLS = 30
 class Earlier(NamedTuple):
     #: The fetch that holds the body.
     fetch_id: str
-    header: str
-    value: str
+    validator: Validator
 
-    def conditional(self, call: Call) -> Call:
-        return dataclasses.replace(call, headers={**call.headers, self.header: self.value})
-
-    def is_confirmed_by(self, response: Response) -> bool:
-        """A 304 that follows a redirect is about another URL than the one whose body is stored."""
-        return response.status == 304 and not response.redirects
+    def is_answered_by(self, response: Response) -> bool:
+        """A 304 from another address than the one whose body is stored answers no question of ours."""
+        return response.status == 304 and bool(self.validator.condition(response.url))
 
     def fill(self, fetch: Fetch, archive: Archive) -> None:
         """Makes a 304 into the page that it stands for."""
@@ -80,18 +77,16 @@ class Unchanged:
     def _read(self, archive: Archive, crawl_id: str, archive_id: str) -> None:
         import pyarrow.compute as pc  # It is slow to import, and most sources never come here.
 
-        columns = ["slot", "fetch_id", "same_as", "status", "headers", "redirects", "sha256"]
+        columns = ["slot", "fetch_id", "same_as", "status", "headers", "final_url", "fetched_at", "sha256"]
         for row in archive.rows("fetches", archive_id, columns):
             if row["fetch_id"] in archive.purged.erased:
                 continue
             key, headers = row["slot"].partition(":")[0], orjson.loads(row["headers"])
             self._holders[row["sha256"]] = row["same_as"] or row["fetch_id"]
             self._earlier.pop(key, None)
-            if row["redirects"]:
-                continue  # The validators belong to the URL at the end of the redirects.
-            for validator, header in (("last-modified", "if-modified-since"), ("etag", "if-none-match")):
-                if row["status"] in (200, 304) and (value := headers.get(validator, "").partition("\n")[0]):
-                    self._earlier[key] = Earlier(row["same_as"] or row["fetch_id"], header, value)
+            validator = validator_of(row["final_url"], headers, timestamp_of(row["fetched_at"]))
+            if row["status"] in (200, 304) and validator and validator.can_prove_unchanged:
+                self._earlier[key] = Earlier(row["same_as"] or row["fetch_id"], validator)
         # Rows that lead nowhere may be millions, and are stored by reference instead.
         for pages in row_groups(archive.root.for_some_columns(archive.path("pages", crawl_id)), _PAGE_COLUMNS):
             has_more = (

@@ -5,16 +5,18 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from ijf_crawl.engine.plan import Plan
 from ijf_crawl.engine.recording.withheld import Withheld
+from ijf_crawl.fetch.parts import Parts
 from ijf_crawl.history.reuse import Reuse
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import Checkpoint
 from ijf_crawl.store.fetch import Fetch
 from ijf_crawl.store.parquet import ParquetFile
-from ijf_crawl.store.schemas import FETCHES, utc
+from ijf_crawl.store.schemas import FETCHES, PARTS, folder, utc
 from ijf_crawl.store.storage import CheckpointStorage, LocalStorage
 
 
@@ -30,6 +32,10 @@ class Workspace:
     def __post_init__(self) -> None:
         # The ledger is read under the claim, so a purge either waits for this run or is known to it.
         self.withheld = Withheld(self.archive)
+
+    @cached_property
+    def parts(self) -> Parts:
+        return Parts(self.archive.root.home / folder(PARTS, self.archive.db, self.archive.s), self.scratch)
 
     @property
     def crawl_id(self) -> str:

@@ -17,6 +17,7 @@ from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import TABLES, file_of, files_of_pages, folder, require_known_format
 from ijf_crawl.warehouse.models.catalogue import STORED
+from ijf_crawl.warehouse.tables.citations import SIGNED_FETCHES, cites_signed_addresses
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +37,8 @@ class StoredCrawl(TypedDict):
     #: Its own file or, for a re-parse, that of the crawl that it read.
     fetches: str
     stores_once: bool
+    #: An earlier release stored it, and its pages name signed addresses.
+    cites_signed: bool
     #: What `history.current` and `history.days` read of its row.
     summary: Row
 
@@ -72,6 +75,9 @@ class Inventory:
             for path in crawl["files_of_pages"]:
                 table = path.partition("/")[0]
                 files["shared_pages" if table == "pages" and path != own_pages else table].add(path)
+        # A crawl may share the pages of any other.
+        signed = {crawl["fetches"] for crawl in self.crawls.values() if crawl.get("cites_signed")}
+        files[SIGNED_FETCHES] = signed - self.damaged
         files[LEDGER] = set(self._purges)
         return {table: sorted(paths) for table, paths in files.items()}
 
@@ -115,7 +121,9 @@ class Inventory:
             if all(are_sound):
                 self._note_first_record_day(known[crawl_id])
                 self.crawls[crawl_id] = self._with_moved_pages(crawl_id, known[crawl_id])
-            if self._with_fetches:
+            if (cites_signed := known[crawl_id].get("cites_signed")) and not self._with_fetches:
+                self._fingerprints |= self._root.mirror(known[crawl_id]["fetches"])
+            if self._with_fetches or cites_signed:
                 self._is_sound(known[crawl_id]["fetches"])
 
     def _with_moved_pages(self, crawl_id: str, crawl: StoredCrawl) -> StoredCrawl:
@@ -183,6 +191,7 @@ class Inventory:
             "own_pages": own_pages if row["status"] == "complete" else 0,
             "fetches": self._path("fetches", row["archive_id"]),
             "stores_once": bool(settings.get("snapshot") or settings.get("conditional")),
+            "cites_signed": cites_signed_addresses(self._root, self._path("fetches", row["archive_id"]), row),
             "summary": days.summary(row),
         }
 

@@ -51,7 +51,7 @@ def wipe_source_if_purged(root: Root, db: str, s: str, folder: Path) -> None:
     """After a purge, wipes the source's derived `folder` and this machine's outdated copies of its files."""
 
     def drop_copies() -> None:
-        for table in (*schemas.TABLES, "bodies", "checkpoints"):
+        for table in (*schemas.TABLES, "bodies", "checkpoints", schemas.PARTS):
             root.drop_stale_copies(schemas.folder(table, db, s))
 
     wipe_if_purged(folder, root.fingerprints(schemas.folder(LEDGER, db, s)), drop_copies)

@@ -11,6 +11,7 @@ from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.schemas import file_of
 from ijf_crawl.warehouse.models.catalogue import STEPS, STORED
 from ijf_crawl.warehouse.sql import file_list, quoted
+from ijf_crawl.warehouse.tables.citations import SIGNED_FETCHES, with_asked_addresses
 from ijf_crawl.warehouse.tables.purging import without_purged
 
 #: Up to this many files are opened to see if they have every column, which spares DuckDB a slower way of reading.
@@ -51,6 +52,8 @@ def views(
     for table in STORED.keys() & {*tables, *([LEDGER] if files.get(LEDGER) else [])}:
         paths = [f"{home}/{path}" for path in files.get(table, ())]
         select = f"{_rows_of(table, paths)} WHERE {condition}" if paths else _no_files(table)
+        if paths and files.get(SIGNED_FETCHES) and "parent_url" in STORED[table].names:
+            select = with_asked_addresses(select, [f"{home}/{path}" for path in files[SIGNED_FETCHES]])
         found[f"stored.{table}"] = without_purged(table, select) if paths and files.get(LEDGER) else select
     return found
 
