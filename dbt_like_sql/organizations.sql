@@ -7,7 +7,7 @@
 WITH counted AS (
     SELECT name, NULL AS counted_as, db, s FROM {{ ref('mentions') }}
     {%- for kind in kinds %}{% for side in kind.sides if side.counted_as %}
-    UNION ALL SELECT {{ side.role }}, '{{ side.counted_as }}', db, s FROM {{ ref(kind.relation) }} WHERE {{ side.counted_if }}
+    UNION ALL SELECT {{ side.role }}, '{{ side.counted_as }}', db, s FROM {{ ref(kind.relation) }} WHERE ({{ side.counted_if }}) AND ({{ kind.shown_if }})
     {%- endfor %}{% endfor %}
 ),
 

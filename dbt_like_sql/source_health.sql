@@ -14,6 +14,12 @@ of_records AS (
 
 of_days AS (
     SELECT db, s, count(*) AS gaps FROM {{ ref('coverage') }} WHERE is_gap GROUP BY db, s
+),
+
+of_statements AS (
+    SELECT db, s, string_agg(reason, ' ' ORDER BY records DESC, reason) AS stated_gaps
+    FROM {{ ref('stated_gaps') }}
+    GROUP BY db, s
 )
 
 SELECT
@@ -24,7 +30,7 @@ SELECT
         WHEN last_crawl_id IS NULL THEN 'never crawled'
         WHEN fault IS NOT NULL THEN fault
         WHEN is_daily AND epoch(stale_at) < epoch(now()) THEN 'stale'
-        WHEN of_days.gaps > 0 THEN 'gaps'
+        WHEN of_days.gaps > 0 OR stated_gaps IS NOT NULL THEN 'gaps'
         ELSE 'ok'
     END AS health,
     last_success_at,
@@ -37,7 +43,8 @@ SELECT
     coalesce(
         load_error,
         'damaged or missing, and left out until restored: ' || nullif(array_to_string(damaged_files[:3], ', '), ''),
-        reason
+        reason,
+        stated_gaps
     ) AS reason,
     coalesce(judged.detects_removals, false) AS detects_removals,
     CASE WHEN last_crawl_id IS NULL THEN 'no crawl of it is complete yet' ELSE judged.detects_removals_reason END
@@ -48,3 +55,4 @@ LEFT JOIN {{ source('health') }} AS judged USING (db, s)
 LEFT JOIN last_crawls USING (db, s, last_crawl_id)
 LEFT JOIN of_records USING (db, s)
 LEFT JOIN of_days USING (db, s)
+LEFT JOIN of_statements USING (db, s)

@@ -125,6 +125,8 @@ class Kind(NamedTuple):
     is_headed_by_both: bool = False
     #: If not, its model is among the steps, and only timelines and `organizations` show it.
     is_public: bool = True
+    #: SQL for the rows that timelines show and `organizations` counts.
+    shown_if: str = "true"
 
 
 KINDS = {
@@ -191,6 +193,7 @@ KINDS = {
                 Side("institution", "client"),
             ),
             date_field="communicated",
+            shown_if="NOT (is_replaced AND kind = 'communication')",
         ),
         Kind(
             "charities",

@@ -1,10 +1,8 @@
 """Members, their expenditures, donations and BC's lobbyists, on real files where any are saved."""
 
 import csv
-import io
 import json
 import re
-import zipfile
 from collections import Counter
 from datetime import datetime
 from decimal import Decimal
@@ -12,12 +10,11 @@ from decimal import Decimal
 import pytest
 import xlrd
 from support.server import Reply
-from support.sources import fixture_of, saved, serve_fixture
+from support.sources import fixture_of, saved, serve_fixture, zip_of
+from support.stand_ins.exp_mp import MEMBERS, saved_quarter
 
 from ijf_crawl.protocol import cents
 
-MEMBERS = "/ProactiveDisclosure/en/members"
-REPORTS = {"travel": "Travel", "hospitality": "Hospitality", "contract": "Contracts"}
 SUMMARY_2014, LIST_2014 = "1_Contribution_Summary_2014_election.xls", "5_TCDSB_Trustee_Contributions_2014_election.xls"
 POSTAL_CODE = re.compile(r"\b[A-Z]\d[A-Z] ?\d[A-Z]\d\b")
 
@@ -45,9 +42,7 @@ def added(rows):
 
 
 def zipped(path, files):
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, content in files.items():
-            archive.writestr(zipfile.ZipInfo(name), content)
+    path.write_bytes(zip_of(files))
     return path
 
 
@@ -55,16 +50,7 @@ def zipped(path, files):
 def house(server, shared):
     """Real reports and their member's row of the real summary, under assembled pages."""
     folder = shared / "sources/exp_mp"
-    header, *rows = (folder / "MembersExpenditures.2026Q2_first40rows.csv").read_bytes().splitlines(keepends=True)
-    row = (folder / "quarter_2025Q1_two_rows.html").read_text(encoding="utf-8").partition("</tr>")[0]
-    server.routes |= {
-        MEMBERS: f'<a href="{MEMBERS}/2026/2?summaryId=other">Q2</a>',
-        f"{MEMBERS}/2026/2": f'<a class="csv-btn" href="{MEMBERS}/report/csv">CSV</a><table>{row}</tr></table>',
-        f"{MEMBERS}/report/csv": Reply(header + next(row for row in rows if b"Aboultaif" in row)),
-    }
-    for kind, word in REPORTS.items():
-        file = folder / f"Members{word}.2026Q2_Aboultaif_Ziad.csv"
-        server.routes[f"{MEMBERS}/{kind}/report/62393729-8881-4750-88ad-a39ad140b4ad/csv"] = saved(file, "text/csv")
+    saved_quarter(server, folder)
     return folder
 
 
@@ -126,14 +112,15 @@ def test_torontos_lists_are_held_to_the_summary_in_their_zip(project, records, s
     folder = shared / "sources/don_to"
     files = {file.name: file.read_bytes() for file in folder.glob("[0-9]*.xls")}
     outcome = project.crawl(source="don/to", file=zipped(project.folder / "all.zip", files))
-    found = records(outcome).values()
+    found = [row for row in records(outcome).values() if row["counts"]]
+    assert outcome.records == len(found) + 12, "the summaries' rows are records too"
     for year, count, amount in (("2014", 154, "140170.14"), ("2018", 87, "58917.96")):
         gifts = [row for row in found if row["election"] == f"{year} Municipal Election"]
         assert (len(gifts), added(gifts)) == (count, Decimal(amount))
     assert Counter(row["donor_type"] for row in found) == {"individual": 190, "organization": 51}
     assert [row["returned"] for row in found if "returned" in row] == ["580.31"]
     assert not POSTAL_CODE.search(str(found)) and "Example St" not in str(found)
-    assert "states 10199 contributions for Mayor in the 2014 Municipal Election, and the file has none" in said(outcome)
+    assert "not imported: 10,199 for Mayor in the 2014 Municipal Election" in said(outcome)
 
 
 def test_torontos_list_and_summary_check_each_other_in_either_order(project, records, shared):
@@ -231,7 +218,7 @@ def test_the_sources_that_are_read_whole_report_removals(project, crawl, server)
 
 
 def test_bc_names_a_file_that_its_zip_lacks(crawl, server):
-    server.routes["/*"] = Reply(zipped(io.BytesIO(), {"Other.csv": "a,b"}).getvalue())
+    server.routes["/*"] = Reply(zip_of({"Other.csv": "a,b"}))
     assert (outcome := crawl("lob/bc")).is_failure and "in the zip, which holds Other.csv" in said(outcome)
 
 

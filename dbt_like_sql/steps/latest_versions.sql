@@ -21,6 +21,28 @@ of_other_kind AS (
     GROUP BY ALL
 ),
 
+separate_imports AS NOT MATERIALIZED (
+    SELECT rid, place, fields FROM {{ ref('judged_sightings') }}
+    WHERE {{ imports_differ }} AND is_separate_import AND is_whole AND sightings > 1
+),
+
+-- An import's lists come from tables of their own. One that a file lacks stays as it was last given.
+last_lists AS (
+    SELECT rid, json_group_object(key, value) AS lists
+    FROM (
+        SELECT rid, field.key, arg_max(field.value, place) AS value
+        FROM (
+            FROM separate_imports WHERE rid IN (
+                SELECT rid FROM separate_imports GROUP BY rid
+                HAVING min(hash(json_keys(fields))) <> max(hash(json_keys(fields)))
+            )
+        ) AS sighting, json_each(sighting.fields) AS field
+        WHERE field.type = 'ARRAY'
+        GROUP BY ALL
+    )
+    GROUP BY rid
+),
+
 documents AS (
     SELECT rid, place, unnest(parts) AS part FROM {{ ref('record_history') }} WHERE has_documents
 ),
@@ -43,8 +65,12 @@ removed AS (
 SELECT
     db, s, rid, CASE WHEN rid = stored_rid THEN uid ELSE md5(db || '/' || s || '/' || rid) END AS uid, rdate,
     stored_rid, coalesce(former_rids, []) AS former_rids,
-    CASE WHEN other_fields IS NULL THEN fields ELSE json_merge_patch(other_fields, coalesce(fields, '{}')) END AS fields,
+    CASE
+        WHEN other_fields IS NULL AND lists IS NULL THEN fields
+        ELSE json_merge_patch(coalesce(lists, '{}'), coalesce(other_fields, '{}'), coalesce(fields, '{}'))
+    END AS fields,
     source_url, crawl_id, is_whole, pass_number, location,
     stores_once AS is_shared, of_record.* EXCLUDE (rid, place), removed_at, unread_documents
 FROM {{ ref('judged_sightings') }} JOIN of_record USING (rid, place)
-LEFT JOIN of_other_kind USING (rid, is_separate_import) LEFT JOIN unread USING (rid, place) LEFT JOIN removed USING (rid)
+LEFT JOIN of_other_kind USING (rid, is_separate_import) LEFT JOIN last_lists USING (rid)
+LEFT JOIN unread USING (rid, place) LEFT JOIN removed USING (rid)

@@ -10,6 +10,8 @@ from typing import Any
 import ftfy
 import orjson
 
+from ijf_crawl.protocol.tables import PLACE
+
 _STRAIGHT = str.maketrans("‘’‚‛`´“”„«»‐‑‒–—−", "''''''\"\"\"\"\"------")
 # The last is what remains of a no-break space that was misread and then trimmed.
 _UNSEEN = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\ufeff]|Â(?!\S)")
@@ -47,7 +49,8 @@ def cells(value: Any, column: str = "") -> Iterator[tuple[str, Any]]:
     """Each plain value in JSON, with the keys that lead to it. The items of a list share their columns."""
     if isinstance(value, dict):
         for name, item in value.items():
-            yield from cells(item, f"{column}/{name}")
+            if name != PLACE:
+                yield from cells(item, f"{column}/{name}")
     elif isinstance(value, list):
         for item in value:
             yield from cells(item, column)

@@ -158,6 +158,7 @@ class Plan:
         scheduler.indexer = Indexer((self.first or 1) - 1, crawler.page_size)
         scheduler.querier = Querier(_unpacked(self.rows) if self.rows else [])
         scheduler.unpublished_days = set()
+        scheduler.imported_files = tuple(self.read_as or ())
         crawler.scheduler.__init__(scheduler)
         return scheduler
 

@@ -40,6 +40,8 @@ class Listing(NamedTuple):
     is_backdated: bool = False
     #: For an import, the tables of which it says anything.
     tables: list[Row] | None = None
+    #: As the setting. Only what a crawl listed can then be lost.
+    imports_differ: bool = False
 
 
 class NewerRecords(NamedTuple):

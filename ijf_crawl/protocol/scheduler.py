@@ -70,6 +70,8 @@ class Scheduler:
     querier: Querier
     #: Add the days asked for that the site has no data for, such as those with no file. They are not covered.
     unpublished_days: set[date]
+    #: The names of the files that an import reads, so that a crawler can check them against each other.
+    imported_files: tuple[str, ...] = ()
     #: Earlier calls of `seed`.
     seeds: int = 0
     #: Iterations in a row, up to now, that brought no new result.

@@ -25,7 +25,7 @@ CHANGES = {
 HEALTH = {
     "ok": "Its last crawl was complete, and no gap is known.",
     "never crawled": "Nothing has been crawled yet.",
-    "gaps": "Some days are missing.",
+    "gaps": "Some days or records are missing.",
     "stale": f"No crawl has been complete for over {STALE_HOURS} hours.",
     "stopped": "Its last crawl was stopped before the end.",
     "incomplete": "Its last crawl did not get everything.",

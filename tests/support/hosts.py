@@ -51,6 +51,11 @@ def is_browser(hit):
     return hit.headers["User-Agent"] == "A person's browser"
 
 
+def for_people(body):
+    """A download that only a browser is given."""
+    return lambda hit: Reply(body) if is_browser(hit) else CHALLENGE
+
+
 class File:
     """A download with an ETag that takes `Range`. Its first transfers break after the byte counts in `breaks`."""
 

@@ -1,7 +1,9 @@
 """Stand-ins for the bundled crawlers' sites, on a loopback server."""
 
+import io
 import itertools
 import json
+import zipfile
 from datetime import date, timedelta
 from urllib.parse import urlsplit
 
@@ -33,6 +35,27 @@ def serve_fixture(server, fixture):
 
 def saved(path, kind):
     return Reply(path.read_bytes(), headers={"Content-Type": kind})
+
+
+def zip_of(files):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return packed.getvalue()
+
+
+class Site:
+    """Takes routes as a `Server` does, and on leaving its block puts them at one address of a `Hosts`."""
+
+    def __init__(self, hosts, url):
+        self._hosts, self._url, self.routes = hosts, url, {}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for path, reply in self.routes.items():
+            self._hosts[self._url + path] = reply
 
 
 class OrdersInCouncil:
@@ -92,6 +115,8 @@ class OntarioLobbying:
     def __init__(self, server):
         self.rows = [(f"Lobbyist {n % 2}", self.NEWEST - timedelta(n), f"CL-{n}") for n in range(23)]
         self.always_opens, self._states, self._grid = None, itertools.count(), None
+        #: By registration number: markup to serve in place of the assembled row or page.
+        self.saved_rows, self.saved_pages = {}, {}
         folder = "/Pages/Public/PublicSearch/"
         server.routes = {f"{folder}Default.aspx": self.search, f"{folder}SearchResults.aspx": self.results}
 
@@ -108,11 +133,14 @@ class OntarioLobbying:
             is_fresh, self._grid = hit.form["__VIEWSTATE"] == self._grid, None
             index = 10 * self._page + int(hit.form["__EVENTARGUMENT"][9:])
             number = self.always_opens or (self._found[index][2] if is_fresh else "CL-WRONG")
+            if number in self.saved_pages:
+                return self.saved_pages[number]
             return f'<span id="x_lblRegistrationNumberValue">{number}</span><p id="x_lblSubjectMatter">On {number}</p>'
         self._page += hit.form.get("__EVENTTARGET") == "grid$next"
         self._grid = f"grid-{next(self._states)}"
         rows = "".join(
-            f'<tr class="rgRow"><td>{name}</td><td>{day:%m-%d-%Y}</td><td>Client</td><td>Firm</td>'
+            self.saved_rows.get(number)
+            or f'<tr class="rgRow"><td>{name}</td><td>{day:%m-%d-%Y}</td><td>Client</td><td>Firm</td>'
             f"<td>Consultant Lobbyist</td><td>{number}</td></tr>"
             for name, day, number in self._found[10 * self._page :][:10]
         )

@@ -32,6 +32,7 @@ SETTINGS = Settings(
     sweep_days=30,  # An empty attachment may be filled in after the look-back.
     server_state=True,
     concurrency=1,
+    jurisdiction="Canada",
     evidence="tested on saved real responses (rows and attachments); the search and pager are from documented requests",
     licence="not stated in the responses or documentation at hand",
 )

@@ -14,6 +14,8 @@ SETTINGS = Settings(
     time_zone="America/Toronto",
     daily=False,
     import_label="download",
+    jurisdiction="Canada",
+    download="the results of a search at https://apps.cra-arc.gc.ca/ebci/hacc/srch/pub/dsplyBscSrch?request_locale=en",
     evidence="tested on a saved real download; import only",
     licence="not stated in the responses or documentation at hand",
 )

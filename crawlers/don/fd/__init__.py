@@ -37,6 +37,8 @@ SETTINGS = Settings(
     snapshot=True,
     daily=False,
     import_label="contributions",
+    jurisdiction="Canada",
+    download=URL,
     evidence="written from documented requests and columns, not yet run against the site or its files",
     licence="Open Government Licence - Canada",
 )

@@ -1,20 +1,21 @@
 """Contributions to Toronto's municipal campaigns.
 
-Run `pipe don to import FILE` on a zip or workbook of the City's open data (`elections-campaign-contributions`), or on
-an export of Search Contributions at http://app.toronto.ca/EFD/jsf/main/main.xhtml. Keep the title above the header: it
-names the election. An export must have as many rows as it states. An office's list must have the count and sum in the
-election's summary, which is in the zip or is imported by itself, before or after; until then the import warns. A
-summary's rows are records with `counts` false. As in the City's sums, `amount` is before what was `returned`. Only
-exports have dates. A file holds one office or search, so removals are not reported. A row that the City corrects in a
-later edition of a file is `changed`. Addresses, postal
-codes and signatories stay out of `fields`.
+Run `pipe don to import FILE` on a zip or workbooks of the City's open data, or on an export of Search Contributions at
+http://app.toronto.ca/EFD/jsf/main/main.xhtml. Keep the title above the header: it names the election. An export must
+have as many rows as it states. An office's list must have the count and sum in the election's summary, which is
+imported with it, before or after; until then the import warns. An office for which the summary states more than is
+imported is a named gap in the source's health. A summary's rows are records with `counts` false.
+As in the City's sums, `amount` is before what was `returned`. Only exports have dates. A file holds one office or
+search, so removals are not reported. A row that the City corrects is `changed` if the file has at least half of the
+rows of the import before it. A record's row has the file's own cells, with its sheet and row, but no address or postal
+code. Signatories stay out of `fields`.
 """
 
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from ijf_crawl.protocol import Data, Field, Parsed, Scheduler, Settings, cents, values
+from ijf_crawl.protocol import Data, Field, Parsed, Scheduler, Settings, cents, tables, values
 
 from . import sheets, sums
 
@@ -22,6 +23,8 @@ SETTINGS = Settings(
     time_zone="America/Toronto",
     daily=False,
     import_label="download",
+    jurisdiction="Toronto",
+    download="an election's zip from https://open.toronto.ca/dataset/elections-campaign-contributions/",
     evidence="tested on saved real files (donors' names and addresses replaced); import only",
     licence="Open Government Licence - Toronto, as reported for the open data; none seen for exports",
 )
@@ -35,6 +38,9 @@ FIELDS: dict[str, type | Field] = {"election": Field(str, required=True), "offic
 FIELDS |= dict.fromkeys(("donor", "donor_type", "recipient", "ward", "kind", "description", "amount_text"), str)
 FIELDS |= {"amount": Decimal, "returned": Decimal, "counts": bool, "stated_count": int, "stated_sum": Decimal}
 
+#: What was read from each row of the file in hand, by its place. The section is the row as it was published.
+readings: dict[str, tables.Row] = {}
+
 
 def seed(scheduler: Scheduler) -> None:
     raise NotImplementedError("the files are downloaded in a browser, and read with `pipe don to import FILE`")
@@ -47,17 +53,20 @@ def total(data: Data) -> int | None:
 def sections(data: Data) -> Iterator[Data]:
     file = sheets.read(data)
     sums.check(file)
-    if file.gifts:
-        return (Data("contribution", gift) for gift in file.gifts)
-    return (Data("summary", row) for row in file.summary)
+    for label, rows in (("contribution", file.gifts), ("summary", file.summary)):
+        for row in rows:
+            readings[row[tables.PLACE]] = row
+            yield Data(label, file.published[row[tables.PLACE]])
 
 
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
-    return data.data["rid"], values.maybe_day(data.data.get("received")), []
+    row = readings[data.data[tables.PLACE]]
+    return row["rid"], values.maybe_day(row["received"]), []
 
 
 def fields(data: Data) -> dict[str, Any]:
-    found = {name: data.data.get(name) or None for name in FIELDS}
+    row = readings[data.data[tables.PLACE]]
+    found = {name: row.get(name) or None for name in FIELDS}
     if data.label == "summary":
-        return found | {"kind": "summary", "counts": False, "stated_count": int(data.data["stated_count"])}
-    return found | {"amount": cents.amount(data.data["amount_text"]), "counts": True}
+        return found | {"kind": "summary", "counts": False, "stated_count": int(row["stated_count"])}
+    return found | {"amount": cents.amount(row["amount_text"]), "counts": True}

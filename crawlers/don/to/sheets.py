@@ -24,6 +24,7 @@ SPELLINGS = {
 }
 LIST, SUMMARY = ("donor", "amount_text", "recipient", "office"), ("office", "stated_count", "stated_sum")
 NOTES = (*tables.TOTALS, "only lists contributions*")
+CONTACT = re.compile(r"address|postal|phone|e-?mail|\b(street|city|fax)\b", re.IGNORECASE)
 DONOR_TYPES = dict.fromkeys(("individual", "candidate", "candidate spouse"), "individual")
 DONOR_TYPES |= dict.fromkeys(("corporation", "trade union"), "organization")
 
@@ -33,14 +34,17 @@ class File(NamedTuple):
     summary: list[tables.Row]
     #: The number of records that each export in it states.
     exported: list[int]
+    #: Each row's own cells, by its place.
+    published: dict[str, tables.Row]
 
 
 def read(data: Data) -> File:
-    file, columns = File([], [], []), [column for each in SPELLINGS.values() for column in each]
-    every = tables.read(data, optional=columns, dates=[RECEIVED], totals=NOTES)
-    if not (wanted := [table for table in every if "readme" not in f"{table.member} {table.sheet}".lower()]):
+    file, columns = File([], [], [], {}), [column for each in SPELLINGS.values() for column in each]
+    as_read = tables.read(data, optional=columns, dates=[RECEIVED], totals=NOTES)
+    every = zip(as_read, tables.read(data, totals=NOTES), strict=True)
+    if not (wanted := [pair for pair in every if "readme" not in f"{pair[0].member} {pair[0].sheet}".lower()]):
         raise tables.UnexpectedTable("found only a readme. Workbooks are not read from a zip that has a CSV file too")
-    for table in wanted:
+    for table, as_published in wanted:
         found = {name: column for name, each in SPELLINGS.items() for column in each if column in table.header}
         is_summary = "stated_count" in found
         for name in SUMMARY if is_summary else LIST:
@@ -56,18 +60,40 @@ def read(data: Data) -> File:
             continue
         known = dict.fromkeys(SPELLINGS, "") | {"election": election[0].title()}
         rows = [known | {name: row[column] for name, column in found.items()} for row in table.rows()]
+        donor = as_published.header[table.header.index(found["donor"])] if "donor" in found else None
+        for row, place, cells in zip(rows, table.places(), as_published.rows(), strict=True):
+            row[tables.PLACE] = place
+            file.published[place] = _without_contacts(cells, donor) | {tables.PLACE: place}
         if is_summary:
             file.summary.extend(map(_stated, rows))
         else:
-            file.gifts.extend(_with_ids(map(_gift, rows)))
+            file.gifts.extend(_with_ids(map(_gift, rows), file.published))
             file.exported.extend(int(n.replace(",", "")) for n in re.findall(r"(?im)^([\d,]+) records?\b", title))
     return file
 
 
-def _with_ids(gifts: Iterable[tables.Row]) -> Iterator[tables.Row]:
+def _without_contacts(cells: tables.Row, donor: str | None) -> tables.Row:
+    return {
+        " ".join(column.split()): _first_line(cell) if column == donor else cell
+        for column, cell in cells.items()
+        if not CONTACT.search(column)
+    }
+
+
+def _first_line(donor: str) -> str:
+    """An address may follow the name."""
+    return re.split(r"[\r\n]", donor)[0].strip()
+
+
+def _with_ids(gifts: Iterable[tables.Row], published: dict[str, tables.Row]) -> Iterator[tables.Row]:
     """A gift may be returned after it is published, and is still one gift, so `returned` is no part of its id."""
-    ordered = sorted(gifts, key=lambda gift: gift["returned"], reverse=True)
-    return (gift | {"rid": rid} for rid, gift in ids.for_rows(ordered, ignored=["returned"]))
+
+    def order(gift: tables.Row) -> tuple[str, list[str]]:
+        """Equal gifts may differ in a cell that is not read, and must keep their numbers if they swap places."""
+        return gift["returned"], [cell for name, cell in published[gift[tables.PLACE]].items() if name != tables.PLACE]
+
+    ordered = sorted(gifts, key=order, reverse=True)
+    return (gift | {"rid": rid} for rid, gift in ids.for_rows(ordered, ignored=["returned", tables.PLACE]))
 
 
 def _stated(row: tables.Row) -> tables.Row:
@@ -84,7 +110,7 @@ def _gift(row: tables.Row) -> tables.Row:
     stated, kind = values.folded(row["donor_type"]), values.folded(row["kind"])
     stated = values.folded(row["registrant_type"]) if stated == "third party registrant" else stated
     return row | {
-        "donor": " ".join(re.split(r"[\r\n]", row["donor"])[0].split()),  # An address may follow the name.
+        "donor": " ".join(_first_line(row["donor"]).split()),
         "donor_type": DONOR_TYPES.get(stated, ""),
         "kind": "non-monetary" if kind.startswith("goods") else kind,
         "ward": row["ward"].removesuffix(".0"),

@@ -1,4 +1,4 @@
-"""Holds each office's list against the count and sum that the City states, in this file or in an earlier import."""
+"""Holds each office's list against the count and sum that the City states, in this import or in an earlier one."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,38 +11,49 @@ from .sheets import File
 
 Offices = dict[tuple[str, str], list[tables.Row]]
 
+#: The files of this import that have been read, by address.
+files: dict[str, File] = {}
+
 
 def stated_count(file: File) -> int | None:
+    """Of the file's records, which include the rows of its summary."""
     if file.exported:
-        return sum(file.exported)
-    stated, listed = _summaries(file), _by_office(file.gifts)
-    return (
-        sum(int(stated[key][0]["stated_count"]) for key in listed)
-        if listed and listed.keys() <= stated.keys()
-        else None
-    )
+        return sum(file.exported) + len(file.summary)
+    stated, listed = _summaries([*files.values(), file]), _by_office(file.gifts)
+    if not (listed and listed.keys() <= stated.keys()):
+        return None
+    return sum(int(stated[key][0]["stated_count"]) for key in listed) + len(file.summary)
 
 
 def check(file: File) -> None:
+    """An import's files are checked together, when the last is read."""
+    files[current().edge.req.url] = file
     # A crawl shows one warning of each kind, so these are joined.
-    if doubts := list(_doubts(file)):
+    if len(files) >= len(current().scheduler.imported_files) and (doubts := list(_doubts([*files.values()]))):
         warn("; ".join(doubts))
 
 
-def _doubts(file: File) -> Iterator[str]:
+def _doubts(imported: list[File]) -> Iterator[str]:
     """What could not be checked. A list that disagrees with its summary raises."""
-    stated, listed = _summaries(file), _by_office(file.gifts)
+    stated, listed = _summaries(imported), _by_office(gift for file in imported for gift in file.gifts)
+    summary = _by_office(row for file in imported for row in file.summary)
+    searched = _by_office(gift for file in imported if file.exported for gift in file.gifts)
     stored = _by_office(row for row in _stored() if not row["stated_count"])
-    for key, (row, *_) in _by_office(file.summary).items():
-        if key in stored and key not in listed:
+    elections, gaps = {election for election, _ in (*listed, *summary)}, []
+    for key, (row, *_) in stated.items():
+        if key in listed or key[0] not in elections:
+            continue
+        if key in stored and key in summary:
             _compare(stored[key], row, "the imported records")
-        elif listed and key not in listed and row["stated_count"] != "0":
-            yield f"the summary states {row['stated_count']} contributions for {_name(row)}, and the file has none"
+        elif key not in stored and row["stated_count"] != "0":
+            gaps.append(f"{int(row['stated_count']):,} for {_name(row)}")
+    if gaps:
+        yield f"the summary states contributions whose lists are not imported: {', '.join(gaps)}"
     for key, gifts in listed.items():
         name = _name(gifts[0])
         if gone := {row["rid"] for row in stored.get(key, [])} - {gift["rid"] for gift in gifts}:
             yield f"the file lacks {len(gone):,} of the records imported for {name}. Unless it corrects them, they stay"
-        if file.exported:
+        if key in searched:
             continue  # A search may be for a part of an office, and has its own count.
         if key in stated:
             _compare(gifts, stated[key][0], "the rows")
@@ -59,8 +70,9 @@ def _compare(gifts: list[tables.Row], stated: tables.Row, what: str) -> None:
         )
 
 
-def _summaries(file: File) -> Offices:
-    return _by_office(row for row in _stored() if row["stated_count"]) | _by_office(file.summary)
+def _summaries(imported: list[File]) -> Offices:
+    stored = _by_office(row for row in _stored() if row["stated_count"])
+    return stored | _by_office(row for file in imported for row in file.summary)
 
 
 def _stored() -> list[tables.Row]:

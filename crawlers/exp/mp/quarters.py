@@ -11,6 +11,7 @@ from . import reports
 
 URL = "https://www.ourcommons.ca/ProactiveDisclosure/en/members"
 COLUMNS = {"travel": "Travel", "hospitality": "Hospitality", "contract": "Contracts"}
+HEADER = ["Name", "Constituency", "Caucus", "Salaries", *COLUMNS.values()]
 
 #: By quarter, then name and constituency: the links of each such row on the quarter's page. `Vacant` repeats.
 links: dict[str, dict[tuple[str, str], list[dict[str, str]]]] = {}
@@ -42,14 +43,8 @@ def summary(data: Data) -> Iterator[Data]:
     """Salaries have no report, so they are records. The other cells are only what the reports must add up to."""
     quarter = str(current().edge.query)
     unmatched, lacking = {key: list(rows) for key, rows in links[quarter].items()}, []
-    rows = list(
-        tables.rows(data, ["Name", "Constituency", "Caucus", "Salaries", *COLUMNS.values()], totals=tables.TOTALS)
-    )
-    members = ids.for_rows({"person": _person(row["Name"]), "constituency": row["Constituency"]} for row in rows)
-    for row, (key, member) in zip(rows, members, strict=True):
-        member |= {"party": row["Caucus"], "quarter": quarter}
-        salaries = {"category": "salaries", "date": _last_day(quarter), "amount_text": cents.text(row["Salaries"])}
-        yield Data("salaries", member | salaries | {"rid": f"{quarter}/salaries/{key}"})
+    for row, member, salaries in members(list(tables.rows(data, HEADER, totals=tables.TOTALS)), quarter):
+        yield Data("salaries", salaries)
         on_page = unmatched.get((" ".join(row["Name"].split()), " ".join(row["Constituency"].split())))
         urls = on_page.pop(0) if on_page else {}
         for category, column in COLUMNS.items():
@@ -62,7 +57,16 @@ def summary(data: Data) -> Iterator[Data]:
         raise tables.UnexpectedTable(f"the page and the summary of {quarter} disagree: {'; '.join(lacking[:3])}")
 
 
-def _person(name: str) -> str:
+def members(rows: list[tables.Row], quarter: str) -> Iterator[tuple[tables.Row, tables.Row, tables.Row]]:
+    """Each row of a summary, with its member and the record of their salaries."""
+    keyed = ids.for_rows({"person": person(row["Name"]), "constituency": row["Constituency"]} for row in rows)
+    for row, (key, member) in zip(rows, keyed, strict=True):
+        member |= {"party": row["Caucus"], "quarter": quarter}
+        salaries = {"category": "salaries", "date": _last_day(quarter), "amount_text": cents.text(row["Salaries"])}
+        yield row, member, member | salaries | {"rid": f"{quarter}/salaries/{key}"}
+
+
+def person(name: str) -> str:
     return " ".join(re.sub(r",\s*(Right |Rt\.? )?Hon\.", ", ", name).split())
 
 

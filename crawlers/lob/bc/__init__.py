@@ -1,9 +1,10 @@
 """British Columbia's lobbyist registry: registrations and reports of lobbying activity.
 
 Each crawl reads both monthly zips whole, so it has no sensor, and a record that leaves them is missing, and then
-removed. There is no import, as one zip is only half of the dataset. A registration's record is one version of it: count
-registrations by `number`. A report is a `communication`, and `lobbied` has each official's name, title and agency.
-Addresses, which may be homes, stay out of `fields`.
+removed. `pipe lob bc import` takes either zip or both, still zipped; one says nothing of the other's records.
+A registration's record is one version of it: count registrations by `number`. A report is a `communication`, and
+`lobbied` has each official's name, title and agency. One that another `amends` is left off timelines, and is reported
+to leave the zip. Addresses, which may be homes, stay out of `fields`.
 """
 
 from collections import defaultdict
@@ -11,13 +12,15 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
-from ijf_crawl.protocol import Data, Edge, Field, Parsed, Request, Scheduler, Settings, tables, values
+from ijf_crawl.protocol import Data, Edge, Field, Parsed, Request, Scheduler, Settings, current, tables, values
 
 URL = "https://www.lobbyistsregistrar.bc.ca/app/secure/orl/lrs/do/mssDtstRprt"
 SETTINGS = Settings(
     time_zone="America/Vancouver",
     snapshot=True,
     daily=False,
+    jurisdiction="British Columbia",
+    download=f"{URL}?file=ORL_Registration_Data.zip and {URL}?file=ORL_LAR_Data.zip",
     evidence="written from documented requests and columns, not yet run against the site or its files",
     licence="the Registrar's Open Data Licence, which grants no right to personal information",
 )
@@ -28,6 +31,7 @@ KINDS = {
 }
 TEXTS = {"client": "CLIENT_ORG_NAME", "firm": "FIRM_NAME", "number": "REG_NUM", "type": "REG_TYPE"}
 TEXTS |= {"amends": "PREVIOUS_VERSION_REG_ID"}
+AMENDED_REPORT = "PREVIOUS_VERSION_LAR_ID"
 DATES = {"effective": "REG_START_DATE", "ends": "REG_END_DATE", "communicated": "MEETING_DATE"}
 FILER = ["FILER_FIRST_NAME", "FILER_LAST_NAME"]
 OFFICIAL = ["SPOH_FIRST_NAME", "SPOH_LAST_NAME", "SPOH_TITLE", "BC_PUBLIC_AGENCY"]
@@ -41,11 +45,17 @@ def seed(scheduler: Scheduler) -> list[Edge] | None:
 
 
 def sections(data: Data) -> Iterator[Data]:
+    if current().file_name.lower().endswith("_export.csv"):
+        raise tables.UnexpectedTable(
+            "this is one table out of a zip. If your browser unzipped the download, compress its folder again "
+            "(on a Mac: Compress), and import that zip"
+        )
     word, key, posted = KINDS[data.label]
     topics = _by_id(data, f"{word}_SubjectMatterDetails_Export.csv", key, ["TOPIC_OF_LOBBYING"])
     officials = _by_id(data, "LAR_SPOH_Export.csv", key, OFFICIAL) if data.label == "communication" else {}
     needed, dates = [key, posted, TEXTS["client"]], [posted, *DATES.values()]
     optional = [name for name in (*TEXTS.values(), *DATES.values(), *FILER) if name not in needed]
+    optional += [AMENDED_REPORT] * (data.label == "communication")
     rows = tables.rows(data, needed, optional=optional, dates=dates, member=f"{word}_Primary_Export.csv", null="null")
     # A report has a row for each of its in-house lobbyists, and those agree in the columns that are read.
     for cells in dict.fromkeys(tuple(row[name] for name in needed + optional) for row in rows):
@@ -65,6 +75,7 @@ def fields(data: Data) -> dict[str, Any]:
     lobbied = [", ".join(filter(None, [f"{first} {last}".strip(), *post])) for first, last, *post in row["officials"]]
     return {name: row[column] or None for name, column in (TEXTS | DATES).items()} | {
         "kind": data.label,
+        "amends": row.get(AMENDED_REPORT) or row[TEXTS["amends"]] or None,
         "lobbyist": " ".join(row[column] for column in FILER).strip() or None,
         "subjects": [topic for (topic,) in row["topics"]] or None,
         "institutions": sorted({agency for *_, agency in row["officials"] if agency}) or None,

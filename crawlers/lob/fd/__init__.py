@@ -1,11 +1,12 @@
 """The federal Registry of Lobbyists.
 
-The site is reported to refuse automated clients, and a crawl then fails as blocked. Download
-`registrations_enregistrements_ocl_cal.zip` or `communications_ocl_cal.zip` in a browser, and run
-`pipe lob fd import FILE`. A zip's other tables give `subjects`, `institutions` and `lobbied`, which for a communication
-names the officials. A registration is `<cno>-<regId>` whether it is crawled or imported, or `registration/<id>` in a
-row with no client number. A report is `communication/<id>`. Crawls report the removal of registrations that they have
-listed. A file may hold only some records, so imports report none.
+The site is reported to refuse automated clients, and a crawl then fails as blocked. Download either zip or both in a
+browser, and run `pipe lob fd import FILE`. If the browser unzips one, compress its folder again. A zip's other tables
+give `subjects`, their `descriptions`, `institutions` and `lobbied`, which for a communication names the officials,
+without honorifics. If a table is lacking, the import warns, and what earlier imports gave stays.
+A registration is `<cno>-<regId>` whether it is crawled or imported, or `registration/<id>` in a row with no client
+number. A report is `communication/<id>`; one that another `amends` is left off timelines. Crawls report the removal of
+registrations that they have listed. A file may hold only some records, so imports report none.
 The captions in the list are not documented: `details` has them all, and `client` is the first that names a client,
 organization or corporation.
 """
@@ -25,12 +26,17 @@ SETTINGS = Settings(
     lookback_days=7,
     import_label="bulk",
     imports_differ=True,
+    jurisdiction="Canada",
+    barred="Its firewall is reported to challenge automated clients. "
+    "The Office of the Commissioner of Lobbying has allowed a client's agent on request",
+    download="https://lobbycanada.gc.ca/media/zwcjycef/registrations_enregistrements_ocl_cal.zip "
+    "and https://lobbycanada.gc.ca/media/mqbbmaqk/communications_ocl_cal.zip",
     evidence="written from documented requests and columns, not yet run against the site or its files",
     licence="the Commissioner of Lobbying's Open Data Licence Agreement, for the zips; not stated for the site's pages",
 )
 FIELDS = {"kind": Field(str, required=True), "client": Field(str, required=True), "firm": str, "lobbyist": str}
 FIELDS |= {"number": str, "amends": str, "effective": date, "ends": date, "communicated": date, "details": dict}
-FIELDS |= {"subjects": list, "institutions": list, "lobbied": list}
+FIELDS |= {"subjects": list, "descriptions": list, "institutions": list, "lobbied": list}
 
 
 def seed(scheduler: Scheduler) -> Edge | None:

@@ -1,9 +1,10 @@
 """The zips of registrations and of communication reports, or the primary CSV file out of either."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from ijf_crawl.protocol import Data, Parsed, tables, values
+from ijf_crawl.protocol import Data, Parsed, current, tables, values
 
 from . import other_tables
 
@@ -15,26 +16,45 @@ CLIENT_NUMBER = "CLIENT_ORG_CORP_NUM"
 CLIENT = ("EN_CLIENT_ORG_CORP_NM_AN", "FR_CLIENT_ORG_CORP_NM")
 LOBBYIST = ("RGSTRNT_1ST_NM_PRENOM_DCLRNT", "RGSTRNT_LAST_NM_DCLRNT")
 
-#: What the other tables of the file in hand say: by kind of record, field and id.
-lists: dict[str, dict[str, dict[str, list[str]]]] = {}
+#: The data dictionary's names for two of the columns.
+OTHER_SPELLINGS = {"EN_CLIENT_NM_AN": CLIENT[0], "CLIENT_NUM": CLIENT_NUMBER}
+OTHER_TABLE = re.compile(r"(communication|registration|codes)_(?!primary).*export.*\.csv", re.IGNORECASE)
+
+#: What the other tables of the file in hand say, by kind of record.
+lists: dict[str, other_tables.Lists] = {}
 
 
 def sections(data: Data) -> Iterator[Data]:
-    optional = [*IDS.values(), *DATES.values(), *TEXTS.values(), CLIENT[1], CLIENT_NUMBER, *LOBBYIST]
-    dates = [POSTED, *DATES.values()]
-    lists.update({kind: other_tables.read(data, kind, column) for kind, column in IDS.items()})
-    for row in tables.rows(
-        data,
-        [POSTED, CLIENT[0]],
-        optional=optional,
-        dates=dates,
-        member="*_PrimaryExport.csv",
-        null="null",
-        totals=tables.TOTALS,
-    ):
+    if OTHER_TABLE.fullmatch(current().file_name):
+        raise tables.UnexpectedTable(
+            "this is one of the zip's side tables, which are read only with their primary one. "
+            "If your browser unzipped the download, compress its folder again (on a Mac: Compress), and import that zip"
+        )
+    lists.clear()
+    for row in _primary_rows(data):
         for column in (*IDS.values(), TEXTS["amends"], CLIENT_NUMBER):
             row[column] = row[column].removesuffix(".0")  # As some programs save whole numbers.
-        yield Data("communication" if row[IDS["communication"]] else "registration", row)
+        kind = "communication" if row[IDS["communication"]] else "registration"
+        if kind not in lists:
+            lists[kind] = other_tables.Lists(data, kind, IDS[kind])
+        yield Data(kind, row)
+
+
+def _primary_rows(data: Data) -> Iterator[tables.Row]:
+    def read(client: str) -> list[tables.Table]:
+        optional = [*IDS.values(), *DATES.values(), *TEXTS.values(), CLIENT[1], CLIENT_NUMBER, *LOBBYIST]
+        options: dict[str, Any] = {"member": "*_PrimaryExport.csv", "null": "null", "totals": tables.TOTALS}
+        return [*tables.read(data, [POSTED, client], optional=optional, dates=[POSTED, *DATES.values()], **options)]
+
+    try:
+        found = read(CLIENT[0])
+    except tables.NoHeader as error:
+        try:
+            found = read(next(iter(OTHER_SPELLINGS)))
+        except tables.NoHeader:
+            raise error from None
+    for row in (row for table in found for row in table.rows()):
+        yield row | {usual: row[other] for other, usual in OTHER_SPELLINGS.items() if other in row}
 
 
 def parse(data: Data) -> Parsed:
@@ -49,7 +69,7 @@ def fields(data: Data) -> dict[str, Any]:
         "kind": data.label,
         "client": row[CLIENT[0]] or row[CLIENT[1]] or None,
         "lobbyist": " ".join(row[column] for column in LOBBYIST).strip() or None,
-        **{name: by_id.get(row[IDS[data.label]], []) for name, by_id in lists[data.label].items()},
+        **lists[data.label].of(row[IDS[data.label]]),
     }
 
 

@@ -37,7 +37,9 @@ SETTINGS = Settings(
     lookback_days=3,
     server_state=True,
     concurrency=1,
-    evidence="written from documented requests, not yet run against the site",
+    jurisdiction="Ontario",
+    evidence="tested on parts of saved real pages (a grid's rows and a registration, transcribed); "
+    "the search and its postbacks are from documented requests",
     licence="not stated in the responses or documentation at hand",
 )
 FIELDS = {"client": Field(str, required=True), "lobbyist": Field(str, required=True), "firm": str, "type": str}
@@ -107,13 +109,16 @@ def fields(data: Data) -> dict[str, Any]:
         return {"lobbyist": row.lobbyist, "client": client, "firm": firm, "type": row.type}
     page = html.document(data)
     filed = html.texts(page, "[id$=_lblInitialFilingDateValue]")
-    lists = {name: _items(page, endings) for name, endings in LISTS.items()}
+    lists = {name: _items(page, endings, is_prose=name == "goals") for name, endings in LISTS.items()}
     return {"filed": values.day(filed[0], "mdy") if filed else None} | lists
 
 
-def _items(page: html.Markup, endings: list[str]) -> list[str]:
+def _items(page: html.Markup, endings: list[str], is_prose: bool) -> list[str]:
+    """Names are set apart by line breaks, or by semicolons as in `Health;Hospitals;Labour;`."""
     cells = (cell for ending in endings for cell in html.select(page, f"[id$={ending}]", 0))
-    return list(dict.fromkeys(line for cell in cells for line in html.lines(cell) if line != NONE))
+    lines = (line for cell in cells for line in html.lines(cell))
+    items = lines if is_prose else (item.strip() for line in lines for item in line.split(";"))
+    return list(dict.fromkeys(item for item in items if item not in ("", NONE)))
 
 
 def _towards(page: Data, number: str) -> Edge:

@@ -19,6 +19,7 @@ PAGE_SIZE = json.loads(SEARCH)["json"]["length"]
 SETTINGS = Settings(
     time_zone="America/Regina",
     lookback_days=7,
+    jurisdiction="Saskatchewan",
     evidence="written from documented requests, not yet run against the site",
     licence="not stated in the responses or documentation at hand",
 )

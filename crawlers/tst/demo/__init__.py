@@ -13,6 +13,7 @@ PAGE_SIZE = registry.PAGE_SIZE
 SETTINGS = Settings(
     rps=0,
     lookback_days=2,
+    jurisdiction="Fictional",
     evidence="a fictional registry that is served on this machine",
     licence="none is needed, as the data is invented",
 )

@@ -13,6 +13,7 @@ PAGE_SIZE = 10
 SETTINGS = Settings(
     time_zone="UTC",
     lookback_days=2,
+    jurisdiction="International",
     evidence="tested on saved real responses (a page of the list); a post's page follows the site's template",
     licence="W3C Document License",
 )

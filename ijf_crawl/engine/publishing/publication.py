@@ -177,6 +177,7 @@ class Publication:
             has_gone_pages=bool(self._facts.lost(Loss.GONE_PAGE) or self._facts.lost(Loss.NOTHING)),
             is_sudden=lambda losses: is_sudden(losses, self._settings),
             is_backdated=bool(plan.as_of),
+            imports_differ=self._settings.imports_differ,
             tables=self._reach.tables if self._reach and plan.file else None,
         )
 

@@ -7,7 +7,7 @@ from ijf_crawl.protocol.tables import files
 from ijf_crawl.protocol.tables.delimited import Delimited
 from ijf_crawl.protocol.tables.files import MAX_UNZIPPED_BYTES, has_member
 from ijf_crawl.protocol.tables.headers import HEADER_WITHIN_LINES, NoHeader
-from ijf_crawl.protocol.tables.model import Row, UnexpectedTable
+from ijf_crawl.protocol.tables.model import PLACE, Row, UnexpectedTable
 from ijf_crawl.protocol.tables.table import TOTALS, Table, Wanted
 from ijf_crawl.protocol.tables.text import MAX_LINE_CHARACTERS
 from ijf_crawl.protocol.tables.workbook import Sheet, chosen, sheets_of
@@ -17,6 +17,7 @@ __all__ = [
     "HEADER_WITHIN_LINES",
     "MAX_LINE_CHARACTERS",
     "MAX_UNZIPPED_BYTES",
+    "PLACE",
     "TOTALS",
     "NoHeader",
     "Row",

@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 
 Row = dict[str, str]
 Cells = list[str]
+#: A key under which a section may say where its row is, so that moving down the sheet is no edit.
+PLACE = "(place in the file)"
 
 
 class UnexpectedTable(ValueError):

@@ -78,6 +78,10 @@ class Table:
         elif row and len(self.header) > 2 and _is_note(cells := [str(cell) for cell in row.values() if cell]):
             self._warn_of(number, cells[0], "a note")
 
+    def places(self) -> Iterator[str]:
+        """Where a person finds each of `rows`. Under the key `PLACE` in a section, that is no part of what it says."""
+        return (self._grid.place(number) for number, _ in self._numbered())
+
     def _unread_day(self, cell: str, name: str, number: int, count: int, error: ValueError) -> UnreadCell:
         message = f"{self._grid.place(number)}, column {name!r}: {error}"
         self._unread_days[name] += 1

@@ -1,4 +1,4 @@
-"""The days that each source lacks, and why."""
+"""The days and records that each source lacks, and why."""
 
 from collections import defaultdict
 from datetime import date
@@ -24,3 +24,9 @@ def by_source(connection: Connection) -> dict[tuple[str, str], list[Gap]]:
     for db, s, *gap in connection.sql(query).fetchall():
         gaps[db, s].append(Gap(*gap))
     return dict(gaps)
+
+
+def stated(connection: Connection) -> dict[tuple[str, str], list[str]]:
+    """In words, the records that a source says it has and that are not stored. The largest gap is first."""
+    query = "SELECT db, s, list(reason ORDER BY records DESC, reason) FROM steps.stated_gaps GROUP BY ALL"
+    return {(db, s): reasons for db, s, reasons in connection.sql(query).fetchall()}

@@ -12,7 +12,7 @@ Row = dict[str, Any]
 
 
 def sources(connection: Connection) -> dict[str, Row]:
-    """By `db/s`: its health, what its crawler declares, and the days that it lacks as `missing`."""
+    """By `db/s`: its health, what its crawler declares, the days that it lacks as `missing`, and `stated_gaps`."""
     query = """
         SELECT db || '/' || s AS source, source_health.*, description, evidence, licence, is_snapshot, has_all_history
         FROM source_health
@@ -21,7 +21,9 @@ def sources(connection: Connection) -> dict[str, Row]:
         ORDER BY source
     """
     found, missing = list(export.rows(connection.sql(query))), gaps.by_source(connection)
+    stated = gaps.stated(connection)
     for row in found:
+        row["stated_gaps"] = stated.get((row["db"], row["s"]), [])
         row["missing"] = missing.get((row["db"], row["s"]), [])
     return {row["source"]: row for row in found}
 

@@ -34,7 +34,8 @@ _IN_WINDOW = """
 """
 _OTHER_CRAWLS = """
     SELECT crawl_id, moment, moment > {moment} AS is_later, is_snapshot AND proves_absence, last_pass, only_tables
-    FROM steps.counted_crawls WHERE saw_records AND archive_id <> {archive_id} ORDER BY moment
+    FROM steps.counted_crawls
+    WHERE saw_records AND archive_id <> {archive_id} AND NOT (is_import AND {imports_differ}) ORDER BY moment
 """
 _PAGES_OF = """
     SELECT page.* FROM steps.page_sightings AS page JOIN steps.counted_crawls USING (crawl_id)
@@ -143,6 +144,7 @@ def lacking(connection: Connection, held: Row) -> list[LostRecord]:
     window = None if is_snapshot else (held["from_date"], held["to_date"])
     listing = Listing(window, moment, None, held["crawl_id"], held["last_pass"], has_gone_pages, lambda _: True)
     listing = listing._replace(is_backdated=bool(held["as_of"]), tables=tables.limits(held))
+    listing = listing._replace(imports_differ=json.loads(held["settings"]).get("imports_differ", False))
     return next(filter(None, (each.lost_records() for each in _comparisons(connection, listing))), [])
 
 
@@ -164,7 +166,8 @@ def _comparisons(connection: Connection, listing: Listing) -> list["_Comparison"
     )
     known = _RECORDS_IN.format(pages=rows, condition=" AND ".join([_within(listing.tables), *not_replaced]))
     found = [_Comparison(connection, listing, known, before, own)]
-    for following in [each for each in others if each.is_later and each.is_proof and listing.is_backdated][:1]:
+    may_be_lost = listing.is_backdated and not listing.imports_differ
+    for following in [each for each in others if each.is_later and each.is_proof and may_be_lost][:1]:
         # A file that is put before a stored snapshot makes missing those of its own records that the snapshot lacks.
         # Those that the snapshot before it had too were missing already.
         known = _RECORDS_IN.format(pages=own, condition=_within(following.tables))
@@ -184,7 +187,8 @@ def _standing(earlier: list[_Other], wanted: list[Row] | None) -> Iterator[tuple
 
 
 def _others(connection: Connection, listing: Listing) -> list[_Other]:
-    return [*map(_Other._make, connection.execute(_OTHER_CRAWLS.format(**_place(listing))).fetchall())]
+    query = _OTHER_CRAWLS.format(**_place(listing), imports_differ=listing.imports_differ)
+    return [*map(_Other._make, connection.execute(query).fetchall())]
 
 
 def _place(listing: Listing) -> dict[str, str]:

@@ -109,6 +109,7 @@ def _entries_of(kind: Kind) -> str:
         FROM (
             SELECT *, unnest(list_concat({", ".join(map(_holders, kind.sides))})) AS side
             FROM {kind.relation if kind.is_public else f"{STEPS}.{kind.relation}"}
+            WHERE {kind.shown_if}
         ) AS entry
         SEMI JOIN own ON own.db = entry.db AND own.s = entry.s AND own.rid = entry.rid
             AND own.role = side.role AND own.name = side.name
