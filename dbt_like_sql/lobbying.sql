@@ -2,7 +2,8 @@
 -- `client` is the organization on whose behalf the lobbying is done, also when it lobbies for itself.
 -- `lobbied` has every person and body that the source names as a target, or else the institutions.
 -- `descriptions` says what the lobbying was for, in the filer's own words.
--- `is_replaced` marks a report or version that a later record amends. Timelines and `organizations` leave such a report out.
+-- `is_replaced` marks a report or version that a later record amends, or that its source says is replaced.
+-- Timelines and `organizations` leave such a report out.
 -- materialized: view
 -- not_null: rid, kind, source_url
 WITH amendments AS (
@@ -41,7 +42,7 @@ SELECT
     source_url,
     removed_at,
     CASE WHEN len(fields ->> '$.lobbied[*]') > 0 THEN fields ->> '$.lobbied[*]' ELSE institutions END AS lobbied,
-    coalesce(is_amended, false) AS is_replaced,
+    coalesce(is_amended, TRY_CAST(fields ->> 'is_replaced' AS BOOLEAN), false) AS is_replaced,
     list_concat(fields ->> '$.descriptions[*]', fields ->> '$.goals[*]') AS descriptions
 FROM {{ ref('records') }} AS record
 LEFT JOIN replaced USING (s, rid)

@@ -70,7 +70,19 @@ ROLES = (
     Role("party", Holder.MOSTLY_ORGANIZATION),
 )
 #: A headline ends with the first of these fields that the record has.
-SUBJECT_FIELDS = ("title", "subject", "subjects", "purpose", "program", "precis", "description", "category", "election")
+SUBJECT_FIELDS = (
+    "title",
+    "subject",
+    "subjects",
+    "purpose",
+    "program",
+    "precis",
+    "description",
+    "category",
+    "election",
+    "summary",
+    "position",
+)
 
 
 class Side(NamedTuple):
@@ -168,6 +180,14 @@ KINDS = {
             about="purpose",
             sides=(Side("supplier", "organization"), Side("organization", "supplier")),
             money=Money("organization", ("supplier", "person")),
+        ),
+        Kind(
+            "salaries",
+            "sal",
+            label="'salary'",
+            about="position",
+            sides=(Side("organization", "person"),),
+            money=Money("organization", ("person",)),
         ),
         Kind(
             "donations",

@@ -14,7 +14,7 @@ WITH intervals AS (
 witnesses AS (
     SELECT
         db, s, crawl_id, archive_id, last_pass, from_date, to_date, is_snapshot, has_gone_pages, moment,
-        only_tables,
+        only_tables, moment::DATE - kept_days AS dropped_up_to,
         listed_at + to_microseconds(backdating) AS listed_at
     FROM {{ ref('counted_crawls') }}
     WHERE proves_absence
@@ -66,4 +66,6 @@ SELECT
     last.next.fetch_id AS next_fetch_id, last.rdate AS last_rdate,
     CASE WHEN last.next.stored_rid <> last.stored_rid THEN last.next.matched_by END AS next_matched_by
 FROM absences
+-- A record that was past the time for which its site keeps one, when it was first lacked, was not taken down.
 QUALIFY nth <= 2
+    AND (last.rdate::DATE <= min(dropped_up_to) OVER (PARTITION BY db, s, last.rid, last.listed_at)) IS NOT TRUE

@@ -8,7 +8,7 @@ WITH placed AS (
         -- Format 1 has no `parser_code`, which leaves comments out.
         coalesce(parser_code, max(parser_code) OVER (PARTITION BY parser), parser) AS code,
         mode = 'import' AS is_import, status = 'complete' AS is_complete,
-        proves_absence, last_pass, held_passes, referenced_pages, is_snapshot, stores_once, has_gone_pages,
+        proves_absence, last_pass, held_passes, referenced_pages, is_snapshot, stores_once, has_gone_pages, kept_days,
         CASE WHEN is_import THEN tables END AS only_tables,
         NOT proves_absence OR no_absence_reason IS NOT NULL AS may_lack_records,
         -- In microseconds, as Parquet holds no negative interval.

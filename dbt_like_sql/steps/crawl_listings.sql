@@ -18,6 +18,7 @@ SELECT
     db, s, crawl_id,
     coalesce((settings ->> 'snapshot')::BOOLEAN, false) AS is_snapshot,
     is_snapshot OR (settings ->> 'conditional')::BOOLEAN AS stores_once,
+    (settings ->> 'kept_days')::INTEGER AS kept_days,
     crawl_id IN (FROM other_days) AS lists_other_days,
     len([
         problem FOR problem IN problems IF NOT problem.is_error AND regexp_matches(problem.kind, '^HTTP 4|^disallowed')

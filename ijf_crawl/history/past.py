@@ -42,6 +42,8 @@ class Listing(NamedTuple):
     tables: list[Row] | None = None
     #: As the setting. Only what a crawl listed can then be lost.
     imports_differ: bool = False
+    #: A record that is this old may go, and is not lost.
+    kept_days: int | None = None
 
 
 class NewerRecords(NamedTuple):

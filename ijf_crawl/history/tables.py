@@ -37,9 +37,15 @@ def of_import(
     crawls: Iterable[Row],
     extracts: Sequence[str],
     is_one_table: Callable[[], bool],
+    split_into: int = 1,
 ) -> Reach:
     """`crawls` are the source's others, oldest first. `extracts` are labels of which no file has every record."""
-    known = _known(crawls)
+    known, stems = _known(crawls), {file_stem(file.name) for own in files.values() for file in own}
+    is_zip = any(file.name.lower().endswith(".zip") for own in files.values() for file in own)
+    if split_into > 1 and len(stems) < split_into and not is_zip:
+        # A record that these files lack may have moved to one of the others.
+        lack = f"the import has {len(stems)} of the {split_into} files between which records move"
+        return Reach([_table(label, own, is_whole=False) for label, own in sorted(files.items())], lack)
     lacking = [repr(label) for label in known if label not in files]
     if not files and len(known) <= 1 and is_one_table():
         return Reach(None)  # An empty file can only be the source's one table.
@@ -48,7 +54,7 @@ def of_import(
         if label in extracts:
             lacking.append(f"{label!r}, of which it has a selection")
         elif label != unread.LABEL:
-            expected = max(map(len, known.get(label, ())), default=0)
+            expected = max(map(len, known.get(label, ())), default=0) if split_into == 1 else 0
             tables.append(_table(label, own, len(own) >= expected, known.get(label, ())))
             if not tables[-1]["is_whole"]:
                 lacking.append(f"{label!r}, but for {len(own)} of its {counted(expected, 'file')}")

@@ -31,6 +31,15 @@ def if_clear(cell: str) -> Decimal | None:
     return two if abs(two - found) < _BINARY_NOISE else None
 
 
+def count(cell: str) -> int | None:
+    """A whole number, also as `1,200` or `12.0`. None if it is blank, and with a warning if it is anything else."""
+    if (found := if_clear(cell)) is not None and found == int(found):
+        return int(found)
+    if not _NO_AMOUNT.fullmatch(cell):
+        unread.note_cell(cell, f"{cell!r:.100} is no whole number")
+    return None
+
+
 def text(cell: str) -> str:
     """As in `1234.50`, or as written if it is unclear."""
     return cell if (found := if_clear(cell)) is None else str(found)

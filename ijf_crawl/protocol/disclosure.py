@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from typing import Any
 
 from ijf_crawl.protocol import tables, values
 from ijf_crawl.protocol.settings import Settings
@@ -13,7 +14,8 @@ _TABLE = "table"
 _LAST_PLACEHOLDER_YEAR = 1900
 
 
-def settings(evidence: str) -> Settings:
+def settings(evidence: str, file: Edge | None = None, **others: Any) -> Settings:
+    """`file` is the table's download, which a person may make too."""
     licence = "Open Government Licence - Canada"
     return Settings(
         needs_contact=True,
@@ -23,6 +25,8 @@ def settings(evidence: str) -> Settings:
         import_label=_TABLE,
         licence=licence,
         evidence=evidence,
+        jurisdiction="Canada",
+        **({"download": file.req.url} if file else {}) | others,
     )
 
 
@@ -32,10 +36,10 @@ def download(dataset: str, resource: str, file: str) -> Edge:
 
 
 def rows(
-    data: Data, columns: Sequence[str], dates: Sequence[str], optional: Sequence[str] = ()
+    data: Data, columns: Sequence[str], dates: Sequence[str], optional: Sequence[str] = (), null: str | None = None
 ) -> Iterator[tables.Row]:
     wanted = ["owner_org", "owner_org_title", *columns, *dates]
-    for row in tables.rows(data, wanted, optional=optional, dates=dates, totals=tables.TOTALS):
+    for row in tables.rows(data, wanted, optional=optional, dates=dates, null=null, totals=tables.TOTALS):
         row.pop("_id", None)  # A dump of the datastore has this row number.
         yield row
 

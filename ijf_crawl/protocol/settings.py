@@ -91,6 +91,12 @@ class Settings:
         False, "Imports and crawls show different fields of a record, so each is compared with its own kind"
     )
     breadth_first: bool = _trait(False, "Finish each depth before starting the next")
+    kept_days: int | None = _trait(
+        None, "Days after its `rdate` for which the site keeps a record. One that goes later is no takedown"
+    )
+    split_into: int = _trait(
+        1, "Files between which a snapshot's records move. An import proves an absence only with all, or their zip"
+    )
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):

@@ -84,7 +84,11 @@ class Publication:
                 row for row in current_crawls(workspace.archive.crawls()) if row["archive_id"] != self._archive_id
             ]
             self._reach = tables.of_import(
-                files, others, self._settings.extract_labels, lambda: len(tables_of(self._crawler)) <= 1
+                files,
+                others,
+                self._settings.extract_labels,
+                lambda: len(tables_of(self._crawler)) <= 1,
+                self._settings.split_into,
             )
         elif self._settings.snapshot:
             self._reach = tables.of_crawl(files)
@@ -179,6 +183,7 @@ class Publication:
             is_backdated=bool(plan.as_of),
             imports_differ=self._settings.imports_differ,
             tables=self._reach.tables if self._reach and plan.file else None,
+            kept_days=self._settings.kept_days,
         )
 
     def _held_passes(self, is_wave: bool) -> list[int]:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 from ijf_crawl.changes import succession
@@ -24,7 +24,7 @@ _IN_WINDOW = """
         SELECT arg_max(from_date, moment) AS first, arg_max(to_date, moment) AS last
         FROM steps.counted_crawls WHERE saw_records AND moment < {moment}
     )
-    SELECT stored_rid AS rid, crawl_id, label, is_listed
+    SELECT stored_rid AS rid, crawl_id, label, rdate, is_listed
     FROM steps.intervals, previous
     WHERE listed_at < {moment} AND {moment} <= coalesce(least(next_listed_at, missing_at), 'infinity')
         AND found_by <> {archive_id}
@@ -44,7 +44,7 @@ _PAGES_OF = """
 """
 # A record that is only found on another's page is no result of a listing, and is known by that page.
 _RECORDS_IN = """
-    SELECT rid, crawl_id, label, depth = 0 OR parent_rid IS NULL AS is_listed FROM ({pages})
+    SELECT rid, crawl_id, label, rdate, depth = 0 OR parent_rid IS NULL AS is_listed FROM ({pages})
     WHERE (parent_rid IS DISTINCT FROM rid OR depth = 0) AND {condition}
 """
 _CONTENTS = """
@@ -139,11 +139,11 @@ def losses(connection: Connection, listing: Listing) -> list[Losses]:
 
 def lacking(connection: Connection, held: Row) -> list[LostRecord]:
     """If it lacks nothing, it was held for records of its own that the next snapshot lacks, and those are given."""
-    placed = "SELECT moment, is_snapshot, has_gone_pages FROM steps.counted_crawls WHERE crawl_id = ?"
-    ((moment, is_snapshot, has_gone_pages),) = connection.execute(placed, [held["crawl_id"]]).fetchall()
+    placed = "SELECT moment, is_snapshot, has_gone_pages, kept_days FROM steps.counted_crawls WHERE crawl_id = ?"
+    ((moment, is_snapshot, has_gone_pages, kept_days),) = connection.execute(placed, [held["crawl_id"]]).fetchall()
     window = None if is_snapshot else (held["from_date"], held["to_date"])
     listing = Listing(window, moment, None, held["crawl_id"], held["last_pass"], has_gone_pages, lambda _: True)
-    listing = listing._replace(is_backdated=bool(held["as_of"]), tables=tables.limits(held))
+    listing = listing._replace(is_backdated=bool(held["as_of"]), tables=tables.limits(held), kept_days=kept_days)
     listing = listing._replace(imports_differ=json.loads(held["settings"]).get("imports_differ", False))
     return next(filter(None, (each.lost_records() for each in _comparisons(connection, listing))), [])
 
@@ -171,7 +171,8 @@ def _comparisons(connection: Connection, listing: Listing) -> list["_Comparison"
         # A file that is put before a stored snapshot makes missing those of its own records that the snapshot lacks.
         # Those that the snapshot before it had too were missing already.
         known = _RECORDS_IN.format(pages=own, condition=_within(following.tables))
-        found.append(_Comparison(connection, listing, known, own, f"{_pages_of([following])} UNION ALL {before}"))
+        then = listing._replace(moment=following.moment)
+        found.append(_Comparison(connection, then, known, own, f"{_pages_of([following])} UNION ALL {before}"))
     return found
 
 
@@ -207,14 +208,18 @@ def _within(limits: list[Row] | None) -> str:
 class _Comparison:
     def __init__(self, connection: Connection, listing: Listing, known: str, old_pages: str, new_pages: str) -> None:
         self._connection, self._listing, self._old_pages, self._new_pages = connection, listing, old_pages, new_pages
-        self._known = f"SELECT rid, min(label) AS label, bool_or(is_listed) AS is_listed FROM ({known}) GROUP BY rid"
+        is_due = f"bool_or(is_listed) OR {not listing.has_gone_pages}"
+        if listing.kept_days is not None:
+            dropped_up_to = listing.moment.date() - timedelta(listing.kept_days)
+            is_due = f"({is_due}) AND (max(rdate)::DATE <= {quoted(dropped_up_to)}::DATE) IS NOT TRUE"
+        self._known = f"SELECT rid, min(label) AS label, {is_due} AS is_due FROM ({known}) GROUP BY rid"
 
     def _mark_lost(self) -> None:
         # Hashes, as ten million ids would be most of the crawl's memory.
         self._connection.execute(f"""
             CREATE OR REPLACE TABLE known AS
-            SELECT record, label, (is_listed OR {not self._listing.has_gone_pages}) AND listed.record IS NULL AS is_lost
-            FROM (SELECT hash(rid) AS record, label, is_listed FROM ({self._known}))
+            SELECT record, label, is_due AND listed.record IS NULL AS is_lost
+            FROM (SELECT hash(rid) AS record, label, is_due FROM ({self._known}))
             LEFT JOIN (SELECT DISTINCT hash(rid) AS record FROM ({self._new_pages})) AS listed USING (record)
         """)
 
