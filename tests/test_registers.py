@@ -31,8 +31,10 @@ def test_real_solicitations_keep_their_ids_when_the_city_drops_its_prefix(projec
         outcome = project.crawl(source="pro/ts", file=sorted(folder.iterdir()), as_of=day, accept_removals=True)
         assert (outcome.is_complete, outcome.records) == (True, len(listed[-1]))
     missing = project.sql("SELECT count(*) FROM record_changes WHERE change = 'missing'")
-    assert missing == [(len(listed[0] - listed[1]),)]
-    assert project.sql("SELECT count(*), count(amount_to_sum) FROM contracts") == [(len(listed[0] | listed[1]), 0)]
+    # The one that has no number is followed through the repair of its encoding.
+    assert missing == [(len(listed[0] - listed[1]) - 1,)]
+    assert project.sql("FROM record_changes WHERE changed_at > '2026-01-01' AND differences[-1].field = 'wards'") == []
+    assert project.sql("SELECT count(*), count(amount_to_sum) FROM contracts") == [(len(listed[0] | listed[1]) - 1, 0)]
     assert project.sql(r"FROM records WHERE regexp_matches(fields::VARCHAR, '\w@\w|416-555|Buyer \d')") == []
 
 

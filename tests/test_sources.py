@@ -91,6 +91,7 @@ def test_every_bundled_crawler_materializes_and_the_models_join_them(project, se
         **{"pro/ab": 3, "pro/fd": 4, "pro/qc": 2, "tst/demo": 4, "tst/w3": 1},
         **{"exp/fd": 1, "gra/fd": 1, "pro/bc": 1, "pro/on": 2, "pro/pd": 2, "pro/to": 2},
         **{"don/fd": 3, "don/to": 2, "exp/mp": 4, "lob/bc": 2, "rep/fd": 2},
+        **{"ati/fd": 2, "cor/fd": 4, "exp/fh": 2, "lob/to": 3, "pro/ts": 2, "sal/on": 4},
     }
     assert project.sql("SELECT s, supplier, amount, date FROM contracts WHERE kind = 'award' ORDER BY ALL") == [
         ("ab", "Pretend Pipelines Ltd.", Decimal("1200.75"), date(2025, 7, 15)),
@@ -106,9 +107,9 @@ def test_every_bundled_crawler_materializes_and_the_models_join_them(project, se
     sums = (f"SELECT db || '/' || s, sum(amount_to_sum) FROM {name} GROUP BY ALL" for name in ("donations", "expenses"))
     assert dict(project.sql(" UNION ALL ".join(sums))) == {
         **{"don/fd": Decimal("1160.50"), "don/to": Decimal("425.50")},
-        **{"exp/fd": Decimal("610.25"), "exp/mp": Decimal("50380.50")},
+        **{"exp/fd": Decimal("610.25"), "exp/fh": Decimal("2512.50"), "exp/mp": Decimal("50380.50")},
     }
-    assert project.sql("SELECT count(*) FROM contracts WHERE kind = 'notice'") == [(8,)]
+    assert project.sql("SELECT count(*) FROM contracts WHERE kind = 'notice'") == [(10,)]
     assert project.sql("SELECT subjects FROM lobbying WHERE rid = 'aa-1'") == [(["Energy", "Taxation"],)]
     page = (CHECKOUT / "docs/sources.md").read_text(encoding="utf-8")
     assert project.sql(page.split("```sql\n")[1].partition("```")[0]) == [
@@ -121,6 +122,8 @@ def test_every_bundled_crawler_materializes_and_the_models_join_them(project, se
         **{"lob/fd": ["client"], "tst/demo": ["client", "institution"], "apt/fd": ["department"], "rep/fd": ["party"]},
         **{"don/fd": ["party", "recipient"], "don/to": ["donor", "recipient"], "gra/fd": ["funder", "recipient"]},
         **{"exp/fd": ["organization"], "exp/mp": ["organization", "party", "supplier"], "cha/fd": ["charity"]},
+        **{"ati/fd": ["organization"], "exp/fh": ["organization", "supplier"], "sal/on": ["organization"]},
+        **{"lob/to": ["client", "firm", "institution"], "pro/ts": ["buyer"]},
     }
     assert project.sql("FROM mentions WHERE name SIMILAR TO '.*(Madeup|Robin|Ginary).*'") == []
     misfits = " UNION ALL ".join(f"SELECT rid, misfits FROM {source.replace('/', '_')}" for source in BUNDLED)

@@ -23,7 +23,7 @@ SETTINGS = Settings(
     download=f"the table as CSV from {ckan.page_of(URL, DATASET)}",
     evidence="tested on ten whole real editions, 2024 to 2026; the catalogue is a documented request",
 )
-NUMBER, DESCRIPTION = "Document Number", "Solicitation Document Description"
+NUMBER, DESCRIPTION, WARDS = "Document Number", "Solicitation Document Description", "Wards"
 TEXTS = {"title": DESCRIPTION, "buyer": "Division", "method": "RFx (Solicitation) Type"}
 TEXTS |= {"category": "High Level Category", "notice_type": "NOIP (Notice of Intended Procurement) Type"}
 DATES = {"issued": "Issue Date", "closes": "Submission Deadline"}
@@ -39,8 +39,10 @@ def sections(data: Data) -> Iterator[Data]:
     if data.label == ckan.PACKAGE:
         return (Data("link", ckan.dump(URL, each["id"], "table")) for each in ckan.resources(data, datastore=True))
     columns, dates = [NUMBER, *TEXTS.values(), *DATES.values()], [*DATES.values()]
+    # Without the column, rows have no list, so that its coming is no edit.
+    columns += [WARDS] * (WARDS in next(tables.read(data, columns, optional=[WARDS])).header)
     groups = ids.grouped(
-        lambda: tables.rows(data, columns, optional=["Wards"], dates=dates, null="None", totals=tables.TOTALS),
+        lambda: tables.rows(data, columns, dates=dates, null="None", totals=tables.TOTALS),
         lambda row: _number(row) or ids.digest(row, [DATES["issued"], "Division", DESCRIPTION]),
     )
     return (Data("solicitation", {"rid": rid, "rows": rows}) for rid, rows in groups)
@@ -64,8 +66,8 @@ def fields(data: Data) -> dict[str, Any]:
 
 
 def _posting(row: tables.Row) -> dict[str, Any]:
-    wards = [ward.strip() for ward in re.split(r",(?=\s*Ward )", row["Wards"]) if ward]
-    return {name: contacts.removed(row[column]) for name, column in (TEXTS | DATES).items()} | {"wards": wards or None}
+    wards = [ward.strip() for ward in re.split(r",(?=\s*Ward )", row[WARDS]) if ward] if WARDS in row else None
+    return {name: contacts.removed(row[column]) for name, column in (TEXTS | DATES).items()} | {"wards": wards}
 
 
 def _number(row: tables.Row) -> str | None:

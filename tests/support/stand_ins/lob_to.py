@@ -33,8 +33,8 @@ def serve(hosts, shared):
     portal.add("lobbyist-registry", "Lobbyist Registry Readme", b"Notes", "XLS")
     query = "SELECT kind, client, firm, institutions FROM lobbying WHERE s = 'to' AND NOT is_replaced ORDER BY ALL"
     rows = [
-        ("communication", "Fictive Ferries Inc.", "Sham Strategies", ["Imaginary Parks"]),
-        ("registration", "Fictive Ferries Inc.", "Sham Strategies", []),
-        ("registration", "Unreal Software LLC", None, []),
+        ("communication", "Dreamt Docks Inc.", "Sham Strategies", ["Imaginary Parks"]),
+        ("registration", "Dreamt Docks Inc.", "Sham Strategies", []),
+        ("registration", "Notional Networks LLC", None, []),
     ]
     return Expected(3, query, rows)
