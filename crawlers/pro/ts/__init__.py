@@ -28,7 +28,7 @@ TEXTS = {"title": DESCRIPTION, "buyer": "Division", "method": "RFx (Solicitation
 TEXTS |= {"category": "High Level Category", "notice_type": "NOIP (Notice of Intended Procurement) Type"}
 DATES = {"issued": "Issue Date", "closes": "Submission Deadline"}
 FIELDS = {"kind": Field(str, required=True), "solicitation": str} | dict.fromkeys(TEXTS, str)
-FIELDS |= dict.fromkeys(DATES, date) | {"wards": list, "postings": dict}
+FIELDS |= dict.fromkeys(DATES, date) | {"wards": str, "postings": dict}
 
 
 def seed(scheduler: Scheduler) -> Edge | None:
@@ -39,7 +39,7 @@ def sections(data: Data) -> Iterator[Data]:
     if data.label == ckan.PACKAGE:
         return (Data("link", ckan.dump(URL, each["id"], "table")) for each in ckan.resources(data, datastore=True))
     columns, dates = [NUMBER, *TEXTS.values(), *DATES.values()], [*DATES.values()]
-    # Without the column, rows have no list, so that its coming is no edit.
+    # Rows of older files must lack the column, so that its coming is no edit.
     columns += [WARDS] * (WARDS in next(tables.read(data, columns, optional=[WARDS])).header)
     groups = ids.grouped(
         lambda: tables.rows(data, columns, dates=dates, null="None", totals=tables.TOTALS),
@@ -66,8 +66,9 @@ def fields(data: Data) -> dict[str, Any]:
 
 
 def _posting(row: tables.Row) -> dict[str, Any]:
-    wards = [ward.strip() for ward in re.split(r",(?=\s*Ward )", row[WARDS]) if ward] if WARDS in row else None
-    return {name: contacts.removed(row[column]) for name, column in (TEXTS | DATES).items()} | {"wards": wards}
+    return {name: contacts.removed(row[column]) for name, column in (TEXTS | DATES).items()} | {
+        "wards": row.get(WARDS) or None
+    }
 
 
 def _number(row: tables.Row) -> str | None:
