@@ -5,6 +5,7 @@ import re
 import urllib.request
 
 from support.hosts import CHALLENGE, Ckan, File, Hosts
+from support.room import serving
 from support.server import Reply
 
 from ijf_crawl import api
@@ -49,6 +50,10 @@ def test_the_advice_of_a_barred_crawl_gives_the_records_and_is_told_once(project
             (project.folder / url[-8:]).write_bytes(answer.read())
     assert project.rids(project.crawl(file=["2023.csv", "2024.csv"])) == ["2023", "2024"]
     assert f"Access: It bars crawlers. Ask the clerk. Download {urls[0]} and {urls[1]} and run" in pipe("list").out
+
+    with serving() as room:
+        assert "Ask the clerk." in (page := room.get("/sources/own/reg").text) and "robots.txt bars this crawl" in page
+        assert "<code>pipe cha fd import FILE...</code>" in room.get("/sources/cha/fd").text
 
     def issues():
         return [

@@ -124,7 +124,8 @@ def total(data: Data) -> int | None:
 def rows(data: Data, label: str) -> list[Data]:
     """A section for each row, and one for `paging.follow` if more may come. `_id` is renumbered, so it is left out."""
     page, asked = result(data), portal.asked()
-    note_headings([each["id"] for each in page.get("fields", ())] or next(iter(page["records"]), ()))
+    declared = [each["id"] for each in page.get("fields", ())]
+    note_headings(declared or [name for row in page["records"][:1] for name in row])
     sections = [Data(label, {name: cell for name, cell in row.items() if name != "_id"}) for row in page["records"]]
     # Portals cap a page below the limit asked for, and give a link to the next even on the last.
     offset, stated = int(asked.get("offset", 0)) + len(sections), _exact_total(page)

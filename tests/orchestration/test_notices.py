@@ -67,6 +67,19 @@ def test_a_warning_and_a_wave_are_each_told_once(dagster, project, registry, new
     assert not dagster.materialize().success and not news()
 
 
+def test_a_refusal_is_told_once_with_its_advice(dagster, project, registry, news):
+    project.write(registry.module())
+    registry.server.routes["/robots.txt"] = Reply("User-agent: *\nDisallow: /\n")
+    result = dagster.materialize()
+    failure = result.get_step_failure_events()[0].step_failure_data.user_failure_data
+    advice = failure.metadata["advice"].value
+    assert f"Refused: {registry.server.url}/list" in advice and advice in failure.description
+    assert not dagster.will_retry(result) and "Once the site" not in failure.description
+    told = news()
+    assert told.startswith("own/reg: its site refuses the crawl\n") and told.count(advice) == 1
+    assert not dagster.materialize().success and not news()
+
+
 def test_staleness_and_damage_are_told_once_even_by_a_new_instance(dagster, project, registry, news):
     project.write(registry.module(daily=False), "own/rare")
     project.crawl(source="own/rare")
