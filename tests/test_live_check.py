@@ -145,3 +145,9 @@ def test_new_takes_ckans_allowed_route_and_the_dump_of_a_large_table(project, se
         )
         assert project.rids(project.crawl(source=f"own/{name}", stand_in=hosts.url)) == ["A1", "A2"]
     assert [url.split("/")[2] for url in hosts.asked() if "/api/" in url] == ["large.example"] * 2
+
+
+def test_a_bare_403_on_most_pages_is_a_block(project, registry):
+    registry.server.routes["/record/*"] = Reply("No", 403)
+    outcome = project.crawl()
+    assert outcome.blocked and "IJF_USER_AGENT" in str(outcome) and "or wait" not in str(outcome)

@@ -26,7 +26,7 @@ from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.locate import is_s3, open_root
 
 MAX_REQUESTS = 12
-_NO_ANSWER = {*Fault, *(f"HTTP {status}" for status in (408, 429, *range(500, 600)))}
+_NO_ANSWER = {*Fault, *(f"HTTP {status}" for status in (401, 403, 408, 429, *range(500, 600)))}
 _GONE = {Fault.DISALLOWED, *(f"HTTP {status}" for status in GONE)}
 _CHOICES_OF_MODE = ("from_date", "to_date", "hist", "file")
 

@@ -109,8 +109,9 @@ def decide(passes: Sequence[PassFacts], plan: Plan, policy: Policy, comparison: 
         obstacle = _with_losses(obstacle, plan, policy, comparison)
     obstacle = obstacle or _unreliable_listing(passes, counts, shortfall, policy)
     verdict = obstacle or _after_losses(_complete(passes, counts, plan, policy), comparison, policy.settings)
+    has_block_page = any(failure.problem.kind is Fault.BLOCKED for failure in facts.failures)
     return verdict._replace(
-        is_blocked=any(failure.problem.kind is Fault.BLOCKED for failure in facts.failures),
+        is_blocked=has_block_page or (verdict.status is not Status.COMPLETE and bool(_many_refusals(facts))),
         expected_records=sum(totals) if totals else None,
         warnings=(*verdict.warnings, *_warnings(facts, counts)),
     )
@@ -139,17 +140,22 @@ def _unfinished(facts: PassFacts, policy: Policy) -> Verdict | None:
 def _too_many_failures(facts: PassFacts, shortfall: str | None, settings: Settings) -> Verdict | None:
     asked, gone = max(facts.pages_asked, 1), len(facts.lost(Loss.GONE_PAGE))
     failed = len(facts.lost(Loss.PAGE)) + len(facts.lost(Loss.RESULTS))
-    refused = sum(failure.problem.kind == HttpStatus(403) for failure in facts.failures)
     if failed > settings.max_failed_share * asked or facts.lost(Loss.RESULTS):
         reason = f"{counted(failed, 'page')} failed" + (f", and {shortfall}" if shortfall else "")
     elif gone > settings.max_gone_share * asked:
         share = f"{gone:,} of {asked:,} pages beneath records are gone or disallowed"
         reason = f"{share}, and max_gone_share is {settings.max_gone_share:g}"
-    elif refused >= _MANY_REFUSALS and refused > asked / 2:
+    elif refused := _many_refusals(facts):
         reason = f"the site refused {refused:,} of {asked:,} pages, which looks like a block"
     else:
         return None
     return Verdict(Status.INCOMPLETE, reason)
+
+
+def _many_refusals(facts: PassFacts) -> int:
+    """How many pages answered 403, if most did. Otherwise 0."""
+    refused = sum(failure.problem.kind == HttpStatus(403) for failure in facts.failures)
+    return refused if refused >= _MANY_REFUSALS and refused > facts.pages_asked / 2 else 0
 
 
 def _with_losses(failed: Verdict, plan: Plan, policy: Policy, comparison: Comparison) -> Verdict:
