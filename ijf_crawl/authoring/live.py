@@ -115,7 +115,10 @@ def _judged(crawled: Sample) -> Finding:
         headline = "is served a large file, whose start does not show its layout"
         return Finding(Result.SERVED, headline, f"Only a whole crawl shows more: {crawl}")
     if not outcome.records:
-        to_do = "Choose other days with -f and -t, or raise --max-requests"
+        more = f"`pipe check {outcome.db} {outcome.s} --live --max-requests {4 * max(outcome.requests, MAX_REQUESTS)}`"
+        to_do = (
+            f"Allow more requests: {more}" if outcome.status == Status.STOPPED else "Choose other days with -f and -t"
+        )
         return Finding(Result.NOT_PROVEN, f"is not proven: {crawled.summary}", to_do, problems)
     if outcome.status == Status.STOPPED and outcome.records == len(outcome.partial_rids):
         headline = f"is not proven: {crawled.summary}, with pages missing"

@@ -15,10 +15,10 @@ from ijf_crawl.engine.progress import Progress
 from ijf_crawl.engine.recording.withheld import Withheld
 from ijf_crawl.engine.verdict.facts import PassFacts
 from ijf_crawl.fetch.decode import decoded
-from ijf_crawl.history.tables import File, file_stem
+from ijf_crawl.history.tables import File
 from ijf_crawl.loading.hooks import CrawlerError, Hooks, Node
 from ijf_crawl.protocol import STOP, Data, Download, Scheduler, Settings
-from ijf_crawl.protocol.context import CURRENT, HEADINGS, WARNINGS, Current, file_name
+from ijf_crawl.protocol.context import CURRENT, HEADINGS, WARNINGS, Current, file_name, file_stem
 from ijf_crawl.protocol.tables import NoHeader
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.text import content
