@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import editions, git_history, history, kills, organizations, room, search, snapshots, speed
+from benchmarks import downloads, editions, git_history, history, kills, organizations, room, search, snapshots, speed
 
 _BENCHMARKS: list[Callable[..., None]] = [
     speed.registry,
@@ -31,6 +31,7 @@ _BENCHMARKS: list[Callable[..., None]] = [
     search.search,
     organizations.vendors,
     kills.kills,
+    downloads.download,
     speed.resume_text,
     speed.million,
     snapshots.without_ids,

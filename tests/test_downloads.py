@@ -5,6 +5,7 @@ import os
 import random
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from support.fetching import assert_spaced, crawl_site, fetch, linking, redirect
 from support.hosts import File, Hosts, OpenCanada
-from support.ledger import DATASET, Dataset, Ledger, story
+from support.ledger import DATASET, Dataset, Ledger, reparse, story
 from support.project import wait_until
 from support.registry import DAY
 from support.server import Raw, Reply, in_turn
@@ -177,6 +178,11 @@ def test_a_file_behind_a_signed_address_is_resumed_cited_and_not_fetched_again(p
     assert project.crawl(stand_in=server.url).is_complete and story(project) == ["R1 amount: 1 -> 2"]
     cited = "SELECT source_url FROM records UNION SELECT url FROM pages UNION SELECT source_url FROM record_changes"
     assert project.sql(cited) == [(ASKED,)]
+    pipe("verify")
+    pipe("evidence", "own", "reg", "R1", "-o", "R1.wacz")
+    with zipfile.ZipFile("R1.wacz") as evidence:
+        assert not any(b"sig=signature" in evidence.read(name) for name in evidence.namelist())
+    assert reparse()[-1].is_complete and project.sql(cited) == [(ASKED,)]
 
     file.body, file.breaks = table(200, amount=3), [500, 0, 0, 0]
     assert not project.crawl(stand_in=server.url).is_complete and parts(project)
