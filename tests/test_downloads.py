@@ -282,6 +282,11 @@ def test_only_a_signed_redirect_changes_what_a_page_cites(project, server):
     assert not holds(project, "hush")
 
 
+def test_an_import_that_names_a_signed_address_cites_the_file(project, server):
+    outcome = project.crawl(file=Dataset(server, project).file(R1=1), url=f"{ASKED}?{SIGNED[0]}")
+    assert [page["url"] for page in project.stored(outcome)] == [ASKED] and not holds(project, "hush")
+
+
 def test_what_was_stored_under_a_signed_address_cites_the_asked_one(project, server):
     ledger = Ledger(server, project, count=2)
     ledger.rows["R2"]["links"] = [["detail", f"/record/R2?v=2&{SIGNED[2]}"]]

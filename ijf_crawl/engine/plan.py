@@ -18,6 +18,7 @@ import pyarrow as pa
 from ijf_crawl.errors import UsageError
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol.scheduler import Calendar, Indexer, Querier, Runtime, Scheduler
+from ijf_crawl.protocol.secrets import stored_request
 from ijf_crawl.protocol.types import DMIN
 
 Mode = Literal["date", "hist", "idx", "import"]
@@ -201,7 +202,7 @@ def plan(
             file=_identity(names, files),
             as_of=None if as_of is None else _published(crawler, as_of).isoformat(),
             files=names if len(names) > 1 else None,
-            url=url,
+            url=url and stored_request(url),
         )
     start = start or min(end or today, today - timedelta(1))
     if start > today:
