@@ -175,7 +175,7 @@ def test_an_office_whose_list_is_not_imported_is_a_named_gap(project, shared):
     folder = shared / "sources/don_to"
     files = [folder / "1_Summary of Contributions by Office.xls", *folder.glob("4_*")]
     outcome = project.crawl(source="don/to", file=files)
-    assert outcome.is_complete and "not imported: 4,105 for Mayor in the 2018 Municipal Election" in str(outcome)
+    assert outcome.is_complete and ", 4,105 for Mayor in the 2018 Municipal Election" in str(outcome)
     assert "Third Party" not in said(outcome)
     gap = "The summary states 4,105 contributions for Mayor in the 2018 Municipal Election, and none is imported."
     with Warehouse(api.open_root()).connect() as connection:

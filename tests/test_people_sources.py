@@ -120,7 +120,7 @@ def test_torontos_lists_are_held_to_the_summary_in_their_zip(project, records, s
     assert Counter(row["donor_type"] for row in found) == {"individual": 190, "organization": 51}
     assert [row["returned"] for row in found if "returned" in row] == ["580.31"]
     assert not POSTAL_CODE.search(str(found)) and "Example St" not in str(found)
-    assert "not imported: 10,199 for Mayor in the 2014 Municipal Election" in said(outcome)
+    assert ", 10,199 for Mayor in the 2014 Municipal Election" in said(outcome)
 
 
 def test_torontos_list_and_summary_check_each_other_in_either_order(project, records, shared):
@@ -169,6 +169,15 @@ def test_a_gift_that_the_city_corrects_is_summed_once(project):
         assert project.crawl(source="don/to", file=file).is_complete
     assert project.sql("SELECT count(*), sum(amount_to_sum) FROM donations") == [(3, 825)]
     assert project.sql("SELECT count(*) FROM record_changes WHERE change = 'changed'") == [(1,)]
+
+
+def test_one_offices_list_corrects_a_row_of_a_larger_import(project):
+    file, head = project.folder / "gifts.csv", "2022 Municipal Election\nContributor,Amount,Candidate,Office\n"
+    councillors = "".join(f"Donor {number},10,Kit,Councillor\n" for number in range(20))
+    for amount, others in ((200, councillors), (750, "")):
+        file.write_text(f"{head}Pat Roe,{amount},Sam,Mayor\nLee Kim,30,Sam,Mayor\nAli Day,45,Jo,Mayor\n{others}")
+        assert project.crawl(source="don/to", file=file).is_complete
+    assert project.sql("SELECT count(*), sum(amount_to_sum) FROM donations") == [(23, 1025)]
 
 
 def test_equal_federal_gifts_with_two_kinds_of_apostrophe_may_swap_places(project):

@@ -6,9 +6,9 @@ have as many rows as it states. An office's list must have the count and sum in 
 imported with it, before or after; until then the import warns. An office for which the summary states more than is
 imported is a named gap in the source's health. A summary's rows are records with `counts` false.
 As in the City's sums, `amount` is before what was `returned`. Only exports have dates. A file holds one office or
-search, so removals are not reported. A row that the City corrects is `changed` if the file has at least half of the
-rows of the import before it. A record's row has the file's own cells, with its sheet and row, but no address or postal
-code. Signatories stay out of `fields`.
+search, so removals are not reported. A row that the City corrects is `changed` if the file has at least half of its
+office's rows; in a smaller extract it is a second record, and the import warns. A record's row has the file's own
+cells, with its sheet and row, but no address or postal code. Signatories stay out of `fields`.
 """
 
 from collections.abc import Iterator
@@ -53,10 +53,11 @@ def total(data: Data) -> int | None:
 def sections(data: Data) -> Iterator[Data]:
     file = sheets.read(data)
     sums.check(file)
-    for label, rows in (("contribution", file.gifts), ("summary", file.summary)):
-        for row in rows:
-            readings[row[tables.PLACE]] = row
-            yield Data(label, file.published[row[tables.PLACE]])
+    for row in (*file.gifts, *file.summary):
+        readings[row[tables.PLACE]] = row
+        # Each office is a table, so that its list alone can correct a row of a larger import.
+        label = "summary" if row["stated_count"] else f"contribution for {row['office']} in the {row['election']}"
+        yield Data(label, file.published[row[tables.PLACE]])
 
 
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:

@@ -40,7 +40,7 @@ def _doubts(imported: list[File]) -> Iterator[str]:
     searched = _by_office(gift for file in imported if file.exported for gift in file.gifts)
     stored = _by_office(row for row in _stored() if not row["stated_count"])
     elections, gaps = {election for election, _ in (*listed, *summary)}, []
-    for key, (row, *_) in stated.items():
+    for key, (row, *_) in sorted(stated.items(), key=lambda each: -int(each[1][0]["stated_count"])):
         if key in listed or key[0] not in elections:
             continue
         if key in stored and key in summary:

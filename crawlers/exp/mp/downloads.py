@@ -21,7 +21,7 @@ files_read: set[str] = set()
 
 def sections(data: Data) -> Iterator[Data]:
     """Each summary and report has a label of its own, as it says nothing of the others."""
-    found = []
+    found: list[Data] = []
     optional = [*quarters.HEADER, *reports.COLUMNS]
     for table in tables.read(data, optional=optional, dates=reports.DATES, totals=tables.TOTALS):
         name = table.member or current().file_name

@@ -47,12 +47,16 @@ _REPLACED = f"""
         FROM steps.placed_sightings AS sighting JOIN steps.counted_crawls USING (crawl_id)
         WHERE NOT is_continued OR ends_run
     ),
+    table_sizes AS (SELECT crawl_id, label, count(DISTINCT rid) AS size FROM placed WHERE is_import GROUP BY ALL),
+    -- Of one table of an import or, with no label, of all of it.
     later_editions AS (
-        SELECT placed.crawl_id AS earlier, later.crawl_id
-        FROM placed JOIN steps.counted_crawls AS later ON later.crawl_id = next_crawl_id
+        SELECT placed.crawl_id AS earlier, later.crawl_id, label
+        FROM placed JOIN table_sizes USING (crawl_id, label)
+        JOIN steps.counted_crawls AS later ON later.crawl_id = next_crawl_id
         WHERE placed.is_import AND later.is_import AND later.is_complete AND later.may_lack_records
             AND later.crawl_id IN (SELECT crawl_id FROM gains)
-        GROUP BY ALL HAVING count(DISTINCT rid) >= max(placed.records) / 2
+        GROUP BY placed.crawl_id, later.crawl_id, ROLLUP (label)
+        HAVING count(DISTINCT rid) >= if(label IS NULL, max(placed.records), max(size)) / 2
     ),
     suspects AS (
         SELECT known.rid, gains.crawl_id, false AS is_dropped_row
@@ -66,6 +70,7 @@ _REPLACED = f"""
             AND known.code <> gained.code
         UNION
         SELECT rid, later_editions.crawl_id, true FROM placed JOIN later_editions ON earlier = placed.crawl_id
+        WHERE coalesce(later_editions.label, placed.label) = placed.label
     )
     SELECT suspects.crawl_id, rid, placed.crawl_id, bool_or(is_dropped_row)
     FROM suspects JOIN placed USING (rid) JOIN steps.counted_crawls AS crawl ON crawl.crawl_id = suspects.crawl_id
