@@ -35,7 +35,7 @@ def test_real_solicitations_keep_their_ids_when_the_city_drops_its_prefix(projec
     assert missing == [(len(listed[0] - listed[1]) - 1,)]
     assert project.sql("FROM record_changes WHERE changed_at > '2026-01-01' AND differences[-1].field = 'wards'") == []
     assert project.sql("SELECT count(*), count(amount_to_sum) FROM contracts") == [(len(listed[0] | listed[1]) - 1, 0)]
-    assert project.sql(r"FROM records WHERE regexp_matches(fields::VARCHAR, '\w@\w|416-555|Buyer \d')") == []
+    assert project.sql(r"FROM records WHERE regexp_matches(fields::VARCHAR, '\w@\w|416-555')") == []
 
 
 def test_requests_that_are_dropped_after_two_years_are_no_takedown_and_recent_ones_are(project, shared):

@@ -7,7 +7,6 @@ number. `rdate` is the anniversary date. Streets and postal codes, which may be 
 The names are not in `organizations`.
 """
 
-import re
 from collections.abc import Iterator
 from datetime import date
 from typing import Any
@@ -54,30 +53,32 @@ def seed(scheduler: Scheduler) -> list[Edge] | None:
 
 
 def sections(data: Data) -> Iterator[Data]:
-    files = 0
-    for files, table in enumerate(tables.read(data, COLUMNS, dates=[*DATES.values()], totals=tables.TOTALS), 1):  # noqa: B007
-        for row in table.rows():
-            yield Data(_label(row), row)
-    if tables.has_member(data, "*.csv") and files < len(FILES):
-        raise tables.UnexpectedTable(
-            f"the zip has {files} of the four files. Unzip it, and import the files themselves"
-        )
+    found = list(tables.read(data, COLUMNS, dates=[*DATES.values()], totals=tables.TOTALS))
+    if found[0].member and len(found) < len(FILES):
+        raise tables.UnexpectedTable(f"the zip has {len(found)} of the four files. Unzip it, and import those")
+    return (Data(_label(row), row) for table in found for row in table.rows())
 
 
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
     # The registry's own pages put a hyphen before the last digit.
-    if not (number := re.fullmatch(r"0*(\d+)(\.0)?", data.data[NUMBER].replace("-", ""))):
+    if not (number := _digits(data.data[NUMBER].replace("-", ""))):
         raise ValueError(f"looked for a whole number in {NUMBER}, and found {data.data[NUMBER]!r}")
-    return number[1], values.maybe_day(data.data[DATES["anniversary"]]), []
+    return number, values.maybe_day(data.data[DATES["anniversary"]]), []
 
 
 def fields(data: Data) -> dict[str, Any]:
     row = data.data
     found: dict[str, Any] = {name: row[column] or None for name, column in (TEXTS | DATES).items()}
     # A spreadsheet takes it for a number, and drops its zeros.
-    number = row[BUSINESS_NUMBER].removesuffix(".0")
-    found["business_number"] = number.zfill(9) if number.isdecimal() else number or None
+    number = _digits(row[BUSINESS_NUMBER])
+    found["business_number"] = number.zfill(9) if number else row[BUSINESS_NUMBER] or None
     return found | {name: cents.count(row[column]) for name, column in COUNTS.items()}
+
+
+def _digits(cell: str) -> str | None:
+    """Without the zeros and separators that a spreadsheet may add."""
+    number = int(cell) if cell.isdecimal() else cents.if_clear(cell)
+    return str(int(number)) if number and number == int(number) else None
 
 
 def _label(row: tables.Row) -> str:

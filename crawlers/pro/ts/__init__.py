@@ -43,7 +43,7 @@ def sections(data: Data) -> Iterator[Data]:
     columns += [WARDS] * (WARDS in next(tables.read(data, columns, optional=[WARDS])).header)
     groups = ids.grouped(
         lambda: tables.rows(data, columns, dates=dates, null="None", totals=tables.TOTALS),
-        lambda row: _number(row) or ids.digest(row, [DATES["issued"], "Division", DESCRIPTION]),
+        _rid,
     )
     return (Data("solicitation", {"rid": rid, "rows": rows}) for rid, rows in groups)
 
@@ -69,6 +69,13 @@ def _posting(row: tables.Row) -> dict[str, Any]:
     return {name: contacts.removed(row[column]) for name, column in (TEXTS | DATES).items()} | {
         "wards": row.get(WARDS) or None
     }
+
+
+def _rid(row: tables.Row) -> str:
+    said = [DATES["issued"], "Division", DESCRIPTION]
+    if not (_number(row) or any(map(row.get, said))):
+        raise LookupError("the row has no number, day, division or description")
+    return _number(row) or ids.digest(row, said)
 
 
 def _number(row: tables.Row) -> str | None:

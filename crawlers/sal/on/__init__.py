@@ -46,6 +46,8 @@ def sections(data: Data) -> Iterator[Data]:
 def parse(data: Data, p_rid: None, p_rdate: None) -> Parsed:
     if data.label == "files":
         return SKIP, None, data.data
+    if not (data.data["last_name"] or data.data["first_name"] or data.data["organization"]):
+        raise LookupError("the row names no person and no employer")
     return data.data["rid"], date(data.data["year"], 12, 31), []
 
 
