@@ -6,9 +6,9 @@ from pathlib import Path
 from ijf_crawl.display import counted
 from ijf_crawl.engine.plan import Plan, digest
 from ijf_crawl.errors import UsageError
+from ijf_crawl.history import tables
 from ijf_crawl.history.moments import last_moment
 from ijf_crawl.history.past import NewerRecords
-from ijf_crawl.history.tables import share_a_table
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.parquet import DamagedFile, Row
 
@@ -21,8 +21,11 @@ def refuse_earlier_bytes(archive: Archive, plan: Plan, files: Sequence[Path]) ->
     if len(own) < 2:
         return
     newest_first, digests = sorted(own, key=last_moment, reverse=True), {digest(file) for file in files}
-    same = next((crawl for crawl in newest_first if digests <= _digests(archive, crawl)), None)
-    if same and any(share_a_table(later, same) for later in newest_first[: newest_first.index(same)]):
+    if not (same := next((crawl for crawl in newest_first if digests <= _addresses(archive, crawl).keys()), None)):
+        return
+    urls = {url for sha256, url in _addresses(archive, same).items() if sha256 in digests}
+    its_tables = [table for table in same["tables"] or () if urls.intersection(table["files"])] or None
+    if any(tables.overlap(tables.limits(later), its_tables) for later in newest_first[: newest_first.index(same)]):
         names, day = ", ".join(file.name for file in files), same["as_of"] or f"{last_moment(same):%F}"
         raise UsageError(f"{names} has the same bytes as the edition of {day}, and a later one is stored. {_ASK}")
 
@@ -34,8 +37,12 @@ def with_earlier_dates(plan: Plan, newer: NewerRecords) -> UsageError:
     )
 
 
-def _digests(archive: Archive, crawl: Row) -> set[str]:
+def _addresses(archive: Archive, crawl: Row) -> dict[str, str]:
+    """By the SHA-256 of each body."""
     try:
-        return {row["sha256"] for row in archive.rows("fetches", crawl["crawl_id"], ["sha256"])}
+        return {
+            row["sha256"]: row["final_url"]
+            for row in archive.rows("fetches", crawl["crawl_id"], ["sha256", "final_url"])
+        }
     except (DamagedFile, FileNotFoundError):
-        return set()  # Damage is `pipe verify`'s to report, and must not stop an import.
+        return {}  # Damage is `pipe verify`'s to report, and must not stop an import.
