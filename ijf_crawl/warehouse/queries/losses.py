@@ -24,7 +24,7 @@ _IN_WINDOW = """
         SELECT arg_max(from_date, moment) AS first, arg_max(to_date, moment) AS last
         FROM steps.counted_crawls WHERE saw_records AND moment < {moment}
     )
-    SELECT stored_rid AS rid, crawl_id, label, rdate, is_listed
+    SELECT stored_rid AS rid, crawl_id, label, held_to AS rdate, is_listed
     FROM steps.intervals, previous
     WHERE listed_at < {moment} AND {moment} <= coalesce(least(next_listed_at, missing_at), 'infinity')
         AND found_by <> {archive_id}
