@@ -26,7 +26,8 @@ def settings(evidence: str, file: Edge | None = None, **others: Any) -> Settings
         licence=licence,
         evidence=evidence,
         jurisdiction="Canada",
-        **({"download": file.req.url} if file else {}) | others,
+        download=file.req.url if file else "",
+        **others,
     )
 
 

@@ -42,7 +42,7 @@ TEXTS = {
 DATES = {"anniversary": "Anniversary date", "last_meeting": "Date of last annual meeting"}
 COUNTS = {"last_filing_year": "Year of last annual filing"}
 COUNTS |= {"least_directors": "Minimum number of directors", "most_directors": "Maximum number of directors"}
-FIELDS = {name: Field(str, required=name == "status") for name in (*TEXTS, "business_number")}
+FIELDS: dict[str, Any] = {name: Field(str, required=name == "status") for name in (*TEXTS, "business_number")}
 FIELDS |= dict.fromkeys(DATES, date) | dict.fromkeys(COUNTS, int)
 COLUMNS = [NUMBER, BUSINESS_NUMBER, *TEXTS.values(), *DATES.values(), *COUNTS.values()]
 

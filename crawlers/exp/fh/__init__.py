@@ -21,7 +21,9 @@ TEXTS = {"person": "name", "position": "title_en", "purpose": "description_en", 
 COUNTS = {"employees": "employee_attendees", "guests": "guest_attendees"}
 #: Older files have only the first.
 VENDORS = ("vendor_en", "vendor_2_en", "vendor_other_en")
-FIELDS = {"organization": Field(str, required=True)} | dict.fromkeys(["category", *TEXTS, "supplier"], str)
+FIELDS: dict[str, Any] = {"organization": Field(str, required=True)} | dict.fromkeys(
+    ["category", *TEXTS, "supplier"], str
+)
 FIELDS |= {"vendors": list, "ends": date} | dict.fromkeys(COUNTS, int) | money.FIELDS
 NO_VENDOR = re.compile(r"\W*(n\W?a|s\W?o|nil|none|not applicable)?\W*", re.IGNORECASE)
 

@@ -28,7 +28,7 @@ SETTINGS = Settings(
     evidence="written from the elements that other clients read; no real registration was at hand",
 )
 DATES = ("approved", "effective", "communicated")
-FIELDS = {"kind": Field(str, required=True), "number": Field(str, required=True)}
+FIELDS: dict[str, Any] = {"kind": Field(str, required=True), "number": Field(str, required=True)}
 FIELDS |= dict.fromkeys(["client", "firm", "lobbyist", "type", "status", "method", "official_type"], str)
 FIELDS |= dict.fromkeys(["clients", "subjects", "descriptions", "institutions", "lobbied"], list) | dict.fromkeys(
     DATES, date

@@ -26,7 +26,7 @@ SETTINGS = Settings(
     download=f"each year's English CSV files from {catalogue.PAGE}",
     evidence="tested on 264 saved real rows of four years; catalogues and addenda are as other clients describe them",
 )
-FIELDS = {"year": Field(int, required=True)}
+FIELDS: dict[str, Any] = {"year": Field(int, required=True)}
 FIELDS |= dict.fromkeys(["person", "last_name", "first_name", "organization", "position", "sector", "addendum"], str)
 FIELDS |= money.FIELDS | {"benefits": Decimal}
 # Hon with no full stop is a given name.

@@ -38,7 +38,7 @@ def is_addendum(name: str) -> bool:
 
 
 def _in_catalogue(package: Data) -> list[Edge]:
-    lists, addenda = [], []
+    lists, addenda = list[tuple[str, Any]](), list[tuple[str, Any]]()
     for file in ckan.resources(package, formats=["csv"]):
         names = f"{file.get('name')} {file_name(file['url'])}"
         if not (is_french(str(file.get("language"))) or is_french(names) or _NO_SALARIES.search(names)):
