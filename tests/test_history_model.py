@@ -129,15 +129,13 @@ def test_a_date_that_moves_while_a_page_is_gone_is_told_once(project, server, wo
     assert model.changes("R0") == ["added", "changed"]
 
 
-def test_resuming_the_crawl_that_first_saw_a_new_id_leaves_the_succession(project, server):
-    model = Model(project, server, {f"R{number}": State(DAYS[0]) for number in range(7)}, Kind.ROW)
-    model.crawl(ALL_DAYS)
-    model.edit("R0", renumbered=1)
-    assert model.crawl(FIRST_DAY, errors={2: 400}).status == "failed"
-    model.crawl(ALL_DAYS)
-    assert model.changes("R0x") == ["added", "changed"]
-    model.crawl(FIRST_DAY)
-    assert model.changes("R0x") == ["added", "changed"]
+def test_resuming_the_crawl_that_first_saw_a_new_id_leaves_the_succession(rows):
+    rows.edit("R0", renumbered=1)
+    assert rows.crawl(FIRST_DAY, errors={2: 400}).status == "failed"
+    rows.crawl(ALL_DAYS)
+    assert rows.changes("R0x") == ["added", "changed"]
+    rows.crawl(FIRST_DAY)
+    assert rows.changes("R0x") == ["added", "changed"]
 
 
 def test_a_date_that_only_an_earlier_pass_saw_is_among_the_versions(model):
@@ -153,3 +151,29 @@ def test_a_kill_before_the_row_of_a_resumed_crawl_changes_no_version(model, proj
     model.check()
     model.crawl(ALL_DAYS, killed_at="crawls")
     check_equals_a_rebuild(project)
+
+
+@pytest.fixture
+def rows(project, server):
+    """Seven records of one page each, crawled once."""
+    model = Model(project, server, {f"R{number}": State(DAYS[0]) for number in range(7)}, Kind.ROW)
+    model.crawl(ALL_DAYS)
+    return model
+
+
+def test_a_record_that_is_renumbered_while_its_crawl_is_stopped_is_not_taken_down(rows):
+    assert rows.crawl(FIRST_DAY, errors={2: 400}).status == "failed"
+    rows.edit("R0", renumbered=1)
+    rows.crawl(FIRST_DAY)
+    assert rows.changes("R0x") == ["added", "changed"]
+
+
+def test_resuming_the_crawl_that_saw_a_record_return_leaves_its_later_succession(rows):
+    rows.edit("R0", is_listed=False)
+    rows.crawl(ALL_DAYS)
+    rows.edit("R0", is_listed=True)
+    assert rows.crawl(FIRST_DAY, errors={2: 400}).status == "failed"
+    rows.edit("R0", renumbered=1)
+    rows.crawl(ALL_DAYS)
+    rows.crawl(FIRST_DAY)
+    assert rows.changes("R0x") == ["added", "missing", "restored", "changed"]

@@ -195,7 +195,8 @@ class _Matching:
         yield from self._take(self._by_id_in_text(), UNREAD)
         yield from self._take(self._by_number(), NUMBER)
         yield from self._take(self._copies(), VALUES)
-        yield from self._take(self._by_content(), ALL_ELSE)
+        yield from self._take(self._by_content(just_lost), ALL_ELSE)
+        yield from self._take(self._by_content(self._old), ALL_ELSE) if self._old.keys() - just_lost else ()
         yield from self._take(self._by_values(just_lost), VALUES)
 
     def _take(self, found: Iterable[tuple[str, str]], matched_by: str) -> Iterator[Pair]:
@@ -244,13 +245,13 @@ class _Matching:
             if not (row := self._new[rid]).has_id and (equal := waiting.get((row.rdate, row.values))):
                 yield equal.pop(), rid
 
-    def _by_content(self) -> Iterator[tuple[str, str]]:
-        rows = self._old | self._new
-        equal = _only_ones(self._old, self._new, lambda rid: rows[rid].content)
+    def _by_content(self, among: Container[str]) -> Iterator[tuple[str, str]]:
+        rows, before = self._old | self._new, [rid for rid in self._old if rid in among]
+        equal = _only_ones(before, self._new, lambda rid: rows[rid].content)
         # Other code may read other fields from the same row.
         found = {
             old: new
-            for old, new in _only_ones(self._old, self._new, lambda rid: rows[rid].page)
+            for old, new in _only_ones(before, self._new, lambda rid: rows[rid].page)
             if rows[old].code != rows[new].code
         }
         taken = set(found.values())

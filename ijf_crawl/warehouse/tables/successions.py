@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ijf_crawl.changes import succession
 from ijf_crawl.changes.lines import Lines, Stretch
 from ijf_crawl.changes.succession import Candidate, Rarity
-from ijf_crawl.warehouse.tables.turnover import Absence, Turnover
+from ijf_crawl.warehouse.tables.turnover import Absence, Gain, Turnover
 
 
 class Found(NamedTuple):
@@ -61,8 +61,17 @@ class _SoFar:
         self._missing: dict[str, Absence] = {}
         #: Each id that has succeeded another, with the crawl that gained it.
         self._successors: set[tuple[str, str]] = set()
+        self._regained = defaultdict(list, {crawl_id: [*rids] for crawl_id, rids in turnover.regained.items()})
+
+    def _see_early_returns(self, crawl_id: str) -> None:
+        """What is lost a second time had come back, though the crawl that saw that may have been resumed since."""
+        for absence in self._turnover.lost[crawl_id]:
+            if earlier := self._missing.pop(absence.rid, None):
+                self.lines.regain(absence.rid, absence.last_listed_at)
+                self._regained[earlier.next_crawl_id].remove(absence.rid)
 
     def go_past(self, crawl_id: str, found: list[Found], seen_again: Iterable[str] = ()) -> None:
+        self._see_early_returns(crawl_id)
         for absence in self._turnover.lost[crawl_id]:
             if not self.lines.is_succeeded(absence.rid):
                 self._missing[absence.rid] = absence
@@ -71,13 +80,14 @@ class _SoFar:
             self.lines.succeed(each.old, each.new, self._moments[each.gained_by], each.matched_by, each.is_return)
             self._missing.pop(each.old, None)
             self._successors.add((each.new, each.gained_by))
-        for rid in sorted({*self._turnover.regained[crawl_id], *seen_again} - {each.new for each in found}):
+        for rid in sorted({*self._regained[crawl_id], *seen_again} - {each.new for each in found}):
             self._missing.pop(rid, None)
             self.lines.regain(rid, self._moments[crawl_id])
 
     def successions_at(self, crawl_id: str) -> list[Found]:
+        self._see_early_returns(crawl_id)
         turnover, is_succeeded = self._turnover, self.lines.is_succeeded
-        clues, regained = turnover.clues.get(crawl_id), set(turnover.regained[crawl_id])
+        clues, regained = turnover.clues.get(crawl_id), set(self._regained[crawl_id])
         lost = {each.rid: each for each in turnover.lost[crawl_id] if not is_succeeded(each.rid)}
         missing = {
             rid: each
@@ -91,8 +101,9 @@ class _SoFar:
         ]
         last_seen = {rid: each.last_crawl_id for rid, each in (lost | missing).items()}
         last_seen |= {each.rid: each.last_crawl_id for each in presumed}
-        if not (last_seen and (gained := self._gained(crawl_id, lost))):
+        if not (last_seen and (gains := self._gains(crawl_id, lost))):
             return []
+        gained = {rid: gain.crawl_id for rid, gain in gains.items()}
         contents = turnover.contents(last_seen | gained) if succession.is_within_limit(last_seen, gained) else {}
 
         def candidates(rids: Iterable[str]) -> list[Candidate]:
@@ -114,12 +125,13 @@ class _SoFar:
         return [
             Found(crawl_id, old, new, gained[new], matched_by, old in missing, not (old in lost or old in missing))
             for old, new, matched_by in pairs
-            # Two ids that one crawl listed are two records.
-            if last_seen[old] != gained[new] and last_listed[old] < self._moments[gained[new]]
+            if last_listed[old] < self._moments[gained[new]]
+            # Two ids that one crawl listed are two records, unless its last pass has the one in place of the other.
+            if last_seen[old] != gained[new] or gains[new].moment == self._moments[gained[new]]
         ]
 
-    def _gained(self, crawl_id: str, lost: dict[str, Absence]) -> dict[str, str]:
-        """The ids that could succeed another, each with the crawl that gained it."""
+    def _gains(self, crawl_id: str, lost: dict[str, Absence]) -> dict[str, Gain]:
+        """The ids that could succeed another."""
         moments, days = self._moments, {each.day for each in lost.values()}
         since = min((_last_listed(each, moments) for each in lost.values()), default=moments[crawl_id])
         meanwhile = [
@@ -129,7 +141,7 @@ class _SoFar:
             if since < moments[other] and self._turnover.first_gained[other] < moments[crawl_id] and clues & days
         ]
         return {
-            gain.rid: gain.crawl_id
+            gain.rid: gain
             for gain in self._turnover.gains([*meanwhile, crawl_id])
             # An id that returns is its own record again, unless that record has gone on under another.
             if gain.is_new != self.lines.is_succeeded(gain.rid) and (gain.rid, gain.crawl_id) not in self._successors
