@@ -14,7 +14,7 @@ _TABLE = "table"
 _LAST_PLACEHOLDER_YEAR = 1900
 
 
-def settings(evidence: str, file: Edge | None = None, **others: Any) -> Settings:
+def settings(evidence: str, file: Edge, **others: Any) -> Settings:
     """`file` is the table's download, which a person may make too."""
     licence = "Open Government Licence - Canada"
     return Settings(
@@ -26,7 +26,7 @@ def settings(evidence: str, file: Edge | None = None, **others: Any) -> Settings
         licence=licence,
         evidence=evidence,
         jurisdiction="Canada",
-        download=file.req.url if file else "",
+        download=file.req.url,
         **others,
     )
 

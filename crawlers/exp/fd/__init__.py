@@ -14,7 +14,7 @@ from ijf_crawl.protocol import Data, Edge, Field, Parsed, Scheduler, cents, disc
 FILE = disclosure.download(
     "009f9a49-c2d9-4d29-a6d4-1a228da335ce", "8282db2a-878f-475c-af10-ad56aa8fa72c", "travelq.csv"
 )
-SETTINGS = disclosure.settings(evidence="tested on 45 saved real rows; the download is a documented request")
+SETTINGS = disclosure.settings("tested on 45 saved real rows; the download is a documented request", FILE)
 COLUMNS = {"person": "name", "position": "title_en", "purpose": "purpose_en", "destination": "destination_en"}
 PARTS = ("airfare", "other_transport", "lodging", "meals", "other_expenses")
 FIELDS = {"organization": Field(str, required=True), "category": str} | dict.fromkeys(COLUMNS, str) | {"ends": date}

@@ -14,7 +14,7 @@ from ijf_crawl.protocol import Data, Edge, Field, Parsed, Scheduler, disclosure,
 from . import amendments
 
 FILE = disclosure.download("432527ab-7aac-45b5-81d6-7597107a7013", "1d15a62f-5656-49ad-8c88-f40ce689d831", "grants.csv")
-SETTINGS = disclosure.settings(evidence="tested on seven real rows, transcribed; the download is a documented request")
+SETTINGS = disclosure.settings("tested on seven real rows, transcribed; the download is a documented request", FILE)
 COLUMNS = {
     "recipient": "recipient_legal_name",
     "business_number": "recipient_business_number",
