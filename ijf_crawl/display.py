@@ -4,6 +4,8 @@ import re
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
+# Where Excel splits at a semicolon, a tab or a bar, it ignores the quotes around a cell that follows a comma.
+_BEFORE_FORMULA = re.compile(r'(?:^|(?<=[;|\t\r\n]))(?=(?:"|[^\S\t\r\n])*+[-=+@－＝＋＠])')
 
 
 def terminal(text: str) -> str:
@@ -22,9 +24,8 @@ def one_line(value: object, width: int = 200) -> str:
 
 
 def spreadsheet(text: str) -> str:
-    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-    return "'" + text if is_formula and not _NUMBER.fullmatch(text) else text
+    """Puts an apostrophe before text that a spreadsheet would run as a formula, wherever it may begin a cell."""
+    return text if _NUMBER.fullmatch(text) else _BEFORE_FORMULA.sub("'", text)
 
 
 def counted(count: int, noun: str) -> str:

@@ -26,6 +26,11 @@ class Variable:
         except ValueError:
             raise UsageError(f"{self.name} is {self.text()!r}. Set it to a number of seconds.") from None
 
+    def is_on(self) -> bool:
+        if (word := self.text().lower()) not in ("on", "1", "true", "yes", "off", "0", "false", "no"):
+            raise UsageError(f"{self.name} is {self.text()!r}. Set it to on or off.")
+        return word in ("on", "1", "true", "yes")
+
     def folder(self) -> Path:
         return Path(self.text()).expanduser().resolve()
 
@@ -47,6 +52,9 @@ CRAWLERS = Variable(
 MODELS = Variable("IJF_MODELS", "", "Folders of your own SQL models, separated as in `PATH`")
 USER_AGENT = Variable("IJF_USER_AGENT", f"ijf-crawl/{__version__}", "Add your contact address to it")
 BROWSER = Variable("IJF_BROWSER", "", "Path of Chromium. Otherwise Playwright's own, or one on `PATH`")
+BROWSER_SANDBOX = Variable(
+    "IJF_BROWSER_SANDBOX", "on", "`off` runs Chromium without its sandbox, where the system cannot give it one"
+)
 SENSORS = Variable(
     "IJF_SENSORS", "", "Sources whose daily sensors start on, such as `pro/fd,lob/*`. Unset, only the demo's does"
 )

@@ -112,4 +112,4 @@ def test_crawled_text_stays_text_in_csv_and_json(project, pipe):
     query = "SELECT 'x;=1+1;' AS a, 'é' || chr(155) || chr(8238) AS b"
     assert "é\\u009b\\u202e" in pipe("sql", query, "--format", "json").out
     pipe("sql", query, "-o", "out.csv")
-    assert (project.folder / "out.csv").read_bytes().decode() == '\ufeffa,b\r\n"x;=1+1;",é\x9b\u202e\r\n'
+    assert (project.folder / "out.csv").read_bytes().decode() == '\ufeffa,b\r\n"x;\'=1+1;",é\x9b\u202e\r\n'

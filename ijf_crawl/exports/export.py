@@ -20,6 +20,8 @@ Relation = duckdb.DuckDBPyRelation
 
 _BATCH_ROWS = 500
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
+# Where the comma is the decimal mark, the two cells `-5,1+1` are one formula.
+_BEGINS_AS_FORMULA = re.compile(r"[-+]\d+,[\deE\s]*[-+*/^&=<>%]")
 
 
 class Stream(NamedTuple):
@@ -76,6 +78,8 @@ def _write_csv(relation: Relation | Stream, out: BinaryIO) -> None:
     is_terminal = out.isatty()
     for values in chain([relation.columns], (row.values() for row in rows(relation))):
         line = ",".join(_csv_field(display.spreadsheet(cell(value))) for value in values) or '""'
+        if _BEGINS_AS_FORMULA.match(line):
+            line = " " + line  # Unlike an apostrophe, a space leaves the first cell a number.
         out.write((display.terminal(line) if is_terminal else line).encode() + b"\r\n")
 
 

@@ -58,6 +58,28 @@ async def find_chromium() -> str:
     return path
 
 
+async def _launch(playwright: Any, path: str) -> Any:
+    from playwright.async_api import Error
+
+    # Chromium refuses to run as root with its sandbox.
+    is_sandboxed = environment.BROWSER_SANDBOX.is_on() and not _is_root()
+    try:
+        return await playwright.chromium.launch(executable_path=path, args=_ARGUMENTS, chromium_sandbox=is_sandboxed)
+    except Error as error:
+        cause = error.message.splitlines()[0]
+        if not is_sandboxed:
+            raise NoBrowser(f"{path} did not start ({cause})") from error
+        raise IjfError(
+            f"{path} did not start in its sandbox ({cause}). The sandbox needs user namespaces, which containers and "
+            "some systems deny. Allow them, or install your system's chromium with its sandbox. To render pages "
+            f"without that protection, set {environment.BROWSER_SANDBOX.name}=off."
+        ) from error
+
+
+def _is_root() -> bool:
+    return os.geteuid() == 0
+
+
 class BrowserFetcher:
     def __init__(self, settings: Settings, client: Client) -> None:
         self._settings, self._client = settings, client
@@ -90,12 +112,7 @@ class BrowserFetcher:
             if self._browser is None or not self._browser.is_connected():
                 await self.close()
                 self._playwright, path = await start_playwright()
-                from playwright.async_api import Error
-
-                try:
-                    self._browser = await self._playwright.chromium.launch(executable_path=path, args=_ARGUMENTS)
-                except Error as error:
-                    raise NoBrowser(f"{path} did not start ({error.message.splitlines()[0]})") from error
+                self._browser = await _launch(self._playwright, path)
 
     async def _render(self, response: Response, render: Render) -> None:
         from playwright.async_api import Error

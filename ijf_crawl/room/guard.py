@@ -4,6 +4,7 @@ import base64
 import binascii
 import hmac
 import ipaddress
+import math
 import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
@@ -12,6 +13,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ijf_crawl.display import counted
+from ijf_crawl.room.guesses import Guesses
 from ijf_crawl.room.rendering import problem
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::\d{1,5})?")
@@ -37,6 +40,7 @@ class Guard:
         """Answers to loopback and to `names`. If it `is_public` also to any IP address, which DNS cannot rebind."""
         self._app, self._password, self._is_public = app, password, is_public
         self._names = {name.lower() for name in names}
+        self._guesses = Guesses()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -46,15 +50,15 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        await (self._refusal(scope["method"], Headers(scope=scope)) or self._app)(scope, receive, send_with_headers)
+        client = (scope.get("client") or [""])[0]
+        refusal = self._refusal(scope["method"], Headers(scope=scope), client)
+        await (refusal or self._app)(scope, receive, send_with_headers)
 
-    def _refusal(self, method: str, headers: Headers) -> Response | None:
+    def _refusal(self, method: str, headers: Headers, client: str) -> Response | None:
         if not self._is_expected(headers.get("host", "")):
             advice = "Use the address that `pipe serve` printed, or start it with `--allow-host NAME`."
             return problem(400, f"The reading room does not answer to that host name. {advice}")
-        if self._password and not self._has_password(headers.get("authorization", "")):
-            refusal = problem(401, "Reload this page, and give the reading room's password with any user name.")
-            refusal.headers["WWW-Authenticate"] = 'Basic realm="Reading room", charset="UTF-8"'
+        if self._password and (refusal := self._refusal_of_password(_password_in(headers), client)):
             return refusal
         if method not in ("GET", "HEAD") and _is_cross_site(headers):
             return problem(403, "That form was sent from another site, so nothing was changed. Use the form here.")
@@ -66,13 +70,28 @@ class Guard:
         name = match[1] or match[2]
         return is_loopback(name) or name in self._names or (self._is_public and _address(name) is not None)
 
-    def _has_password(self, header: str) -> bool:
-        scheme, _, credentials = header.partition(" ")
-        try:
-            given = base64.b64decode(credentials).partition(b":")[2]
-        except (binascii.Error, ValueError):
-            return False
-        return scheme.lower() == "basic" and hmac.compare_digest(given, self._password.encode(errors="surrogateescape"))
+    def _refusal_of_password(self, given: bytes, client: str) -> Response | None:
+        # The right password waits too, or the answer would tell a guesser which one it is.
+        if given and (seconds := math.ceil(self._guesses.wait(client))):
+            refusal = problem(429, f"Too many wrong passwords were given. Try again in {counted(seconds, 'second')}.")
+            refusal.headers["Retry-After"] = str(seconds)
+            return refusal
+        if hmac.compare_digest(given, self._password.encode(errors="surrogateescape")):
+            self._guesses.note_right(client)
+            return None
+        if given:
+            self._guesses.note_wrong(client, given)
+        refusal = problem(401, "Reload this page, and give the reading room's password with any user name.")
+        refusal.headers["WWW-Authenticate"] = 'Basic realm="Reading room", charset="UTF-8"'
+        return refusal
+
+
+def _password_in(headers: Headers) -> bytes:
+    scheme, _, credentials = headers.get("authorization", "").partition(" ")
+    try:
+        return base64.b64decode(credentials).partition(b":")[2] if scheme.lower() == "basic" else b""
+    except (binascii.Error, ValueError):
+        return b""
 
 
 def _is_cross_site(headers: Headers) -> bool:
