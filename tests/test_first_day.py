@@ -65,6 +65,8 @@ def follow_the_advice(message, hosts, project, pipe):
     assert advice, message
     urls = [url.rstrip(".,;:)") for url in re.findall(r"https?://\S+", advice[1])]
     files = [file for url in urls for file in downloaded(hosts, url, project.folder)]
+    if "the ZIP file" in advice[1]:
+        files = [file for file in files if file.suffix == ".zip"]
     pipe(*shlex.split(advice[2])[1:], *files)
 
 

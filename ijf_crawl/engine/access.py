@@ -80,7 +80,7 @@ def standing_advice(crawler: Crawler) -> str:
         why = "Its firewall is reported to refuse an agent with no contact address"
         lines.append(f"{why}: {SET_CONTACT}, and run {command(crawler, way)}.")
     elif way is Route.DOWNLOAD:
-        lines.append(_download(crawler, ()))
+        lines.append(download_advice(crawler))
     return " ".join(filter(None, lines))
 
 
@@ -100,7 +100,7 @@ def after_refusal(crawler: Crawler, is_firewall: bool, files: Sequence[str] = ()
     if not (imports and settings.download) and (unnamed := others if imports else [*files, *others]):
         lines.append(f"Refused: {_listed(unnamed)}")
     if imports:
-        lines.append(_download(crawler, files))
+        lines.append(download_advice(crawler, files))
     return "\n".join([*lines, _sentence(settings.barred) or ASK_OPERATOR])
 
 
@@ -121,7 +121,7 @@ def _imports(crawler: Crawler) -> bool:
     return not crawler.settings.whole_site and bool(tables_of(crawler))
 
 
-def _download(crawler: Crawler, refused: Sequence[str]) -> str:
+def download_advice(crawler: Crawler, refused: Sequence[str] = ()) -> str:
     # A crawl stops at the first refusal, so the seeds may name files that it never asked for.
     seeds = (redacted(table.url) for table in tables_of(crawler) if table.url)
     what = crawler.settings.download.rstrip(".") or _listed([*refused, *seeds]) or "the source's files"

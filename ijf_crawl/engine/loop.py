@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import deque
 
+from ijf_crawl.engine.access import download_advice
 from ijf_crawl.engine.frontier import Frontier
 from ijf_crawl.engine.model import (
     CursorLost,
@@ -81,6 +82,8 @@ class Pass:
             if isinstance(error.__cause__, NotImplementedError):
                 advice = str(error.__cause__).rstrip(".") or "use another mode"
                 reason = f"{self._crawler.source} does not support {self._plan.mode.upper()} mode: {advice}"
+                if self._crawler.settings.download:
+                    reason += f". {download_advice(self._crawler).rstrip('.')}"
                 facts.record(Halted(Halt.MODE_UNSUPPORTED, reason))
             else:
                 facts.record(Halted(Halt.SEED_RAISED, "seed raised an exception"))

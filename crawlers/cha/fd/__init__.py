@@ -36,7 +36,7 @@ FIELDS = {name: Field(str, required=name in ("name", "status")) for name in COLU
 
 
 def seed(scheduler: Scheduler) -> None:
-    raise NotImplementedError("the list is downloaded in a browser, and read with `pipe cha fd import FILE`")
+    raise NotImplementedError("the list can be had only in a browser")
 
 
 def sections(data: Data) -> Iterator[Data]:

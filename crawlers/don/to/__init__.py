@@ -43,7 +43,7 @@ readings: dict[str, tables.Row] = {}
 
 
 def seed(scheduler: Scheduler) -> None:
-    raise NotImplementedError("the files are downloaded in a browser, and read with `pipe don to import FILE`")
+    raise NotImplementedError("the files can be had only in a browser")
 
 
 def total(data: Data) -> int | None:
