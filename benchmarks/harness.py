@@ -62,7 +62,7 @@ class Folder:
         self.path, self.data = path, path / "data"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("IJF_") and "proxy" not in k.lower()}
         own = {"BENCH_URL": url, "IJF_CRAWLERS": str(HERE / "crawlers"), "IJF_CACHE": str(path / "cache")}
-        self.environment = inherited | own | variables
+        self.environment = inherited | own | {"IJF_SECRETS": str(path / "secrets")} | variables
 
     def start(self, *command: str) -> subprocess.Popen[bytes]:
         with (self.path / "out").open("wb") as out, (self.path / "err").open("wb") as err:

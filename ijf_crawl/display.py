@@ -1,6 +1,7 @@
 """Keeps crawled text inert wherever it is shown."""
 
 import re
+from urllib.parse import quote, urlencode
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
@@ -30,3 +31,11 @@ def spreadsheet(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def record_link(db: str, s: str, rid: str, **query: object) -> str:
+    """The path of its page in the reading room."""
+    if rid in ("", ".", ".."):
+        # A browser would take these out of a path, however they were spelled.
+        rid, query = "", {"rid": rid, **query}
+    return f"/records/{db}/{s}/{quote(rid, safe='')}" + (f"?{urlencode(query)}" if query else "")

@@ -65,6 +65,12 @@ NOTIFY = Variable(
     "Apprise URLs, separated by spaces or commas, that are told of failed runs, checks"
     " that warn, waves, and stale or damaged sources",
 )
+SECRETS = Variable(
+    "IJF_SECRETS",
+    "~/.config/ijf-crawl/secrets",
+    "Where the URLs of watches are kept, outside the data root: a folder or `s3://bucket/prefix`",
+)
+ROOM_URL = Variable("IJF_ROOM_URL", "", "Address of the reading room. A watch's digest then links to each record there")
 PASSWORD = Variable("IJF_PASSWORD", "", "Asked for by `pipe serve`, which listens only on loopback without it")
 CACHE = Variable(
     "IJF_CACHE",

@@ -82,6 +82,25 @@ def test_mail_is_plain_text():
     assert (mail.get_content_type(), mail.get_content().strip(), mail["Bcc"]) == ("text/plain", CRAWLED, None)
 
 
+def test_ntfy_and_teams_get_messages_that_are_sized_in_bytes(server, monkeypatch):
+    import requests
+
+    words = [f"é漢*{number}." for number in range(3000)]
+    posts = sent(server, f"ntfy://127.0.0.1:{server.port}/topic?mode=private", " ".join(words))
+    assert max(len(post["message"].encode()) for post in posts) <= 4096
+    assert " ".join(post["message"] for post in posts).split() == words
+
+    post = requests.post
+    monkeypatch.setattr(requests, "post", lambda _, **options: post(f"{server.url}/teams", **options))
+    teams = f"workflows://127.0.0.1:{server.port}/flow1/signature1"
+    assert Destination(teams).fits("Title", forty := "own/reg R1: added\n  " + "Some words, and more. " * 20 * 40)
+    assert len(sent(server, teams, forty)) == 1
+    cards = sent(server, teams, " ".join(words))
+    assert 1 < len(cards) < 5 and max(len(hit.body) for hit in server.hits()) <= 28_000
+    texts = (card["attachments"][0]["content"]["body"][-1]["text"] for card in cards)
+    assert " ".join(texts).replace("\\", "").split() == words
+
+
 def test_a_long_message_arrives_whole_in_parts(server, discord):
     words = [f"w{number}" for number in range(700)]
     parts = [post["content"] for post in sent(server, discord, " ".join(words))]

@@ -17,10 +17,10 @@ from support.server import Reply, Server
 
 from ijf_crawl import api, watches
 from ijf_crawl.custody.evidence import check_evidence
+from ijf_crawl.display import record_link
 from ijf_crawl.entities import profiles, timelines
 from ijf_crawl.exports.headlines import headline
 from ijf_crawl.room.chart import chart
-from ijf_crawl.room.rendering import record_link
 from ijf_crawl.warehouse import Warehouse
 from ijf_crawl.warehouse.queries import directory
 

@@ -167,7 +167,7 @@ def test_a_watch_is_added_although_its_count_fails_or_is_slow(monkeypatch):
     def count(root, watch):
         if watch.name == "failing":
             raise IjfError("The disk is full.")
-        return may_end.wait(WAIT_SECONDS)
+        return watches.Recent(may_end.wait(WAIT_SECONDS), True)
 
     def added(name):
         return room.get(room.post("/watches", {"name": name, "words": "loon"}).headers["Location"]).text

@@ -224,7 +224,7 @@ def test_a_watch_that_was_told_of_a_takedown_hears_of_its_return_under_another_i
     assert json.loads(pipe("changes", "--format", "json").out)[0]["rid"] == "4100200"
 
 
-def test_an_upgrade_corrects_the_takedowns_that_were_told_and_tells_nothing_else(
+def test_an_upgrade_corrects_the_takedown_that_was_told_and_tells_the_edit_that_it_was(
     project, gifts, pipe, monkeypatch, chat
 ):
     pipe("watch", "add", "laval", "--words", "laval", "--to", chat.url())
@@ -235,5 +235,5 @@ def test_an_upgrade_corrects_the_takedowns_that_were_told_and_tells_nothing_else
         assert ": missing" in chat.news()
     shutil.rmtree(project.data / "warehouse")
     told = chat.news()
-    assert "1 correction" in told and "another day or id" in told and ": changed" not in told
+    assert "1 correction" in told and "another day or id" in told and told.count(": changed") == 1
     assert gifts.story() == ["Chen Wu amount: 1200.50 -> 1300"] and "Correction" not in chat.news()

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pyarrow.parquet as pq
 import pytest
+from support.chat import heads, put, watch
 from support.ledger import Dataset, Ledger, reparse
 from support.registry import DAY
 from support.server import Reply, in_turn
@@ -15,22 +16,9 @@ from ijf_crawl import api, watches
 from ijf_crawl.warehouse.queries import watching
 
 
-def heads(text):
-    return re.findall(r"^\w+/\w+ (\S+: \w+)", text, re.MULTILINE)
-
-
 @pytest.fixture
 def site(server, project):
     return Ledger(server, project, count=6, has_pages=False)
-
-
-def put(site, rid, day=DAY, **fields):
-    site.add(rid, day)
-    site.rows[rid]["fields"] = fields or {"status": "open"}
-
-
-def watch(chat, name="all", **options):
-    return watches.add(api.open_root(), name, **{"words": "open", "to": [chat.url()]} | options)
 
 
 def test_a_reporters_week(pipe, project, site, chat):
@@ -62,14 +50,15 @@ def test_a_reporters_week(pipe, project, site, chat):
     assert "secret" not in said + digest
 
     def stored_with(text):
-        files = (file for file in project.data.glob("watches/**/*.parquet"))
-        return {file.parts[-3] for file in files if text in str(pq.read_table(file).to_pylist())}
+        files = [*project.folder.glob("secrets/**/*.parquet"), *project.data.glob("[wo][au]t*/**/*.parquet")]
+        return {file.parts[-4] for file in files if text in str(pq.read_table(file).to_pylist())}
 
-    assert stored_with("secret") == {"destinations"} and not stored_with("Rogers") and not stored_with("R7")
+    assert stored_with("secret-") == {"secrets"} and not stored_with("Rogers") and not stored_with("R7")
+    assert (project.folder / "secrets").stat().st_mode & 0o077 == 0
     assert "already" in pipe("watch", "add", "BELL", "--words", "a", "--to", chat.url(), expect=2).err
     assert "no source" in pipe("watch", "add", "x", "--words", "a", "-s", "own/rag", "--to", chat.url(), expect=2).err
     pipe("watch", "remove", "Bell")
-    assert not stored_with("secret") and "no watch" in pipe("watch", "remove", "Bell", expect=2).err
+    assert not stored_with("secret-") and "no watch" in pipe("watch", "remove", "Bell", expect=2).err
 
 
 def test_add_says_what_was_saved_and_what_will_be_looked_for(pipe, project, site, chat, monkeypatch):
@@ -82,7 +71,7 @@ def test_add_says_what_was_saved_and_what_will_be_looked_for(pipe, project, site
     assert "1 event of" in add("column", "--words", "indigenous").out
     (project.folder / "names").write_text("Loon Donuts Corporation\nStatus")
     assert "1 event of" in add("franchisor", "--names", "names").out
-    monkeypatch.setattr(watching, "events_since", lambda connection, *_: connection.sql("FROM 'lost.parquet'"))
+    monkeypatch.setattr(watching, "latest_ids", lambda connection, *_: connection.sql("FROM 'lost.parquet'"))
     said = add("either", "--words", "bell OR rogers")
     assert "Added the watch either" in said.out and "must hold every word" in said.err
     assert "is added, but its recent matches could not be counted" in said.err and "lost.parquet" in said.err
@@ -260,17 +249,6 @@ def test_a_watch_with_no_destination_goes_to_ijf_notify(project, site, chat, buc
     monkeypatch.setenv("IJF_CACHE", str(project.folder / "another"))
     monkeypatch.setenv("IJF_NOTIFY", f"{chat.url()} {chat.url('new-token')}")
     assert not chat.news() and not chat.taken
-
-    def copies_of_urls():
-        return [*project.folder.glob("*/*/watches/destinations/*/*.parquet")]
-
-    watch(chat, "own")
-    monkeypatch.setenv("IJF_CACHE", str(project.folder / "cache"))
-    assert not chat.news() and len(copies_of_urls()) == 2
-    watches.remove(api.open_root(), "own")
-    monkeypatch.setenv("IJF_CACHE", str(project.folder / "another"))
-    assert not chat.news() and not copies_of_urls()
-    assert not [each for each in bucket.objects.all() if "destinations" in each.key]
 
 
 def test_a_renewed_url_goes_on_from_the_one_it_replaces(project, site, chat, monkeypatch):

@@ -1,5 +1,6 @@
 """`pipe watch`."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -18,18 +19,45 @@ def watch() -> None:
     """Be told when words or organizations turn up in new, edited or withdrawn records."""
 
 
+def _watch_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.argument("name"),
+        click.option("--words", help='Whole words, "phrases" and prefixes*. A record must hold them all.'),
+        click.option("--names", "file", type=click.Path(path_type=Path), help="A file of names: text, CSV or Excel."),
+        click.option("--column", help="The file's column of names, by its heading or its number."),
+        click.option("-s", "--source", "sources", multiple=True, metavar="DB/S", help="Only these sources."),
+        change_option,
+        click.option("--to", multiple=True, metavar="APPRISE_URL", help="Where to send, in place of IJF_NOTIFY."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _check(to: tuple[str, ...]) -> None:
+    if click.get_current_context().args:
+        raise UsageError("There are too many arguments. Put several words in quotes, and --to before each URL.")
+    if not all(url.strip() for url in to):
+        raise UsageError("--to is empty. Give it an Apprise URL.")
+
+
+def _names_in(file: Path, column: str | None) -> list[str]:
+    from ijf_crawl import watches
+
+    try:
+        names, notes = watches.read_names(file.read_bytes(), column)
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
+    say(f"Read {counted(len(names), 'name')}: {one_line('; '.join(names), 300)}")
+    for note in notes:
+        say(note, err=True)
+    return names
+
+
 # Click would print an extra argument, which may be a URL.
 @watch.command(context_settings={"allow_extra_args": True})
-@click.argument("name")
-@click.option("--words", help='Whole words, "phrases" and prefixes*. A record must hold them all.')
-@click.option("--names", "file", type=click.Path(path_type=Path), help="A file of names: text, CSV or Excel.")
-@click.option("--column", help="The file's column of names, by its heading or its number.")
-@click.option("-s", "--source", "sources", multiple=True, metavar="DB/S", help="Only these sources.")
-@change_option
-@click.option("--to", multiple=True, metavar="APPRISE_URL", help="Where to send; may be repeated. Default: IJF_NOTIFY.")
-@click.pass_context
+@_watch_options
 def add(
-    ctx: click.Context,
     name: str,
     words: str | None,
     file: Path | None,
@@ -38,37 +66,77 @@ def add(
     kinds: tuple[str, ...],
     to: tuple[str, ...],
 ) -> None:
-    """Add a watch. It tells of what is crawled from now on."""
+    """Add a watch. It tells of what publishers do from now on."""
     from ijf_crawl import watches
     from ijf_crawl.store.locate import open_root
 
-    if ctx.args:
-        raise UsageError("There are too many arguments. Put several words in quotes, and --to before each URL.")
+    _check(to)
     if (words is None) == (file is None) or (column and not file):
         raise UsageError("Give either --words WORDS, or --names FILE with or without --column.")
-    if not all(url.strip() for url in to):
-        raise UsageError("--to is empty. Give it an Apprise URL.")
     if not (to or environment.NOTIFY.text()):
         raise UsageError(f"Nobody would be told. Give --to APPRISE_URL, or set {environment.NOTIFY.name}.")
-    names: list[str] = []
-    if file:
-        try:
-            names, notes = watches.read_names(file.read_bytes(), column)
-        except OSError as error:
-            raise UsageError(f"{file} cannot be read: {error.strerror}. Check the path.") from error
-        say(f"Read {counted(len(names), 'name')}: {one_line('; '.join(names), 300)}")
-        for note in notes:
-            say(note, err=True)
+    names = _names_in(file, column) if file else []
     root = open_root()
     added = watches.add(root, name, words=words, names=names, sources=sources, changes=kinds, to=to)
     say(f"Added the watch {added.name}, which goes to {added.goes_to}.")
     if advice := caution(words or ""):
         say(f"{advice} To follow any of several names, use --names.", err=True)
     try:
-        recent = f"{counted(watches.recent_matches(root, added), 'event')} of the last {watches.RECENT_DAYS} days"
-        say(f"{recent} would have matched. Past events are not sent.")
+        matches, is_all = watches.recent_matches(root, added)
+        recent = f"{'' if is_all else 'At least '}{counted(matches, 'event')} of the last {watches.RECENT_DAYS} days"
+        say(f"{recent} would have matched{'' if is_all else '; only the latest were tried'}. Past events are not sent.")
     except IjfError as error:
         say(error, err=True)
+
+
+@watch.command(context_settings={"allow_extra_args": True})
+@_watch_options
+@click.option("--rename", help="A new name for the watch.")
+@click.option(
+    "--reset",
+    multiple=True,
+    type=click.Choice(["source", "change", "to"]),
+    help="Back to all sources, all kinds of event, or IJF_NOTIFY.",
+)
+def edit(
+    name: str,
+    words: str | None,
+    file: Path | None,
+    column: str | None,
+    sources: tuple[str, ...],
+    kinds: tuple[str, ...],
+    to: tuple[str, ...],
+    rename: str | None,
+    reset: tuple[str, ...],
+) -> None:
+    """Replace what is given, and keep the rest. Nothing is sent again, and what is owed stays owed."""
+    from ijf_crawl import watches
+    from ijf_crawl.store.locate import open_root
+
+    _check(to)
+    if (words is not None and file) or (column and not file):
+        raise UsageError("Give either --words WORDS, or --names FILE with or without --column.")
+    if words is None and rename is None and not (file or sources or kinds or to or reset):
+        raise UsageError("Nothing would change. Give --words, --names, --source, --change, --to, --rename or --reset.")
+    given = {"source": sources, "change": kinds, "to": to}
+    if both := [each for each in reset if given[each]]:
+        raise UsageError(f"Give either --{both[0]} or --reset {both[0]}.")
+    if "to" in reset and not environment.NOTIFY.text():
+        raise UsageError(f"Nobody would be told. Set {environment.NOTIFY.name} first.")
+    new = {key: () if key in reset else value or None for key, value in given.items()}
+    edited = watches.edit(
+        open_root(),
+        name,
+        rename=rename,
+        words=words,
+        names=_names_in(file, column) if file else None,
+        sources=new["source"],
+        changes=new["change"],
+        to=new["to"],
+    )
+    say(f"From now on, the watch {edited.name} looks for {one_line(edited.looks_for)}, and goes to {edited.goes_to}.")
+    if advice := caution(words or ""):
+        say(f"{advice} To follow any of several names, use --names.", err=True)
 
 
 @watch.command("list")
@@ -77,12 +145,17 @@ def list_watches() -> None:
     from ijf_crawl import watches
     from ijf_crawl.store.locate import open_root
 
+    root = open_root()
+    deliveries = watches.deliveries(root)
     rows = [
-        (each.name, each.looks_for, ", ".join(each.sources) or "all", ", ".join(each.changes) or "all", each.goes_to)
-        for each in watches.listed(open_root())
+        (
+            *(each.name, each.looks_for, ", ".join(each.sources) or "all", ", ".join(each.changes) or "all"),
+            *(each.goes_to, deliveries[each.id].summary),
+        )
+        for each in watches.listed(root)
     ]
     if rows:
-        output.table(["watch", "looks for", "sources", "changes", "goes to"], rows)
+        output.table(["watch", "looks for", "sources", "changes", "goes to", "delivery"], rows)
     else:
         say("There are no watches. `pipe watch add` makes one.", err=True)
 
@@ -90,7 +163,7 @@ def list_watches() -> None:
 @watch.command()
 @click.argument("name")
 def show(name: str) -> None:
-    """Print a watch's names, and every event that its runs have found, latest first."""
+    """Print a watch's names, its latest deliveries, and every event that its runs have found, latest first."""
     from ijf_crawl import watches
     from ijf_crawl.store.locate import open_root
     from ijf_crawl.watches.digest import of_match
@@ -98,6 +171,8 @@ def show(name: str) -> None:
     root = open_root()
     found, matches = watches.find(root, name), watches.matched(root, name)
     say("\n  ".join([f"{found.name} looks for {one_line(found.looks_for)}", *found.names]))
+    if attempts := watches.deliveries(root)[found.id].attempts:
+        say("\n  ".join(["Its latest deliveries:", *(f"{each.at:%F %R} UTC, {each.to}: {each}" for each in attempts)]))
     say(f"It has found {counted(len(matches), 'event')}.")
     for match in matches:
         say(f"\n{of_match(match)}")

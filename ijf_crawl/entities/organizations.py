@@ -38,11 +38,15 @@ def resolve(connection: Connection, text: str) -> Named:
 
 def org_ids(connection: Connection, names: Iterable[str]) -> dict[str, str]:
     """The id for each name. One that matches nothing stored gets the id that it will have if it turns up."""
-    names = list(names)
-    ids = stored_names.stored_ids(connection, names)
-    for name in set(names) - ids.keys():
-        ids[name] = found.org_id if (found := find(connection, name)) else key_id(name_key(name))
-    return ids
+    names = list(dict.fromkeys(names))
+    ids = stored_names.stored_ids(connection, [name for name in names if len(name) <= LONGEST_NAME])
+    unknown = [name for name in names if name not in ids and len(name) <= LONGEST_NAME]
+    cores = [core for reading in map(read, unknown) for core in (reading.core, *reading.others)]
+    if cores and (near := stored_names.near_any(connection, cores)):
+        groups = NameIndex.of([*(each.name for each in near), *unknown]).org_ids()
+        stored = {groups[each.name]: each.org_id for each in reversed(near)}
+        ids |= {name: stored[groups[name]] for name in unknown if groups.get(name) in stored}
+    return {name: ids.get(name) or key_id(name_key(name)) for name in names}
 
 
 def org_id(connection: Connection, name: str) -> str:

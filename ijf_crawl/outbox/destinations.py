@@ -1,8 +1,10 @@
 """Sends a message to one destination by Apprise. Its URL is a password, and the message may quote crawled text."""
 
 import hashlib
+import json
 import logging
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -10,6 +12,8 @@ from urllib.parse import unquote, urlsplit
 
 import apprise
 from apprise.plugins.custom_json import NotifyJSON
+from apprise.plugins.ntfy import NotifyNtfy
+from apprise.plugins.workflows import NotifyWorkflows
 
 from ijf_crawl.display import one_line, terminal
 from ijf_crawl.errors import IjfError, UsageError
@@ -22,12 +26,25 @@ _MENTION = re.compile(r"(?<![A-Za-z0-9])@|@(?=everyone|here)|<(?=[!@#]|at\b|user
 _MARKUP = re.compile(r"[\\`*_~|\[\]<>#]|:(?=//)|^[-+=]", re.MULTILINE)
 # These services read Markdown even in what Apprise sends them as plain text.
 _ALWAYS_MARKDOWN = {"Discord", "Guilded", "Mattermost", "Rocket.Chat", "Stoat", "Zulip"}
+#: These services count bytes. Apprise counts characters, and allows ntfy 7,800 and Teams only 1,000.
+_MOST_BYTES = {NotifyNtfy: 4096, NotifyWorkflows: 28_000}
+#: What Apprise may escape in Markdown, with a backslash that JSON doubles.
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~\n]")
 
 _url_in_use: ContextVar[str | None] = ContextVar("url_in_use", default=None)
 
 
 class NotDelivered(IjfError):
     """Says why, and holds nothing of the destination's URL."""
+
+
+def brief(failure: str) -> str:
+    """Why a message was not delivered, with none of the service's own words, so that it may be stored."""
+    if status := re.search(r"\berror=([1-5]\d\d)\b", failure):
+        return f"The service answered HTTP {status[1]}."
+    if "no answer in" in failure:
+        return f"The service gave no answer in {TIMEOUT_SECONDS} seconds."
+    return "The service could not be reached, or refused the message."
 
 
 def urls_in(text: str) -> list[str]:
@@ -48,22 +65,42 @@ class Destination:
         self._url, self._service = url, service
         #: Such as "Slack". It is safe to show.
         self.name = str(service.service_name)
-        self.key = _key(url)
+        self.key = key_of(url)
         # Whatever the URL asks for, a lost message must not look delivered. A redirect would be followed with a GET.
         service.redirects = service.optional = False
         service.overflow_mode = apprise.OverflowMode.SPLIT
+        self._most_bytes = _MOST_BYTES.get(type(service))
+        if self._most_bytes:
+            service.body_maxlen = self._most_bytes
         if hasattr(service, "use_blocks"):
             service.use_blocks = True  # Only in a block does Slack take text as plain.
 
     def send(self, title: str, body: str) -> None:
         """Both are plain text. A body that is too long for the service goes in several messages."""
-        title, body = self._as_text(one_line(title, _TITLE_WIDTH), terminal(body))
-        _notify(self._service, self.name, self._url, title, body)
+        for piece in self._pieces(title, body):
+            _notify(self._service, self.name, self._url, *self._as_text(one_line(title, _TITLE_WIDTH), terminal(piece)))
+
+    def _pieces(self, title: str, body: str) -> Iterator[str]:
+        """Cut at spaces where it can be. Apprise cuts for the services that count characters."""
+        while self._most_bytes and not self.fits(title, body):
+            lengths = range(1, min(len(body), self._most_bytes))
+            end = max(1, bisect_left(lengths, True, key=lambda length: not self.fits(title, body[:length])))
+            space = max(body.rfind(each, end // 2, end) for each in " \n")
+            end = space + 1 or end
+            yield body[:end]
+            body = body[end:]
+        if body.strip():
+            yield body
 
     def fits(self, title: str, body: str) -> bool:
         """Whether `send` would make one message of them. A tenth is left for what Apprise escapes and adds."""
         title, body = self._as_text(one_line(title, _TITLE_WIDTH), terminal(body))
-        if self._service.resolve_format(apprise.NotifyFormat.TEXT) != apprise.NotifyFormat.TEXT:
+        is_text = self._service.resolve_format(apprise.NotifyFormat.TEXT) == apprise.NotifyFormat.TEXT
+        if self._most_bytes:
+            # As JSON spells them, which is never shorter than UTF-8.
+            size = len(json.dumps(title + body)) + 2 * len(_PUNCTUATION.findall(body)) * (not is_text)
+            return size <= 0.9 * self._most_bytes
+        if not is_text:
             body = apprise.URLBase.escape_html(body, convert_new_lines=True)  # type: ignore[no-untyped-call]
         return bool(len(title) + len(body) <= 0.9 * self._service.body_maxlen)
 
@@ -94,7 +131,7 @@ class Webhook:
             is_usable = False
         if not is_usable:
             raise UsageError("It is not an http:// or https:// URL. Correct it.")
-        self._url, self.key = url, _key(url)
+        self._url, self.key = url, key_of(url)
 
     def post(self, payload: Mapping[str, object]) -> None:
         """The body is `payload` and nothing else, as an empty value takes away one of Apprise's own keys."""
@@ -120,7 +157,7 @@ def _asset() -> apprise.AppriseAsset:
     return apprise.AppriseAsset(interpret_emojis=False)
 
 
-def _key(url: str) -> str:
+def key_of(url: str) -> str:
     """Tells destinations apart, and is safe to store. It is slow to make, as the URL's password may be weak."""
     return hashlib.pbkdf2_hmac("sha256", url.encode(), b"ijf-crawl destination", 50_000).hex()[:16]
 

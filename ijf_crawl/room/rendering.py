@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode
 
 import jinja2
 from markupsafe import Markup, escape
@@ -11,6 +10,7 @@ from starlette.responses import HTMLResponse, Response
 
 from ijf_crawl import differences, display
 from ijf_crawl.day_ranges import days_in_words
+from ijf_crawl.display import record_link
 from ijf_crawl.exports import headlines
 from ijf_crawl.room import wording
 from ijf_crawl.search.snippets import Snippet
@@ -28,13 +28,6 @@ _TITLES = {
     503: "Getting ready",
 }
 _NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
-
-
-def record_link(db: str, s: str, rid: str, **query: object) -> str:
-    if rid in ("", ".", ".."):
-        # A browser would take these out of a path, however they were spelled.
-        rid, query = "", {"rid": rid, **query}
-    return f"/records/{db}/{s}/{quote(rid, safe='')}" + (f"?{urlencode(query)}" if query else "")
 
 
 def text(template: str, **values: Any) -> str:

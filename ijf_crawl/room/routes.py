@@ -65,6 +65,7 @@ def application(snapshots: Snapshots) -> Starlette:
         route("/sources/{db}/{s}", sources.show),
         route("/watches", watching.show),
         route("/watches", watching.add, "POST"),
+        route("/watches/edit", watching.edit, "POST"),
         route("/watches/remove", watching.remove, "POST"),
         Mount("/static", _cacheable(StaticFiles(directory=_STATIC))),
     ]

@@ -1,7 +1,17 @@
 """Tells a reporter when her words or organizations turn up in the records. `pipe watch` and Dagster call this."""
 
 from ijf_crawl.warehouse.queries.watching import Change, Event
-from ijf_crawl.watches.manage import RECENT_DAYS, add, matched, recent_matches, remove
+from ijf_crawl.watches.manage import (
+    RECENT_DAYS,
+    Deliveries,
+    Recent,
+    add,
+    deliveries,
+    edit,
+    matched,
+    recent_matches,
+    remove,
+)
 from ijf_crawl.watches.model import Match, Watch
 from ijf_crawl.watches.names_file import Names, read_names
 from ijf_crawl.watches.running import Report, run
@@ -10,12 +20,16 @@ from ijf_crawl.watches.stored import find, listed
 __all__ = [
     "RECENT_DAYS",
     "Change",
+    "Deliveries",
     "Event",
     "Match",
     "Names",
+    "Recent",
     "Report",
     "Watch",
     "add",
+    "deliveries",
+    "edit",
     "find",
     "listed",
     "matched",

@@ -1,60 +1,77 @@
-"""Finds the takedowns that were delivered and no longer hold."""
+"""Holds what a watch has found against the history as it is now, which a late crawl or a re-parse may have changed."""
 
 from collections import defaultdict
-from datetime import datetime
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ijf_crawl.warehouse import Connection
-from ijf_crawl.warehouse.queries import watching
-from ijf_crawl.warehouse.queries.watching import Change
-from ijf_crawl.watches.stored import Found
+from ijf_crawl.warehouse.queries.watching import Change, PastEvent, Story
+from ijf_crawl.watches.news import News
+from ijf_crawl.watches.stored import Found, hashes_of
+
+#: An event stands for a state of the record, which lasts until the next of these.
+_ENDED_BY = {
+    Change.ADDED: {Change.ADDED},
+    Change.CHANGED: {Change.CHANGED},
+    Change.MISSING: {Change.MISSING, Change.RESTORED},
+    Change.REMOVED: {Change.REMOVED, Change.RESTORED},
+    Change.RESTORED: {Change.MISSING, Change.RESTORED},
+}
 
 
 class Withdrawn(NamedTuple):
-    """The history no longer has the takedown."""
-
-    takedown: Found
-    #: None, as are the next two, if a re-parse no longer finds the record.
-    rid: str | None
-    source_url: str | None
-    last_seen: datetime | None
-    #: One crawl still lacks the record, where two did.
-    is_still_missing: bool = False
+    found: Found
+    #: None if a re-parse no longer finds the record.
+    record: Story | None
 
 
-class Outcomes(NamedTuple):
-    """Both are by the id of the takedown."""
+@dataclass
+class Review:
+    """Keys are those of `Found`. What was found of a purged record is in neither."""
 
-    withdrawn: dict[str, Withdrawn]
-    #: The id of the `restored` event that ended it.
-    restored: dict[str, str]
+    #: The id that each event has now.
+    holding: dict[str, str] = field(default_factory=dict)
+    withdrawn: dict[str, Withdrawn] = field(default_factory=dict)
+    #: The `restored` events that have ended its takedowns.
+    returns: set[str] = field(default_factory=set)
+
+    def include(self, found: Iterable[Found], stories: dict[str, Story], news: News) -> None:
+        """Takes in what was found in one source. `stories` are by uid."""
+        by_record = defaultdict(list)
+        for each in found:
+            by_record[stories[each.uid].rid if each.uid in stories else None].append(each)
+        self.withdrawn |= {each.key: Withdrawn(each, None) for each in by_record.pop(None, ())}
+        for group in by_record.values():
+            self._of_record(group, stories[group[0].uid], news)
+
+    def _of_record(self, found: list[Found], record: Story, news: News) -> None:
+        by_id = {event.event_id: event for event in record.events}
+        holding = {
+            each.key: by_id[each.event_id]
+            for each in found
+            if each.event_id in by_id and _says_as_much(by_id[each.event_id], each)
+        }
+        for each in found:
+            if each.key not in holding and (moved := _moved(each, record, news)) and moved not in holding.values():
+                holding[each.key] = moved
+            if not (event := holding.get(each.key)):
+                self.withdrawn[each.key] = Withdrawn(each, record)
+                continue
+            self.holding[each.key] = event.event_id
+            if event.change.is_takedown:
+                later = record.events[record.events.index(event) :]
+                self.returns.update([each.event_id for each in later if each.change is Change.RESTORED][:1])
 
 
-def outcomes(connection: Connection, takedowns: set[Found]) -> Outcomes:
-    by_source, found = defaultdict(list), Outcomes({}, {})
-    purged = watching.purged(connection) if takedowns else set()
-    for takedown in takedowns:
-        if takedown.uid not in purged:
-            by_source[takedown.source].append(takedown)
-    for source, delivered in by_source.items():
-        records = watching.presence(connection, source, {each.uid for each in delivered})
-        for takedown in delivered:
-            _judge(takedown, records.get(takedown.uid), found)
-    return found
+def _moved(found: Found, record: Story, news: News) -> PastEvent | None:
+    """The same event under another id, as an earlier crawl or file has since turned out to show it first."""
+    until = [each for each in record.events if each.at <= found.at and each.change in _ENDED_BY[found.change]]
+    if not (until and until[-1].change is found.change and _says_as_much(event := until[-1], found)):
+        return None
+    # A record that was there before the watch is not new. Of an edit, version 0.1 kept nothing to know it by.
+    must_be_news = found.change is Change.ADDED or (found.change is Change.CHANGED and not found.differences)
+    return None if must_be_news and news.is_older(event.crawl_id, event.at) else event
 
 
-def _judge(takedown: Found, record: watching.Presence | None, found: Outcomes) -> None:
-    if record is None:
-        found.withdrawn[takedown.event_id] = Withdrawn(takedown, None, None, None)
-        return
-    events = record.events
-    then = [each.change for each in events if each.at <= takedown.at][-1:]
-    now = [each.change for each in events][-1:]
-    # A late crawl can move a takedown to another crawl, and so give it another id. It holds all the same.
-    has_own_id = any(each.event_id == takedown.event_id for each in events)
-    if not (has_own_id or {takedown.change, Change.REMOVED} & {*then, *now}):
-        found.withdrawn[takedown.event_id] = Withdrawn(
-            takedown, record.rid, record.source_url, record.last_seen, now == [Change.MISSING]
-        )
-    elif returns := [each for each in events if each.change == Change.RESTORED and each.at > takedown.at]:
-        found.restored[takedown.event_id] = returns[0].event_id
+def _says_as_much(event: PastEvent, found: Found) -> bool:
+    return not found.differences or set(found.differences) <= set(hashes_of(event.differences))

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ijf_crawl import environment
 from ijf_crawl.differences import before_and_after
-from ijf_crawl.display import counted, one_line
+from ijf_crawl.display import counted, one_line, record_link
 from ijf_crawl.outbox.ledger import State
-from ijf_crawl.warehouse.queries.watching import Change, Event
+from ijf_crawl.warehouse.queries.watching import Change, Event, Story
 from ijf_crawl.watches.corrections import Withdrawn
 from ijf_crawl.watches.model import Match, Watch
+from ijf_crawl.watches.stored import Found
 
 
 class _Detail(NamedTuple):
@@ -84,6 +86,7 @@ def of_match(match: Match, detail: _Detail = _FULL) -> str:
     if event.matched_by:
         lines.append(f"It had another id before, and is taken for one record, as {event.matched_by}.")
     lines.append(one_line(event.source_url, _URL_WIDTH))
+    lines += _link(event.source, event.rid)
     fetches = {"Evidence": event.fetch_id, "Before": event.previous_fetch_id}
     lines += [f"{label}: pipe show {fetch_id}" for label, fetch_id in fetches.items() if fetch_id]
     lines.append(f"Event {event.event_id}, seen {event.changed_at:%F %R} UTC")
@@ -91,23 +94,40 @@ def of_match(match: Match, detail: _Detail = _FULL) -> str:
 
 
 def of_correction(withdrawn: list[Withdrawn]) -> str:
-    """Of one record's takedowns."""
-    takedown, rid, url, last_seen, is_still_missing = withdrawn[0]
-    if rid is None:
-        why = ["Since a re-parse, the stored crawls no longer hold that record."]
-    elif is_still_missing:
-        why = ["Only one crawl now shows its absence, so it counts as missing.", one_line(url, _URL_WIDTH)]
-    else:
-        why = [
-            "The crawls no longer show a takedown: it had moved to another day or id, or a re-parse found it.",
-            f"It was last seen listed {last_seen:%F %R} UTC.",
-            one_line(url, _URL_WIDTH),
-        ]
-    told = [
+    """Of one record's events."""
+    source, record = withdrawn[0].found.source, withdrawn[0].record
+    lines = [
         f"We told you that it was {each.change} as of {each.at:%F %R} UTC (event {each.event_id}). That is withdrawn."
-        for each in (each.takedown for each in withdrawn)
+        for each, _ in withdrawn
     ]
-    return "\n  ".join([f"Correction: {takedown.source} {one_line(rid or 'record')}", *told, *why])
+    if record is None:
+        lines.append("Since a re-parse, the stored crawls no longer hold that record.")
+    else:
+        lines += dict.fromkeys(_why_withdrawn(each, record) for each, _ in withdrawn)
+        lines += [one_line(record.source_url, _URL_WIDTH), *_link(source, record.rid)]
+    return "\n  ".join([f"Correction: {source} {one_line(record.rid if record else 'record')}", *lines])
+
+
+def _why_withdrawn(found: Found, record: Story) -> str:
+    listings = [each.change for each in record.events if each.change.is_takedown or each.change is Change.RESTORED]
+    if found.change is Change.ADDED:
+        return f"The history now has it, under this id or an earlier one, from {record.first_seen:%F %R} UTC."
+    if found.change is Change.CHANGED:
+        if any(each.event_id == found.event_id for each in record.events):
+            return "After a re-parse or another crawl's arrival, that edit has other values than we gave."
+        return "After a re-parse or another crawl's arrival, the history does not show that edit at that time."
+    if found.change is Change.REMOVED and listings[-1:] == [Change.MISSING]:
+        return "Only one crawl now shows its absence, so it counts as missing."
+    return (
+        "The crawls no longer show that takedown: it had moved to another day or id, or a re-parse found it. "
+        f"It was last seen listed {record.last_seen:%F %R} UTC."
+    )
+
+
+def _link(source: str, rid: str) -> list[str]:
+    db, s = source.split("/")
+    room = environment.ROOM_URL.text().rstrip("/")
+    return [f"Read: {one_line(room + record_link(db, s, rid), _URL_WIDTH)}"] if room else []
 
 
 def _body(entries: list[Entry]) -> str:

@@ -1,7 +1,7 @@
 """Says why an event matches a watch. The record counts as it was before the event and after it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import NamedTuple, Protocol
@@ -29,10 +29,21 @@ class Matcher(Protocol):
         """Empty if the event does not match."""
 
 
-def matchers(root: Root, connection: Connection, watches: Iterable[Watch]) -> dict[str, Matcher]:
-    """By the watch's id. They serve while the connection is open."""
-    known = _KnownNames(root, connection)
-    return {watch.id: _Words(watch.words) if watch.words else _Names(watch.names, known) for watch in watches}
+class Matchers:
+    """They serve while the connection is open."""
+
+    def __init__(self, root: Root, connection: Connection) -> None:
+        self._known = _KnownNames(root, connection)
+        self._made: dict[tuple[str, int], Matcher] = {}
+
+    def of(self, watch: Watch) -> Matcher:
+        if (key := (watch.id, watch.revision)) not in self._made:
+            self._made[key] = _Words(watch.words) if watch.words else _Names(watch.names, self._known)
+        return self._made[key]
+
+    def reasons(self, watch: Watch, event: Event) -> list[str]:
+        """By the latest of the watch's revisions that the event matches."""
+        return next(filter(None, (self.of(each).reasons(event) for each in watch.revisions)), [])
 
 
 class _Words:
@@ -116,10 +127,10 @@ class _Names:
     def _phrases_in(self, text: str) -> Iterator[_Phrase]:
         held = words(text)
         for place, word in enumerate(held):
-            for phrase in self._phrases.get(word, ()):
-                is_enough = phrase.is_as_typed or len(phrase.words) > 1 or len(held) > _WORDS_AROUND
-                if is_enough and held[place : place + len(phrase.words)] == phrase.words:
-                    yield phrase
+            for length in self._lengths.get(word, ()):
+                for phrase in self._phrases.get(tuple(held[place : place + length]), ()):
+                    if phrase.is_as_typed or len(phrase.words) > 1 or len(held) > _WORDS_AROUND:
+                        yield phrase
 
     @cached_property
     def _ids(self) -> dict[str, str]:
@@ -145,8 +156,16 @@ class _Names:
         return {key: name for spelling, name in reversed(self._spellings.items()) for key in _keys(spelling)}
 
     @cached_property
-    def _phrases(self) -> dict[str, list[_Phrase]]:
-        """By first word, each spelling with and without its legal form."""
+    def _lengths(self) -> dict[str, list[int]]:
+        """By first word, how many words its phrases have. Thousands of names may begin with one word."""
+        lengths = defaultdict(set)
+        for held in self._phrases:
+            lengths[held[0]].add(len(held))
+        return {word: sorted(each, reverse=True) for word, each in lengths.items()}
+
+    @cached_property
+    def _phrases(self) -> dict[tuple[str, ...], list[_Phrase]]:
+        """By its words, each spelling with and without its legal form."""
         phrases = defaultdict(list)
         for spelling, name in self._spellings.items():
             key = name_key(spelling)
@@ -154,7 +173,7 @@ class _Names:
             forms = [(words(spelling), spelling == name), (words(key) if is_distinctive(key) else [], False)]
             for held, is_as_typed in forms:
                 if held:
-                    phrases[held[0]].append(_Phrase(held, name, spelling, is_as_typed))
+                    phrases[tuple(held)].append(_Phrase(held, name, spelling, is_as_typed))
         return phrases
 
 

@@ -1,6 +1,7 @@
 """A watch, and an event that matches it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,9 +10,9 @@ from ijf_crawl.display import counted
 from ijf_crawl.warehouse.queries.watching import Change, Event
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Watch:
-    """It holds no URL, so all of it is safe to show."""
+    """As it has been since it was added or last edited. It holds no URL, so all of it is safe to show."""
 
     #: A watch that is removed and added again has a new one.
     id: str
@@ -24,6 +25,26 @@ class Watch:
     changes: tuple[Change, ...]
     #: The service of each destination, such as "Slack". With none, the watch goes to IJF_NOTIFY.
     services: tuple[str, ...]
+    #: What its URLs are kept under. It is the watch's id until they are edited.
+    secret_id: str
+    #: By `archive_id`, the mark of each crawl that was stored when this revision began.
+    past_crawls: Mapping[str, str] = field(repr=False)
+    revision: int = 0
+    edited_at: datetime | None = None
+    #: The revision before this one, which still judges what the publisher did in its time.
+    earlier: "Watch | None" = field(default=None, repr=False)
+
+    @property
+    def began_at(self) -> datetime:
+        return self.edited_at or self.added_at
+
+    @property
+    def revisions(self) -> list["Watch"]:
+        """The latest first."""
+        revisions = [self]
+        while earlier := revisions[-1].earlier:
+            revisions.append(earlier)
+        return revisions
 
     @property
     def looks_for(self) -> str:
@@ -35,6 +56,9 @@ class Watch:
 
     def covers(self, source: str) -> bool:
         return not self.sources or source in self.sources
+
+    def has_covered(self, source: str) -> bool:
+        return any(each.covers(source) for each in self.revisions)
 
     def wants(self, change: Change) -> bool:
         return not self.changes or change in self.changes

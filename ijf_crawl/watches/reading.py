@@ -29,8 +29,14 @@ def connected(root: Root) -> Iterator[Connection]:
 
 
 def crawls(connection: Connection) -> dict[str, list[Crawl]]:
-    """By source, in the order in which they ended."""
+    """By source, in the order of the history."""
     found = defaultdict(list)
     for crawl in watching.current_crawls(connection):
         found[crawl.source].append(Crawl(*crawl))
     return found
+
+
+def sound_crawls(connection: Connection) -> dict[str, list[Crawl]]:
+    """Of the sources with no damaged file. The events of the others may be wrong until it is restored."""
+    damaged = watching.damaged_files(connection)
+    return {source: each for source, each in crawls(connection).items() if source not in damaged}

@@ -1,26 +1,28 @@
 """What watches keep under the data root. Of a record that is only hashes, so a purge has nothing to erase here."""
 
+import hashlib
+import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
-from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from ijf_crawl.changes.values import canonical
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 from ijf_crawl.store.decisions import STAMPED, Decisions
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.purges import uid_of
-from ijf_crawl.store.root import Root
-from ijf_crawl.store.schemas import WATCH_LIST
+from ijf_crawl.store.root import AlreadyRunning, Root
+from ijf_crawl.store.schemas import WATCH_LIST, utc
 from ijf_crawl.warehouse.queries.watching import Change, Event
 from ijf_crawl.watches.model import Watch
 
 FOLDER = "watches"
-_SECRETS = f"{FOLDER}/destinations"
+WAIT_SECONDS = 60
+_FOUND_FOLDER = f"{FOLDER}/found"
 
 _TEXT, _TEXTS, _TIME = pa.string(), pa.list_(pa.string()), pa.timestamp("us")
 _CRAWLS = pa.map_(_TEXT, _TEXT)
@@ -41,30 +43,41 @@ _WATCHES = _schema(
     services=_TEXTS,
     past_crawls=_CRAWLS,
     is_removed=pa.bool_(),
+    secret_id=_TEXT,
+    revision=pa.int64(),
+    edited_at=_TIME,
 )
-_URLS = _schema(url=_TEXT)
+_EVENT = {"event_id": _TEXT, "source": _TEXT, "uid": _TEXT, "change": _TEXT, "at": _TIME}
 _FOUND = _schema(
-    watch_id=_TEXT,
-    crawls=_CRAWLS,
-    events=pa.list_(pa.struct({"event_id": _TEXT, "source": _TEXT, "uid": _TEXT, "change": _TEXT, "at": _TIME})),
+    watch_id=_TEXT, crawls=_CRAWLS, events=pa.list_(pa.struct(_EVENT | {"key": _TEXT, "differences": _TEXTS}))
 )
 
 
 class Found(NamedTuple):
+    """An event as it was when a watch found it."""
+
+    #: What the outbox knows it by. That is the event's id, unless the watch had found it with other differences.
+    key: str
     event_id: str
     source: str
     uid: str
     change: Change
     at: datetime
+    #: From `hashes_of`.
+    differences: list[str]
+    found_at: datetime
 
-    @classmethod
-    def of(cls, event: Event) -> "Found":
-        return cls(event.event_id, event.source, uid_of(event.db, event.s, event.rid), event.change, event.changed_at)
+
+def hashes_of(differences: Iterable[Mapping[str, Any]]) -> list[str]:
+    """They outlast a field's new name or type. Each has 16 bits, too few to give a purged value away."""
+    values = (f"{canonical(each['old'])}\0{canonical(each['new'])}" for each in differences)
+    return sorted({hashlib.sha256(each.encode(errors="replace")).hexdigest()[:4] for each in values})
 
 
 def listed(root: Root) -> list[Watch]:
     """Oldest first."""
-    return [_watch(row) for row in _current(root)]
+    watches, removed = _all(root)
+    return [watch for watch in watches if watch.id not in removed]
 
 
 def find(root: Root, name: str) -> Watch:
@@ -76,32 +89,39 @@ def find(root: Root, name: str) -> Watch:
     raise UsageError(f"There is no watch of that name.{hint} `pipe watch list` shows them.")
 
 
-def save(root: Root, watch: Watch, urls: list[str], past_crawls: dict[str, str]) -> None:
-    with _explained(root):
-        if urls:
-            _secrets(root, watch).append({"url": url} for url in urls)
-        Decisions(root, WATCH_LIST, _WATCHES).append([asdict(watch) | {"past_crawls": past_crawls}])
+def save(root: Root, watch: Watch) -> None:
+    """Adds the watch, or a revision of it."""
+    _write(root, WATCH_LIST, _WATCHES, [{name: getattr(watch, name, None) for name in _WATCHES.names}])
 
 
 def delete(root: Root, watch: Watch) -> None:
-    with _explained(root):
-        Decisions(root, WATCH_LIST, _WATCHES).append([{"id": watch.id, "is_removed": True}])
-    erase_removed(root)
+    _write(root, WATCH_LIST, _WATCHES, [{"id": watch.id, "is_removed": True}])
 
 
-def erase_removed(root: Root) -> None:
-    """Erases the URLs of removed watches. A killed `remove` may have left them, and so may this machine's cache."""
-    with _explained(root):
-        removed = {row["id"] for row in Decisions(root, WATCH_LIST, _WATCHES).read() if row["is_removed"]}
-        for path in root.fingerprints(_SECRETS) if removed else ():
-            if PurePosixPath(path).parent.name in removed:
-                root.remove(path)
-        root.drop_stale_copies(_SECRETS)
+def unused_secrets(root: Root) -> set[str]:
+    """Those of removed watches, and those that an edit has replaced."""
+    watches, removed = _all(root)
+    every = {each.secret_id for watch in watches for each in watch.revisions if each.services}
+    return every - {watch.secret_id for watch in watches if watch.services and watch.id not in removed}
 
 
-def urls_of(root: Root, watch: Watch) -> list[str]:
-    with _explained(root):
-        return [row["url"] for row in _secrets(root, watch).read()]
+@contextmanager
+def alone(root: Root, task: str, wait_seconds: float = WAIT_SECONDS) -> Iterator[None]:
+    """It waits for another `task`, as a run that is going may have begun before the latest crawl was stored."""
+    deadline = time.monotonic() + wait_seconds
+    with ExitStack() as stack:
+        while True:
+            try:
+                stack.enter_context(root.claim(f"{FOLDER}/{task}"))
+                break
+            except AlreadyRunning:
+                if time.monotonic() >= deadline:
+                    raise IjfError(f"Another {task} of the watches is still going. Try once it has ended.") from None
+                time.sleep(0.2)
+            except OSError as error:
+                advice = "Check its permissions and the free space."
+                raise IjfError(f"The watches cannot write to {root.uri}: {error}. {advice}") from error
+        yield
 
 
 class Findings:
@@ -109,50 +129,76 @@ class Findings:
 
     def __init__(self, root: Root) -> None:
         self._root = root
-        self._found = Decisions(root, f"{FOLDER}/found", _FOUND)
-        rows = _current(root)
-        self.watches = [_watch(row) for row in rows]
-        #: The fingerprint of each crawl that was stored before the watch was added.
-        self.past: dict[str, dict[str, str]] = {row["id"]: dict(row["past_crawls"]) for row in rows}
+        self.watches = listed(root)
         #: The fingerprint that each crawl had when the watch last read it.
-        self.read = defaultdict(dict, {key: dict(crawls) for key, crawls in self.past.items()})
+        self.read: dict[str, dict[str, str]] = defaultdict(dict)
         self.found: dict[str, dict[str, Found]] = defaultdict(dict)
-        with _explained(root):
-            self._note_found(self._found.read())
+        self._note(_read(root, _FOUND_FOLDER, _FOUND))
 
-    def record_found(self, crawls: dict[str, dict[str, str]], found: dict[str, list[Found]]) -> None:
+    def entry_for(self, watch: Watch, event: Event) -> Found:
+        key, hashes = event.event_id, hashes_of(event.differences)
+        if key in self.found[watch.id]:
+            key += f"-{hashlib.sha256(' '.join(hashes).encode()).hexdigest()[:8]}"
+        uid = uid_of(event.db, event.s, event.rid)
+        return Found(key, event.event_id, event.source, uid, event.change, event.changed_at, hashes, utc(time.time()))
+
+    def record(self, crawls: Mapping[str, dict[str, str]], found: Mapping[str, list[Found]]) -> None:
         """In one file, so that no crawl counts as read without what was found in it."""
-        rows = [
-            {"watch_id": key, "crawls": fingerprints, "events": [each._asdict() for each in found[key]]}
-            for key, fingerprints in crawls.items()
+        rows: list[Row] = [
+            {"watch_id": key, "crawls": crawls.get(key, {}), "events": [each._asdict() for each in found.get(key, ())]}
+            for key in crawls.keys() | found.keys()
         ]
-        with _explained(self._root):
-            self._found.append(rows)
-        self._note_found(rows)
+        if rows:
+            _write(self._root, _FOUND_FOLDER, _FOUND, rows)
+            self._note(row | {"decided_at": utc(time.time())} for row in rows)
 
-    def _note_found(self, rows: list[Row]) -> None:
+    def _note(self, rows: Iterable[Row]) -> None:
         for row in rows:
             self.read[row["watch_id"]].update(row["crawls"])
             for each in row["events"]:
-                self.found[row["watch_id"]][each["event_id"]] = Found(**each | {"change": Change(each["change"])})
+                # Version 0.1 stored neither a key nor the differences.
+                key, differences = each.get("key") or each["event_id"], each.get("differences") or []
+                event = each["event_id"], each["source"], each["uid"], Change(each["change"]), each["at"]
+                self.found[row["watch_id"]][key] = Found(key, *event, differences, row["decided_at"])
 
 
-def _current(root: Root) -> list[Row]:
+def _all(root: Root) -> tuple[list[Watch], set[str]]:
+    """Each watch in its latest revision, and the ids of those that are removed."""
+    rows = _read(root, WATCH_LIST, _WATCHES)
+    watches: dict[str, Watch] = {}
+    # An edit follows the revision before it, whatever the clocks said.
+    for row in sorted((row for row in rows if not row["is_removed"]), key=lambda row: row.get("revision") or 0):
+        watches[row["id"]] = _watch(row, watches.get(row["id"]))
+    return list(watches.values()), {row["id"] for row in rows if row["is_removed"]}
+
+
+def _watch(row: Row, earlier: Watch | None) -> Watch:
+    return Watch(
+        id=row["id"],
+        name=row["name"],
+        added_at=row["added_at"],
+        words=row["words"],
+        names=tuple(row["names"]),
+        sources=tuple(row["sources"]),
+        changes=tuple(map(Change, row["changes"])),
+        services=tuple(row["services"]),
+        secret_id=row.get("secret_id") or row["id"],
+        past_crawls=dict(row["past_crawls"]),
+        revision=row.get("revision") or 0,
+        edited_at=row.get("edited_at"),
+        earlier=earlier,
+    )
+
+
+def _read(root: Root, folder: str, schema: pa.Schema) -> list[Row]:
     with _explained(root):
-        rows = Decisions(root, WATCH_LIST, _WATCHES).read()
-    removed = {row["id"] for row in rows if row["is_removed"]}
-    return [row for row in rows if row["id"] not in removed]
+        return Decisions(root, folder, schema).read()
 
 
-def _watch(row: Row) -> Watch:
-    names, sources, services = (tuple(row[column]) for column in ("names", "sources", "services"))
-    changes = tuple(map(Change, row["changes"]))
-    return Watch(row["id"], row["name"], row["added_at"], row["words"], names, sources, changes, services)
-
-
-def _secrets(root: Root, watch: Watch) -> Decisions:
-    (root.home / _SECRETS).mkdir(mode=0o700, parents=True, exist_ok=True)
-    return Decisions(root, f"{_SECRETS}/{watch.id}", _URLS)
+def _write(root: Root, folder: str, schema: pa.Schema, rows: list[Row]) -> None:
+    """Every file under `FOLDER` is written here."""
+    with _explained(root):
+        Decisions(root, folder, schema).append(rows)
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """A chat service on loopback, to which watches deliver."""
 
 import json
+import re
 
 from ijf_crawl import api, watches
+from support.registry import DAY
 
 
 class Chat:
@@ -23,3 +25,16 @@ class Chat:
         """Runs the watches, and gives what came."""
         assert not watches.run(api.open_root()).failures
         return "\n".join(self.taken.pop(path, []))
+
+
+def heads(text):
+    return re.findall(r"^\w+/\w+ (\S+: \w+)", text, re.MULTILINE)
+
+
+def put(site, rid, day=DAY, **fields):
+    site.add(rid, day)
+    site.rows[rid]["fields"] = fields or {"status": "open"}
+
+
+def watch(chat, name="all", **options):
+    return watches.add(api.open_root(), name, **{"words": "open", "to": [chat.url()]} | options)

@@ -84,6 +84,7 @@ def isolated(folder, monkeypatch):
         "IJF_DATA": project.data,
         "IJF_CRAWLERS": project.crawlers,
         "IJF_CACHE": folder / "cache",
+        "IJF_SECRETS": folder / "secrets",
         "DAGSTER_HOME": home,
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "AWS_EC2_METADATA_DISABLED": "true",

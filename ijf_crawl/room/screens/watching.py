@@ -1,4 +1,4 @@
-"""Watches: add one, see what it matched, remove it. No destination is read from a form or put on a page."""
+"""Watches: add, edit and remove one, and see what it did. No destination is read from a form or put on a page."""
 
 import logging
 from concurrent.futures import Future
@@ -16,7 +16,7 @@ from ijf_crawl.room.visit import PAGE_SIZE, Visit
 
 log = logging.getLogger(__name__)
 
-#: Adding a watch tries it on every recent change, which after a large import takes minutes.
+#: Adding a watch waits for the warehouse to be updated, which after a large import takes minutes.
 PATIENCE_SECONDS = 30.0
 _WATCH_COLUMNS = ["name", "words", "names", "sources", "changes", "added_at"]
 _EVENT_COLUMNS = [
@@ -43,12 +43,13 @@ def add(visit: Visit) -> Response:
             visit.root,
             form.get("name", ""),
             words=form.get("words", "").strip(),
-            names=form.get("names", "").splitlines(),
+            names=_names(visit),
             sources=filter(None, form.getlist("source")),
             changes=filter(None, form.getlist("kind")),
         )
         try:
-            return {"name": watch.name, "added": 1, "recent": watches.recent_matches(visit.root, watch)}
+            matches, is_all = watches.recent_matches(visit.root, watch)
+            return {"name": watch.name, "added": 1, "recent" if is_all else "at_least": matches}
         except IjfError as error:
             log.warning("%s", error)
             return {"name": watch.name, "added": 1}
@@ -64,9 +65,32 @@ def add(visit: Visit) -> Response:
     return RedirectResponse(f"/watches?{urlencode(added)}", 303)
 
 
+def edit(visit: Visit) -> Response:
+    form, watch = visit.form, _named(visit, visit.form.get("watch", ""))
+    try:
+        edited = watches.edit(
+            visit.root,
+            watch.name,
+            rename=form.get("name", ""),
+            words=form.get("words", "").strip(),
+            names=_names(visit, watch.names),
+            sources=filter(None, form.getlist("source")),
+            changes=filter(None, form.getlist("kind")),
+        )
+    except UsageError as error:
+        return _matches(visit, watch, None, str(error))
+    return RedirectResponse(f"/watches?{urlencode({'name': edited.name, 'edited': 1})}", 303)
+
+
 def remove(visit: Visit) -> Response:
     watches.remove(visit.root, _named(visit, visit.form.get("name", "")).name)
     return RedirectResponse("/watches?removed=1", 303)
+
+
+def _names(visit: Visit, kept: tuple[str, ...] = ()) -> list[str]:
+    """A semicolon parts names, as it does where they are shown, unless the watch has a name with one."""
+    lines, whole = visit.form.get("names", "").splitlines(), set(kept)
+    return [name for line in lines for name in ([line] if line in whole else line.split(";"))]
 
 
 def _log_failure(adding: Future[dict[str, object]]) -> None:
@@ -83,26 +107,36 @@ def _named(visit: Visit, name: str) -> watches.Watch:
 
 def _all(visit: Visit, mistake: str | None = None) -> Response:
     listed, is_notified = watches.listed(visit.root), bool(environment.NOTIFY.text())
-    return visit.page("watches.html", 400 if mistake else 200, watches=listed, mistake=mistake, is_notified=is_notified)
+    return visit.page(
+        "watches.html",
+        400 if mistake else 200,
+        watches=listed,
+        deliveries=watches.deliveries(visit.root),
+        mistake=mistake,
+        is_notified=is_notified,
+    )
 
 
-def _matches(visit: Visit, watch: watches.Watch, kind: str | None) -> Response:
+def _matches(visit: Visit, watch: watches.Watch, kind: str | None, mistake: str | None = None) -> Response:
     matches = watches.matched(visit.root, watch.name)
     if kind:
         return downloads.of_rows(
             visit, kind, f"watch {watch.name}", Stream([*_EVENT_COLUMNS, "reasons"], map(_row, matches))
         )
-    paging = visit.paging(len(matches))
+    paging, counted_as = visit.paging(len(matches)), "at_least" if visit.text("at_least") else "recent"
     events = [
         _row(match) | {"fields": match.event.versions[0].fields if match.event.versions else None}
         for match in matches[paging.offset :][:PAGE_SIZE]
     ]
     return visit.page(
         "watch.html",
+        400 if mistake else 200,
+        mistake=mistake,
+        deliveries=watches.deliveries(visit.root)[watch.id],
         watch=watch,
         paging=paging,
         events=events,
-        recent=0 if visit.text("recent") == "0" else visit.number("recent"),
+        recent=0 if visit.text(counted_as) == "0" else visit.number(counted_as),
         recent_days=watches.RECENT_DAYS,
         is_notified=bool(environment.NOTIFY.text()),
     )

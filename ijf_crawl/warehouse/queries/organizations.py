@@ -1,5 +1,6 @@
 """Looks names up among all that any version of a record has held."""
 
+import json
 from typing import NamedTuple
 
 from ijf_crawl.names.cores import unspaced
@@ -56,6 +57,43 @@ def nearest(connection: Connection, text: str) -> list[str]:
 
 
 def stored_ids(connection: Connection, names: list[str]) -> dict[str, str]:
-    """The `org_id` of each of these names that is stored exactly so."""
-    query = "SELECT name, org_id FROM stored.names WHERE name IN (SELECT unnest(?::VARCHAR[]))"
-    return dict(connection.execute(query, [names]).fetchall()) if names else {}
+    """The `org_id` that `by_name_or_id` gives for each of these names, in one query however many they are."""
+    query = """
+        WITH asked AS (SELECT unnest($forms::JSON::STRUCT(text VARCHAR, rank INT, form VARCHAR)[], recursive := true)),
+        known AS (
+            SELECT unnest([0, 2, 3]) AS rank, unnest([name, spelling, name_key]) AS form, org_id, first_fetched, name
+            FROM stored.names
+            UNION ALL SELECT 1, org_id, org_id, first_fetched, name FROM stored.names WHERE $has_ids
+            UNION ALL SELECT 4, unnest(ids), org_id, first_fetched, name FROM stored.names WHERE $has_ids
+        )
+        SELECT text, arg_min(org_id, (rank, first_fetched, name)) FROM asked JOIN known USING (rank, form) GROUP BY text
+    """
+    forms = [
+        {"text": name, "rank": rank, "form": form}
+        for name in names
+        for rank, form in enumerate([name, name.strip().lower(), plain(name), name_key(name), name.strip().lower()])
+    ]
+    asked = {"forms": json.dumps(forms), "has_ids": any("org-" in name.lower() for name in names)}
+    return dict(connection.execute(query, asked).fetchall()) if names else {}
+
+
+def near_any(connection: Connection, cores: list[str]) -> list[Named]:
+    """As `near_cores`, for thousands. Only names that begin alike, or differ only in how they begin, are compared."""
+    query = """
+        WITH asked AS (SELECT core, replace(core, ' ', '') AS part FROM (SELECT unnest(?::JSON::VARCHAR[]) AS core)),
+        known AS MATERIALIZED (SELECT name, others, replace(core, ' ', '') AS own FROM stored.names),
+        near AS (
+            SELECT name FROM known JOIN asked ON own[:3] = part[:3]
+            WHERE CASE
+                WHEN starts_with(own, part) OR starts_with(part, own) THEN true
+                WHEN abs(length(own) - length(part)) <= 2 AND jaro_similarity(own, part) > 0.8
+                    THEN levenshtein(own, part) <= 2
+            END
+            UNION SELECT name FROM known JOIN asked ON replace(own, 'canada', '') = replace(part, 'canada', '')
+            UNION SELECT name FROM (SELECT name, own[1] || unnest([own[4:], own[5:], own[6:]]) AS rest FROM known)
+                JOIN (SELECT part[1] || part[5:] AS rest FROM asked WHERE length(part) > 4) USING (rest)
+            UNION SELECT name FROM (SELECT name, unnest(others) AS core FROM known) JOIN asked USING (core)
+        )
+        SELECT name, org_id FROM stored.names SEMI JOIN near USING (name) ORDER BY first_fetched, name
+    """
+    return [Named(*row) for row in connection.execute(query, [json.dumps([*filter(None, cores)])]).fetchall()]

@@ -1,4 +1,4 @@
-"""The questions that watches ask: which crawls there are, their events, and what became of a takedown."""
+"""The questions that watches ask: which crawls there are, their events, and what became of those that were told."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -32,9 +32,12 @@ class CurrentCrawl(NamedTuple):
     crawl_id: str
     source: str
     mode: str
-    started_at: datetime
+    #: Its place in the history, which allows for `--as-of` and for a wrong clock.
+    moment: datetime
     finished_at: datetime
-    is_complete: bool
+    status: str
+    #: It read its listings to their end, although some records' pages may have failed.
+    has_listed_all: bool
     from_date: date
     to_date: date
     as_of: date | None
@@ -43,10 +46,9 @@ class CurrentCrawl(NamedTuple):
     has_dated_versions: bool
     lag_days: int
     catch_up_days: int
-    #: The records of which it lacks a page.
-    partial_rids: list[str]
-    #: For an import or a range of indexes, the days of the records that it was the first to see.
-    record_days: list[date | None]
+    time_zone: str
+    #: For an import or a range of indexes, the first and last day of its records.
+    record_days: tuple[date | None, date | None]
     #: For the same crawls, how many records it was the first to see, and how many others it has.
     added: int
     known: int
@@ -58,11 +60,11 @@ class Candidate(NamedTuple):
     event_id: str
     crawl_id: str
     previous_crawl_id: str | None
-    rid: str
     change: Change
     changed_at: datetime
-    #: The day under which the site files the record.
+    #: The day under which the site files the record, and the earliest such day of the crawl's events.
     day: date | None
+    first_day: date | None
 
 
 class RecordContent(NamedTuple):
@@ -95,18 +97,22 @@ class Event(NamedTuple):
         return f"{self.db}/{self.s}"
 
 
-class ListingEvent(NamedTuple):
+class PastEvent(NamedTuple):
     event_id: str
     change: Change
     at: datetime
+    crawl_id: str
+    differences: list[dict[str, Any]]
 
 
-class Presence(NamedTuple):
+class Story(NamedTuple):
+    """A record, with all its events in their order."""
+
     rid: str
     source_url: str
+    first_seen: datetime
     last_seen: datetime
-    #: The record's `missing`, `removed` and `restored` events, in order.
-    events: list[ListingEvent]
+    events: list[PastEvent]
 
 
 def damaged_files(connection: Connection) -> dict[str, list[str]]:
@@ -119,42 +125,69 @@ def damaged_files(connection: Connection) -> dict[str, list[str]]:
 
 
 def current_crawls(connection: Connection) -> list[CurrentCrawl]:
-    """In the order in which they ended."""
+    """In the order of the history."""
     rows = connection.sql("""
-        WITH days AS (
-            SELECT event.crawl_id, [min(day), max(day)] AS record_days, count(*) AS added
-            FROM steps.events AS event JOIN steps.latest_versions USING (db, s, rid)
-            WHERE change = 'added' AND event.crawl_id IN (
-                SELECT crawl_id FROM crawls
-                WHERE NOT is_whole_window AND (settings ->> 'snapshot') IS DISTINCT FROM 'true'
-            )
-            GROUP BY ALL
+        WITH undated AS (
+            SELECT crawl_id FROM crawls WHERE NOT is_whole_window AND (settings ->> 'snapshot') IS DISTINCT FROM 'true'
+        ),
+        days AS (
+            SELECT seen.crawl_id, (min(day), max(day)) AS record_days
+            FROM steps.placed_sightings AS seen JOIN steps.latest_versions USING (db, s, rid)
+            WHERE seen.crawl_id IN (FROM undated) GROUP BY ALL
+        ),
+        additions AS (
+            SELECT crawl_id, count(*) AS added FROM steps.events
+            WHERE change = 'added' AND crawl_id IN (FROM undated) GROUP BY ALL
         )
         SELECT
             counted.archive_id, counted.crawl_id, counted.db || '/' || counted.s, asked.mode,
-            asked.started_at, asked.finished_at, counted.status = 'complete', asked.from_date, asked.to_date,
-            asked.as_of, asked.is_whole_window,
+            coalesce(asked.listed_at, asked.finished_at) + to_microseconds(round(asked.time_shift * 1e6)::BIGINT) AS at,
+            asked.finished_at, asked.status,
+            counted.status = 'complete' OR (counted.status = 'incomplete' AND coalesce(
+                counted.records >= counted.expected_records,
+                counted.errors BETWEEN 1 AND len(counted.partial_rids), false
+            )),
+            asked.from_date, asked.to_date, asked.as_of, asked.is_whole_window,
             coalesce((asked.settings ->> 'snapshot')::BOOLEAN, false),
             coalesce((asked.settings ->> 'dated_versions')::BOOLEAN, false),
             coalesce((asked.settings ->> 'lag_days')::INT, 0), coalesce((asked.settings ->> 'catch_up_days')::INT, 0),
-            coalesce(counted.partial_rids, []), coalesce(record_days, [NULL, NULL]),
+            coalesce(asked.settings ->> 'time_zone', 'UTC'), coalesce(record_days, (NULL::DATE, NULL::DATE)),
             coalesce(added, 0), counted.records - coalesce(added, 0)
         FROM steps.current_crawls AS counted
         JOIN crawls AS asked ON asked.crawl_id = counted.archive_id
         LEFT JOIN days ON days.crawl_id = counted.crawl_id
-        ORDER BY asked.finished_at
+        LEFT JOIN additions ON additions.crawl_id = counted.crawl_id
+        ORDER BY 5, counted.crawl_id
     """).fetchall()
     return [CurrentCrawl(*row) for row in rows]
 
 
+def fingerprints(connection: Connection, source: str, crawl_ids: Collection[str]) -> dict[str, str]:
+    """By crawl. It changes with the crawl's events, and when a record that lacked a page in it is seen with more."""
+    query = f"""
+        WITH seen AS NOT MATERIALIZED (FROM steps.placed_sightings WHERE {_of(source)}),
+        lacking AS (SELECT DISTINCT rid, crawl_id FROM seen WHERE NOT is_whole AND {_among("crawl_id", crawl_ids)}),
+        fullest AS (
+            SELECT rid, lacking.crawl_id, max((is_whole, pages)) AS best FROM lacking JOIN seen USING (rid) GROUP BY ALL
+        )
+        SELECT crawl_id, hex(bit_xor(hash(event_id, crawl_id, previous_crawl_id, differences, best)))
+        FROM (FROM steps.events WHERE {_of(source)} AND {_among("crawl_id", crawl_ids)})
+        LEFT JOIN fullest USING (rid, crawl_id)
+        GROUP BY crawl_id
+    """
+    return dict(connection.sql(query).fetchall()) if crawl_ids else {}
+
+
 def candidates(connection: Connection, source: str, crawl_ids: Collection[str]) -> Iterator[Candidate]:
     query = f"""
-        SELECT event_id, event.crawl_id, previous_crawl_id, rid, change, changed_at, day
+        SELECT
+            event_id, event.crawl_id, previous_crawl_id, change, changed_at,
+            day, min(day) OVER (PARTITION BY event.crawl_id)
         FROM (FROM steps.events WHERE {_of(source)} AND {_among("crawl_id", crawl_ids)}) AS event
         LEFT JOIN (FROM steps.latest_versions WHERE {_of(source)}) USING (rid)
     """
-    for event_id, crawl_id, previous_crawl_id, rid, change, changed_at, day in _rows(connection, query):
-        yield Candidate(event_id, crawl_id, previous_crawl_id, rid, Change(change), changed_at, day)
+    for event_id, crawl_id, previous_crawl_id, change, *rest in _rows(connection, query) if crawl_ids else ():
+        yield Candidate(event_id, crawl_id, previous_crawl_id, Change(change), *rest)
 
 
 def events_by_id(connection: Connection, source: str, ids: Collection[str]) -> Iterator[Event]:
@@ -162,8 +195,15 @@ def events_by_id(connection: Connection, source: str, ids: Collection[str]) -> I
     return _events(connection, source, _among("event_id", ids)) if ids else iter(())
 
 
-def events_since(connection: Connection, source: str, since: datetime, changes: Collection[Change]) -> Iterator[Event]:
-    return _events(connection, source, f"changed_at >= '{since}' AND {_among('change', changes or [*Change])}")
+def latest_ids(
+    connection: Connection, source: str, since: datetime, changes: Collection[Change], most: int
+) -> list[str]:
+    rows = connection.sql(f"""
+        SELECT event_id FROM steps.events
+        WHERE {_of(source)} AND changed_at >= '{since}' AND {_among("change", changes or [*Change])}
+        ORDER BY changed_at DESC, event_id LIMIT {most}
+    """).fetchall()
+    return [event_id for (event_id,) in rows]
 
 
 def _events(connection: Connection, source: str, condition: str) -> Iterator[Event]:
@@ -172,20 +212,23 @@ def _events(connection: Connection, source: str, condition: str) -> Iterator[Eve
             FROM record_changes WHERE {_of(source)} AND {condition}
         ),
         versions AS MATERIALIZED (
-            SELECT rid, crawl_id, place, is_whole, fields::VARCHAR AS fields, text
+            SELECT rid, crawl_id, place, is_whole, pages, fields::VARCHAR AS fields, text
             FROM record_versions WHERE {_of(source)} AND rid IN (SELECT rid FROM events)
         ),
         seen AS MATERIALIZED (
             FROM (SELECT event_id, rid, unnest([crawl_id, previous_crawl_id]) AS crawl_id FROM events)
             JOIN versions USING (rid, crawl_id)
         ),
-        -- A record often loses its page before it is taken down, so the nearest whole version counts too.
+        -- A page may come late, or go before its record does, so the nearest version that has it counts too.
         nearest_whole AS (
             SELECT event_id, whole.*
             FROM seen JOIN versions AS whole USING (rid)
-            WHERE whole.is_whole AND NOT seen.is_whole
+            WHERE NOT seen.is_whole AND (whole.is_whole OR whole.pages > seen.pages)
             QUALIFY row_number() OVER (
-                PARTITION BY event_id, seen.place ORDER BY whole.place > seen.place, abs(whole.place - seen.place)
+                PARTITION BY event_id, seen.place
+                ORDER BY
+                    CASE WHEN NOT whole.is_whole THEN whole.pages END DESC NULLS FIRST,
+                    whole.place > seen.place, abs(whole.place - seen.place)
             ) = 1
         )
         SELECT
@@ -203,24 +246,27 @@ def _events(connection: Connection, source: str, condition: str) -> Iterator[Eve
         )
 
 
-def presence(connection: Connection, source: str, uids: Collection[str]) -> dict[str, Presence]:
+def stories(connection: Connection, source: str, uids: Collection[str]) -> dict[str, Story]:
     """By uid, each record that is still stored, under that id or a later one."""
     rows = connection.sql(f"""
-        SELECT uid, rid, source_url, last_seen, coalesce(events, []) AS events
-        FROM (
-            SELECT md5({quoted(f"{source}/")} || unnest(list_append(former_rids, rid))) AS uid,
-                rid, source_url, last_seen
-            FROM records WHERE {_of(source)} AND ({_among("records.uid", uids)} OR len(former_rids) > 0)
+        WITH asked AS MATERIALIZED (
+            FROM (
+                SELECT md5({quoted(f"{source}/")} || unnest(list_append(former_rids, rid))) AS uid,
+                    rid, source_url, first_seen, last_seen
+                FROM steps.latest_versions AS record
+                WHERE {_of(source)} AND ({_among("record.uid", uids)} OR len(former_rids) > 0)
+            )
+            WHERE {_among("uid", uids)}
         )
-        LEFT JOIN (
-            SELECT rid, list({{'event_id': event_id, 'change': change, 'at': changed_at}} ORDER BY changed_at) AS events
-            FROM steps.events WHERE {_of(source)} AND change IN ('missing', 'removed', 'restored') GROUP BY rid
+        SELECT uid, rid, source_url, first_seen, last_seen, coalesce(events, [])
+        FROM asked LEFT JOIN (
+            SELECT rid, list((event_id, change, changed_at, crawl_id, differences) ORDER BY changed_at) AS events
+            FROM steps.events WHERE {_of(source)} AND rid IN (SELECT rid FROM asked) GROUP BY rid
         ) USING (rid)
-        WHERE {_among("uid", uids)}
     """).fetchall()
     return {
-        uid: Presence(rid, url, seen, [ListingEvent(e["event_id"], Change(e["change"]), e["at"]) for e in events])
-        for uid, rid, url, seen, events in rows
+        uid: Story(rid, url, first, last, [PastEvent(e[0], Change(e[1]), e[2], e[3], e[4] or []) for e in events])
+        for uid, rid, url, first, last, events in rows
     }
 
 
