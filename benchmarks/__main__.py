@@ -10,7 +10,19 @@ from pathlib import Path
 
 import click
 
-from benchmarks import downloads, editions, git_history, history, kills, organizations, room, search, snapshots, speed
+from benchmarks import (
+    downloads,
+    editions,
+    git_history,
+    history,
+    kills,
+    organizations,
+    room,
+    search,
+    snapshots,
+    speed,
+    watches,
+)
 
 _BENCHMARKS: list[Callable[..., None]] = [
     speed.registry,
@@ -30,6 +42,7 @@ _BENCHMARKS: list[Callable[..., None]] = [
     git_history.git_history,
     search.search,
     organizations.vendors,
+    watches.watches,
     kills.kills,
     downloads.download,
     speed.resume_text,

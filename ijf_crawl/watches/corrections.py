@@ -46,11 +46,8 @@ class Review:
 
     def _of_record(self, found: list[Found], record: Story, news: News) -> None:
         by_id = {event.event_id: event for event in record.events}
-        holding = {
-            each.key: by_id[each.event_id]
-            for each in found
-            if each.event_id in by_id and _says_as_much(by_id[each.event_id], each)
-        }
+        same = ((each, by_id[each.event_id]) for each in found if each.event_id in by_id)
+        holding = {each.key: event for each, event in same if _bears_out(event, each, news)}
         for each in found:
             if each.key not in holding and (moved := _moved(each, record, news)) and moved not in holding.values():
                 holding[each.key] = moved
@@ -66,12 +63,14 @@ class Review:
 def _moved(found: Found, record: Story, news: News) -> PastEvent | None:
     """The same event under another id, as an earlier crawl or file has since turned out to show it first."""
     until = [each for each in record.events if each.at <= found.at and each.change in _ENDED_BY[found.change]]
-    if not (until and until[-1].change is found.change and _says_as_much(event := until[-1], found)):
+    if not (until and (event := until[-1]).change is found.change and _bears_out(event, found, news)):
         return None
-    # A record that was there before the watch is not new. Of an edit, version 0.1 kept nothing to know it by.
-    must_be_news = found.change is Change.ADDED or (found.change is Change.CHANGED and not found.differences)
-    return None if must_be_news and news.is_older(event.crawl_id, event.at) else event
+    # Version 0.1 kept nothing to know an edit by, so one from before the watch may be another.
+    is_unknown = found.change is Change.CHANGED and not found.differences
+    return None if is_unknown and news.is_older(event.crawl_id, event.at) else event
 
 
-def _says_as_much(event: PastEvent, found: Found) -> bool:
+def _bears_out(event: PastEvent, found: Found, news: News) -> bool:
+    if found.change is Change.ADDED:
+        return not news.is_older(event.crawl_id, event.at)  # A record that was there before the watch is not new.
     return not found.differences or set(found.differences) <= set(hashes_of(event.differences))
