@@ -52,6 +52,9 @@ def test_a_released_watch_goes_on_and_its_url_is_moved(project, request, chat, m
     assert heads(*chat.taken.pop("secret-owed")) == ["A2: changed"]
 
     if bucket:
+        monkeypatch.delenv("IJF_SECRETS")
+        monkeypatch.setenv("HOME", str(project.folder))
+        assert "that all workers share" in watches.run(root, is_worker=True).failures[0]
         monkeypatch.setenv("IJF_SECRETS", f"s3://{bucket.name}/apart")
     assert "moved out of the data root" in watches.run(root).notes[0] and not holding(root.home, "secret-")
     assert not root.fingerprints("watches/destinations")

@@ -23,7 +23,7 @@ def _run_watches(context: dg.OpExecutionContext) -> None:
     from ijf_crawl import watches  # Each run loads this module, and Apprise is slow to load.
 
     with as_dagster_errors(context), heartbeat.beating(context, "Running the watches"):
-        report = watches.run(data_root(context))
+        report = watches.run(data_root(context), is_worker=True)
         for note in report.notes:
             context.log.info(note)
         if report.failures:

@@ -48,15 +48,15 @@ class _Recipient(NamedTuple):
     withdrawn: list[Withdrawn]
 
 
-def run(root: Root, wait_seconds: float = stored.WAIT_SECONDS) -> Report:
-    """A delivery that fails stops no other, and is in the report."""
+def run(root: Root, wait_seconds: float = stored.WAIT_SECONDS, *, is_worker: bool = False) -> Report:
+    """A delivery that fails stops no other, and is in the report. A worker is one of Dagster's machines."""
     report = Report()
     if not stored.listed(root):
-        _tidy_secrets(root, report)
+        _tidy_secrets(root, report, is_worker)
         report.notes.append("There are no watches. `pipe watch add` makes one.")
         return report
     with stored.alone(root, "run", wait_seconds):
-        _tidy_secrets(root, report)
+        _tidy_secrets(root, report, is_worker)
         sending = _Run(root, report)
         for recipient, entries in sending.digests():
             sending.deliver(recipient, entries)
@@ -64,11 +64,11 @@ def run(root: Root, wait_seconds: float = stored.WAIT_SECONDS) -> Report:
     return report
 
 
-def _tidy_secrets(root: Root, report: Report) -> None:
+def _tidy_secrets(root: Root, report: Report, is_worker: bool) -> None:
     """A command that was killed may have left some to erase."""
     try:
         secrets.erase(root, stored.unused_secrets(root))
-        if moved := secrets.move_out_of(root, stored.listed(root)):
+        if moved := secrets.move_out_of(root, stored.listed(root), is_worker):
             report.notes.append(moved)
     except IjfError as error:
         report.failures.append(f"Some URLs are still in the data root, or are not erased. {error}")

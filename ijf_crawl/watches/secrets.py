@@ -40,13 +40,16 @@ def urls_of(root: Root, watch: Watch) -> list[str]:
     )
 
 
-def move_out_of(root: Root, watches: list[Watch]) -> str | None:
+def move_out_of(root: Root, watches: list[Watch], is_worker: bool) -> str | None:
     """Says what it moved. They are stored before they are erased, so a kill loses none."""
     held = {PurePosixPath(path).parent.name for path in root.fingerprints(_IN_THE_ROOT)}
-    moving = [watch for watch in watches if watch.secret_id in held]
+    moving, variable = [watch for watch in watches if watch.secret_id in held], environment.SECRETS
+    if moving and is_worker and not root.is_local and variable.text() == variable.default:
+        # The next run may be on another worker, and this one's disk may be gone by then.
+        raise IjfError(f"Set {variable.name} to a folder or an S3 prefix that all workers share, and they are moved.")
     for watch in moving:
         save(root, watch.secret_id, _in_the_root(root, watch.secret_id))
-        _erase_in_the_root(root, {watch.secret_id})
+    _erase_in_the_root(root, held)
     if not moving:
         return None
     return (
