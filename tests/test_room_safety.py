@@ -15,6 +15,7 @@ from support.server import Reply
 
 from ijf_crawl import api, watches
 from ijf_crawl.errors import IjfError
+from ijf_crawl.outbox import attempts
 from ijf_crawl.room import downloads, snapshots
 from ijf_crawl.room.screens import watching
 from ijf_crawl.store.root import file_lock
@@ -159,6 +160,23 @@ def test_a_destination_is_neither_set_nor_shown(server, monkeypatch):
         for query in ("", "name=own", "name=new", "format=json", "format=csv"):
             answer = room.get(f"/watches?{query}")
             assert answer.status == 200 and "-token" not in answer.text and str(server.port) not in answer.text
+
+
+def test_a_watch_is_edited_and_shows_a_failed_delivery():
+    root = api.open_root()
+    with serving() as room:
+        room.post("/watches", {"name": "beat", "names": "Loon Ltd.; Pika Inc."})
+        watch = watches.find(root, "beat")
+        assert watch.names == ("Loon Ltd.", "Pika Inc.")
+        attempts.record(root, [attempts.Attempt(attempts.now(), watch.id, "URL 1 (Slack)", 0, 3, "It is down.")])
+        assert "Not delivered" in room.get("/watches").text
+        assert "It is down. The next run tries again with 3 events." in room.get("/watches?name=beat").text
+        form = {"watch": "beat", "name": "birds", "words": "loon", "kind": "removed"}
+        refused = room.post("/watches/edit", form | {"names": "Pika Inc."})
+        assert refused.status == 400 and "Give one of the two" in refused.text
+        assert "The watch is changed" in room.get(room.post("/watches/edit", form).headers["Location"]).text
+    [edited] = watches.listed(root)
+    assert (edited.id, edited.name, edited.words, edited.changes) == (watch.id, "birds", "loon", ("removed",))
 
 
 def test_a_watch_is_added_although_its_count_fails_or_is_slow(monkeypatch):

@@ -224,7 +224,7 @@ def test_a_watch_that_was_told_of_a_takedown_hears_of_its_return_under_another_i
     assert json.loads(pipe("changes", "--format", "json").out)[0]["rid"] == "4100200"
 
 
-def test_an_upgrade_corrects_the_takedown_that_was_told_and_tells_the_edit_that_it_was(
+def test_an_upgrade_corrects_a_takedown_and_an_addition_and_tells_the_edit_that_they_were(
     project, gifts, pipe, monkeypatch, chat
 ):
     pipe("watch", "add", "laval", "--words", "laval", "--to", chat.url())
@@ -235,5 +235,6 @@ def test_an_upgrade_corrects_the_takedown_that_was_told_and_tells_the_edit_that_
         assert ": missing" in chat.news()
     shutil.rmtree(project.data / "warehouse")
     told = chat.news()
-    assert "1 correction" in told and "another day or id" in told and told.count(": changed") == 1
+    assert "2 corrections, 1 event" in told and "another day or id" in told and "that it was added" in told
+    assert ": changed" in told
     assert gifts.story() == ["Chen Wu amount: 1200.50 -> 1300"] and "Correction" not in chat.news()
