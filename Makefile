@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # Without cached bytecode, each start of Dagster compiles it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test dev proof services wheel bounds benchmark lint browser ocr constraints
+.PHONY: demo test dev proof services wheel bounds viewer benchmark lint browser ocr constraints
 
 demo: .venv/installed .dagster/dagster.yaml
 	DAGSTER_HOME=$(CURDIR)/.dagster $(BIN)/pipe demo
@@ -33,6 +33,12 @@ wheel: $(BIN)/uv
 # Crawls, queries and loads the definitions at the lowest versions allowed, and on the newest Python.
 bounds: $(BIN)/uv
 	.ci/bounds
+
+# Opens every exhibit of an evidence file in ReplayWeb.page, which npm fetches. It is not part of CI.
+viewer: .venv/installed-dev browser
+	mkdir -p .venv/viewer
+	cd .venv/viewer && tar xzf "$$(npm pack -s replaywebpage@2.4.6)"
+	$(BIN)/pytest -q -s tests/in_viewer.py
 
 benchmark: .venv/installed-dev .venv/installed-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ijf_crawl.cli.output import destination, say
+from ijf_crawl.cli.stamping import certificate_option, say_signatures, say_timestamps
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.errors import IjfError, UsageError, suggestion
 
@@ -24,33 +25,37 @@ _LODGED = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]+)Z/([0-9a-f]{64})")
 @click.argument("what", nargs=-1, metavar="[DB S | FILE.wacz]")
 @click.option("--as-of", metavar="DATE", help="Give the digest of the crawls complete by the end of this day (UTC).")
 @click.option("--digest", "lodged", metavar="DIGEST", help="Check a digest that this command printed earlier.")
-def verify(what: tuple[str, ...], as_of: str | None, lodged: str | None) -> None:
+@certificate_option
+def verify(what: tuple[str, ...], as_of: str | None, lodged: str | None, certificate: Path | None) -> None:
     """Check every stored body, page and file, and print a digest of the archive. Or check an evidence file."""
     # No source has a dot in its name.
     if len(what) == 1 and ("." in what[0] or Path(what[0]).is_file()):
-        _verify_evidence(Path(what[0]), as_of, lodged)
+        _verify_evidence(Path(what[0]), as_of, lodged, certificate)
     elif any(word.lower().endswith(".wacz") for word in what):
         raise UsageError("Name one evidence file at a time, in quotes if its name has spaces.")
     else:
-        _verify_archive(what, as_of, lodged)
+        _verify_archive(what, as_of, lodged, certificate)
 
 
-def _verify_evidence(file: Path, as_of: str | None, lodged: str | None) -> None:
+def _verify_evidence(file: Path, as_of: str | None, lodged: str | None, certificate: Path | None) -> None:
     from ijf_crawl.custody.evidence import check_evidence
+    from ijf_crawl.custody.stamps.tokens import trusted_certificates
 
     if as_of:
         raise UsageError("--as-of is for the archive, and not for an evidence file. Leave it out.")
     expected = None if lodged is None else "".join(lodged.lower().split())
     if expected is not None and not re.fullmatch("[0-9a-f]{64}", expected):
         raise UsageError(f"{lodged!r} is not a SHA-256. Give the 64 characters that `pipe evidence` printed.")
-    held = check_evidence(file)
+    held = check_evidence(file, trusted := trusted_certificates(certificate))
+    if certificate and not held.timestamps:
+        raise IjfError(f"{file} has no timestamp to check. Leave out --tsa-cert to check the rest of it.")
     if expected and held.sha256 != expected:
         raise IjfError(f"{file} is not the file whose SHA-256 you gave. Its own is {held.sha256}.")
     say(f"{file} is intact. It was made at {one_line(held.created)}.")
     _describe(held)
-    say(
-        "It matches the one you gave." if expected else "It is not signed: compare that with the one noted at the time."
-    )
+    advice = "The file as a whole is not signed: compare that with the one noted at the time."
+    say("It matches the one you gave." if expected else advice)
+    say_signatures(len(held.timestamps), bool(trusted))
 
 
 def _describe(held: "Evidence") -> None:
@@ -58,20 +63,27 @@ def _describe(held: "Evidence") -> None:
     say(f"It holds {contents} of {one_line(held.source)} {one_line(held.rid)}.")
     if held.left_out:
         say(f"It has only the hash of {counted(held.left_out, 'more response')}. Its report says why.")
+    say_timestamps(held)
     say(f"SHA-256 of the file: {held.sha256}")
 
 
-def _verify_archive(what: tuple[str, ...], as_of: str | None, lodged: str | None) -> None:
+def _verify_archive(what: tuple[str, ...], as_of: str | None, lodged: str | None, certificate: Path | None) -> None:
+    from ijf_crawl.custody.stamps.checks import StampCheck
+    from ijf_crawl.custody.stamps.tokens import trusted_certificates
     from ijf_crawl.custody.verify import Verification
+    from ijf_crawl.store.locate import open_root
 
     moment, expected = _moment_and_digest(as_of, lodged)
     tell = partial(say, err=True)
-    done = [Verification(archive, tell, tell).run() for archive in _archives("/".join(what))]
-    if faults := sum(len(each.faults) for each in done):
+    trusted, archives = trusted_certificates(certificate), _archives("/".join(what))
+    done = [Verification(archive, tell, tell).run() for archive in archives]
+    stamps = StampCheck(open_root(), trusted, tell).run({(each.db, each.s) for each in archives})
+    if faults := len(stamps.faults) + sum(len(each.faults) for each in done):
         raise IjfError(f"The archive has {counted(faults, 'fault')}. Restore what is named above from a backup.")
     totals = {"crawl": "crawls", "response": "fetches", "page": "pages"}
     checked = [counted(sum(getattr(each, name) for each in done), noun) for noun, name in totals.items()]
     say(f"Checked {checked[0]}, {checked[1]} and {checked[2]}: all are intact.")
+    say_signatures(stamps.stamps, bool(trusted))
     _conclude_digest([crawl for each in done for crawl in each.sealed], moment, expected)
     if unfinished := sum(each.unfinished for each in done):
         say(f"The digest leaves out {counted(unfinished, 'unfinished crawl')}.")

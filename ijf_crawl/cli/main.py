@@ -18,6 +18,7 @@ from ijf_crawl.cli import (
     output,
     searching,
     serving,
+    stamping,
     watching,
 )
 from ijf_crawl.engine.signals import rare_collections
@@ -80,6 +81,7 @@ for command in (
     demo.demo,
     searching.search,
     serving.serve,
+    stamping.stamp,
     organizations.org,
     watching.watch,
 ):

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,21 +18,26 @@ from warcio.archiveiterator import ArchiveIterator
 from warcio.exceptions import ArchiveLoadFailed
 
 from ijf_crawl import __version__
-from ijf_crawl.custody import wacz
+from ijf_crawl.custody import replay, wacz
 from ijf_crawl.custody.dossier import Dossier
+from ijf_crawl.custody.stamps import exhibits as stamped
+from ijf_crawl.custody.stamps.exhibits import Timestamp
+from ijf_crawl.custody.stamps.tokens import Trusted
 from ijf_crawl.differences import for_reading
 from ijf_crawl.display import counted, one_line, terminal
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.exports.export import cell
 from ijf_crawl.exports.warc import FETCH_ID, Warc
 from ijf_crawl.store.archive import Archive
+from ijf_crawl.store.schemas import timestamp_of
 from ijf_crawl.warehouse import Warehouse
 
 REPORT = "evidence/report.html"
 _MANIFEST = "evidence/manifest.json"
 _RESPONSES, _REPORT_WARC = "archive/responses.warc.gz", "archive/report.warc.gz"
 # A viewer opens pages by address, and this one can belong to no site.
-_REPORT_URL = "https://evidence.invalid/report.html"
+_OWN_SITE = "https://evidence.invalid"
+_REPORT_URL = f"{_OWN_SITE}/report.html"
 
 
 class Evidence(NamedTuple):
@@ -46,6 +52,7 @@ class Evidence(NamedTuple):
     left_out: int
     #: Of the whole file.
     sha256: str
+    timestamps: list[Timestamp]
 
 
 def write_evidence(
@@ -63,22 +70,26 @@ def write_evidence(
             raise IjfError(
                 f"The history of {db}/{s} cannot be read: {error}\n`pipe verify` lists all damage."
             ) from error
-    manifest = _manifest(dossier)
+    timestamps, stamp_files = stamped.gather(archive, {each.fetch_id: each.sha256 for each in dossier.exhibits})
+    manifest = _manifest(dossier, timestamps)
     with tempfile.TemporaryDirectory(prefix="ijf-evidence-") as scratch:
-        file = Path(scratch, "draft.wacz")
+        folder, file = Path(scratch, "files"), Path(scratch, "draft.wacz")
         try:
-            _assemble(archive, dossier, manifest, Path(scratch, "files"), file)
+            (folder / _RESPONSES).parent.mkdir(parents=True)
+            for path, content in stamp_files.items():
+                wacz.put(folder / path, content)
+            _assemble(archive, dossier, timestamps, manifest, folder, file)
         except OSError as error:
             raise IjfError(
                 f"The evidence cannot be made in {scratch}: {error}. Set TMPDIR to another place."
             ) from error
         with file.open("rb") as made:
             shutil.copyfileobj(made, target)
-            return _summary(manifest, made)
+            return _summary(manifest, timestamps, made)
 
 
-def check_evidence(file: Path) -> Evidence:
-    """Raises, naming each fault, unless every byte is as it was written."""
+def check_evidence(file: Path, trusted: Trusted | None = None) -> Evidence:
+    """Raises, naming each fault, unless every byte is as it was written. Only `trusted` shows who signed a token."""
     try:
         opened = file.open("rb")
     except OSError as error:
@@ -86,37 +97,45 @@ def check_evidence(file: Path) -> Evidence:
     with opened:
         if not (faults := wacz.faults(opened, str(file))):
             try:
-                with zipfile.ZipFile(opened) as packed, packed.open(_RESPONSES) as responses:
+                with zipfile.ZipFile(opened) as packed:
                     manifest = orjson.loads(packed.read(_MANIFEST))
-                    if not (faults := list(_faults_of_responses(manifest, responses))):
-                        return _summary(manifest, opened)
+                    timestamps, faults = stamped.check(packed, manifest, trusted or [])
+                    if not (faults := [*_faults_of_responses(manifest, packed), *faults]):
+                        return _summary(manifest, timestamps, opened)
             except (*wacz.UNREADABLE, ArchiveLoadFailed, zlib.error) as error:
-                faults = [f"Its responses, or its list of them, cannot be read ({one_line(error)})."]
-    raise IjfError("\n  ".join([f"{file} is not as it was written. Do not rely on it, and get another copy.", *faults]))
+                faults = [f"Its responses, its timestamps or its list of them cannot be read ({one_line(error)})."]
+    raise IjfError("\n  ".join([f"{file} does not pass its check. Do not rely on it.", *faults]))
 
 
-def _assemble(archive: Archive, dossier: Dossier, manifest: dict[str, Any], folder: Path, file: Path) -> None:
-    (folder / _RESPONSES).parent.mkdir(parents=True)
-    created, page = manifest["created"], _report(dossier, manifest["created"]).encode()
+def _assemble(
+    archive: Archive, dossier: Dossier, timestamps: list[Timestamp], manifest: dict[str, Any], folder: Path, file: Path
+) -> None:
+    created, page = manifest["created"], _report(dossier, timestamps, manifest["created"]).encode()
     title = f"Evidence of {dossier.db}/{dossier.s} {one_line(dossier.rid)}"
     pages = [{"id": "report", "url": _REPORT_URL, "ts": created, "title": f"Read this first: {title}"}]
+    held = {}
     with (folder / _RESPONSES).open("wb") as out:
         responses = Warc(out, compress=True, is_indexed=True)
         for number, exhibit in enumerate(dossier.exhibits, 1):
             if not exhibit.omission:
                 responses.add(archive, archive.fetch(exhibit.fetch_id))
-                url, moment = responses.captures[-1].url, responses.captures[-1].date
-                pages.append({"id": exhibit.fetch_id, "url": url, "ts": moment, "title": f"Exhibit {number}"})
+                held[number, exhibit.fetch_id] = responses.captures[-1]
+    unreachable, originals = replay.unreachable(responses.captures), replay.originals(responses.captures)
     with (folder / _REPORT_WARC).open("wb") as out:
         report = Warc(out, compress=True, is_indexed=True)
         report.add_own_page(_REPORT_URL, created, page)
+        for (number, fetch_id), capture in held.items():
+            url = f"{_OWN_SITE}/exhibits/{number}" if capture in unreachable else replay.address(capture)
+            if capture in unreachable:
+                report.add_copy(url, archive, archive.fetch(fetch_id), capture, capture in originals)
+            pages.append({"id": fetch_id, "url": url, "ts": capture.date, "title": f"Exhibit {number}"})
     wacz.put(folder / REPORT, page)
     wacz.put(folder / _MANIFEST, orjson.dumps(manifest, option=orjson.OPT_INDENT_2 | orjson.OPT_NAIVE_UTC))
     about = {"title": title, "created": created, "mainPageUrl": _REPORT_URL, "mainPageDate": created}
     wacz.pack(folder, {_RESPONSES: responses.captures, _REPORT_WARC: report.captures}, pages, about, file)
 
 
-def _manifest(dossier: Dossier) -> dict[str, Any]:
+def _manifest(dossier: Dossier, timestamps: list[Timestamp]) -> dict[str, Any]:
     """What the report says, for a program."""
     of_an_event = ("event_id", "change", "changed_at", "differences", "matched_by", "fetch_id", "previous_fetch_id")
     return {
@@ -132,10 +151,11 @@ def _manifest(dossier: Dossier) -> dict[str, Any]:
         "events": [{name: event[name] for name in of_an_event} for event in dossier.events],
         "absences": [absence._asdict() for absence in dossier.absences],
         "responses": [dataclasses.asdict(exhibit) for exhibit in dossier.exhibits],
+        "timestamps": [each._asdict() for each in timestamps],
     }
 
 
-def _report(dossier: Dossier, created: str) -> str:
+def _report(dossier: Dossier, timestamps: list[Timestamp], created: str) -> str:
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -150,6 +170,9 @@ def _report(dossier: Dossier, created: str) -> str:
         software=f"ijf-crawl {__version__}",
         numbers={exhibit.fetch_id: number for number, exhibit in enumerate(dossier.exhibits, 1)},
         marked=for_reading,
+        timestamps=timestamps,
+        dated_by={fetch_id: each for each in timestamps for fetch_id in each.fetch_ids},
+        epoch=timestamp_of,
     )
 
 
@@ -157,23 +180,27 @@ def _readable(value: object) -> str:
     return "; ".join(map(cell, value)) if isinstance(value, list) else cell(value)
 
 
-def _faults_of_responses(manifest: dict[str, Any], responses: IO[bytes]) -> Iterator[str]:
-    bodies, repeats = {}, set()
-    for record in ArchiveIterator(responses):
-        if record.rec_type in ("response", "resource") and record.rec_headers["IJF-SHA256"]:
-            bodies[record.rec_headers[FETCH_ID]] = wacz.sha256_of(record.raw_stream)
-        elif record.rec_type == "revisit":
-            repeats.add(record.rec_headers[FETCH_ID])
+def _faults_of_responses(manifest: dict[str, Any], packed: zipfile.ZipFile) -> Iterator[str]:
+    bodies: defaultdict[str, set[str]] = defaultdict(set)
+    repeats = set()
+    for path in (_RESPONSES, _REPORT_WARC):
+        with packed.open(path) as warc:
+            for record in ArchiveIterator(warc):
+                if record.rec_type in ("response", "resource") and record.rec_headers["IJF-SHA256"]:
+                    bodies[record.rec_headers[FETCH_ID]].add(wacz.sha256_of(record.raw_stream))
+                elif record.rec_type == "revisit":
+                    repeats.add(record.rec_headers[FETCH_ID])
+    every_body = set().union(*bodies.values())
     for response in manifest["responses"]:
         fetch_id, expected = response["fetch_id"], response["sha256"]
-        is_held = expected in bodies.values() if fetch_id in repeats else bodies.get(fetch_id) == expected
-        if not (is_held or response["omission"]):
+        is_held = expected in (every_body if fetch_id in repeats else bodies[fetch_id])
+        if bodies[fetch_id] - {expected} or not (is_held or response["omission"]):
             yield f"The response {one_line(fetch_id)} is missing, or does not have the hash that was stored with it."
 
 
-def _summary(manifest: dict[str, Any], file: IO[bytes]) -> Evidence:
+def _summary(manifest: dict[str, Any], timestamps: list[Timestamp], file: IO[bytes]) -> Evidence:
     left_out = sum(bool(response["omission"]) for response in manifest["responses"])
     counts = (len(manifest["versions"]), len(manifest["responses"]) - left_out, left_out)
     file.seek(0)
     source = f"{manifest['db']}/{manifest['s']}"
-    return Evidence(source, manifest["rid"], manifest["created"], *counts, wacz.sha256_of(file))
+    return Evidence(source, manifest["rid"], manifest["created"], *counts, wacz.sha256_of(file), timestamps)

@@ -6,17 +6,16 @@ is a seal: the SHA-256 of every byte before it.
 
 import hashlib
 import os
-import re
 import struct
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
-from urllib.parse import urlsplit
 
 import orjson
 
 from ijf_crawl import __version__
+from ijf_crawl.custody import replay
 from ijf_crawl.display import one_line
 from ijf_crawl.errors import IjfError
 from ijf_crawl.exports.warc import Capture
@@ -33,8 +32,7 @@ def pack(
     folder: Path, captures: Mapping[str, list[Capture]], pages: list[dict[str, str]], about: dict[str, str], file: Path
 ) -> None:
     """Zips all in `folder`, with an index of `captures`, which are by the path of their WARC file."""
-    lines = [_index_line(capture, Path(path).name) for path, held in captures.items() for capture in held]
-    put(folder / _INDEX, b"".join(sorted(lines)))
+    put(folder / _INDEX, replay.index(captures))
     listed = [{"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}, *pages]
     put(folder / _PAGES, b"".join(orjson.dumps(page) + b"\n" for page in listed))
     paths = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
@@ -141,19 +139,3 @@ def _seal_of(opened: IO[bytes]) -> bytes:
 def _measured(file: Path) -> dict[str, Any]:
     with file.open("rb") as opened:
         return {"hash": f"sha256:{sha256_of(opened)}", "bytes": file.stat().st_size}
-
-
-def _index_line(capture: Capture, filename: str) -> bytes:
-    """In CDXJ, which is sorted by the address with its host reversed."""
-    url = urlsplit(capture.url.lower())
-    host, _, port = url.netloc.partition(":")
-    key = ",".join(reversed(host.removeprefix("www.").split("."))) + (port and f":{port}") + f"){url.path}"
-    key += url.query and "?" + "&".join(sorted(url.query.split("&")))
-    facts = {
-        "url": capture.url,
-        "mime": "warc/revisit" if capture.is_revisit else capture.mime,
-        **{name: str(getattr(capture, name)) for name in ("status", "digest", "offset", "length")},
-        "filename": filename,
-    }
-    moment = re.sub(r"\D", "", capture.date)[:14]
-    return f"{key.replace(' ', '%20')} {moment} ".encode() + orjson.dumps(facts) + b"\n"

@@ -10,7 +10,7 @@ from ijf_crawl import environment
 from ijf_crawl.errors import suggestion
 from ijf_crawl.loading.loader import BrokenCrawler, describe
 from ijf_crawl.loading.sources import NAME, Source, discover
-from ijf_crawl.orchestration import watching
+from ijf_crawl.orchestration import stamping, watching
 from ijf_crawl.orchestration.coverage import coverage_sensor
 from ijf_crawl.orchestration.crawls import asset_key, broken_asset, crawl_asset
 from ijf_crawl.orchestration.dead_runs import dead_run_sensor
@@ -28,7 +28,7 @@ def definitions(**more: Any) -> dg.Definitions:
     sources = discover()
     assets: list[dg.AssetsDefinition] = []
     sensors: list[dg.SensorDefinition] = []
-    names = {GROUP: GROUP, watching.STEP: watching.STEP}
+    names = {GROUP: GROUP, watching.STEP: watching.STEP, stamping.STEP: stamping.STEP}
     for name, source in sources.items():
         step = asset_key(source).to_python_identifier()
         if not (NAME.fullmatch(source.db) and NAME.fullmatch(source.s)) or step in names:
@@ -48,7 +48,7 @@ def definitions(**more: Any) -> dg.Definitions:
     keys = [asset.key for asset in assets]
     warehouse = warehouse_assets(lineage.shown_models(sources), keys)
     sensors += [warehouse_sensor(warehouse, keys), dead_run_sensor(set(names))]
-    sensors.append(watching.watch_sensor())
+    sensors += [watching.watch_sensor(), stamping.stamp_sensor()]
     more["resources"] = {**resources(), **more.get("resources", {})}
     return dg.Definitions(assets=[*assets, warehouse], sensors=sensors, **more)
 
