@@ -6,7 +6,9 @@ from urllib.parse import quote, urlencode
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 # Where Excel splits at a semicolon, a tab or a bar, it ignores the quotes around a cell that follows a comma.
-_BEFORE_FORMULA = re.compile(r'(?:^|(?<=[;|\t\r\n]))(?=(?:"|[^\S\t\r\n])*+[-=+@－＝＋＠])')
+# After a space only `=` can begin a formula, in spreadsheets that trim cells.
+_SIGN, _FILLER = "[-=+@－＝＋＠]", r'(?:"|[^\S\t\r\n])*+'
+_BEFORE_FORMULA = re.compile(rf'^(?={_FILLER}{_SIGN})|(?<=[;|\t\r\n])(?="*+{_SIGN}|{_FILLER}[=＝])')
 
 
 def terminal(text: str) -> str:
