@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from support.ledger import Dataset, Ledger, reparse, story
 from support.server import Reply
+from support.traces import traces
 
 from ijf_crawl import api
 from ijf_crawl.custody.purge import Purge
@@ -19,15 +20,6 @@ from ijf_crawl.warehouse import Warehouse
 
 SECRET = "Zebulon"
 PURGE = ("purge", "own", "reg", "R2", "--reason", "order 17")
-
-
-def traces(folder, word=SECRET):
-    def content(file):
-        if file.suffix == ".parquet":
-            return str(pq.ParquetFile(file).read().to_pylist()).encode()
-        return pa.input_stream(file).read()
-
-    return [file for file in folder.rglob("*") if file.is_file() and word.encode() in content(file)]
 
 
 def digest(pipe, *arguments):
@@ -114,7 +106,7 @@ def test_a_purged_record_stays_out_with_no_event(project, ledger, pipe):
     assert not (project.data / "purges").exists()
 
     assert f"{first.crawl_id}/0" in pipe(*PURGE).out
-    assert traces(project.data) == []
+    assert traces(project.data, SECRET) == []
     assert {file.parts[-4] for file in traces(project.data, "Quincy")} == {"fetches", "checkpoints"}
     assert "order 17" in pipe("show", f"{first.crawl_id}/2", expect=1).err
     asked = len(ledger.server.hits("/record/R2"))
@@ -168,7 +160,7 @@ def test_a_record_beneath_a_skipped_row_still_counts_when_its_link_changes(proje
     ledger.rows["R2"]["links"][0][1] += "?token=2"
     outcomes += [project.crawl(), *reparse()]
     assert {outcome.row["completeness"] for outcome in outcomes} == {"verified"}
-    assert (story(project), traces(project.data)) == ([], [])
+    assert (story(project), traces(project.data, SECRET)) == ([], [])
     pipe("verify")
 
 
@@ -205,7 +197,7 @@ def fields(data):
     ledger.rows["R2"]["bad"] = SECRET
     assert SECRET in str(project.crawl().row["problems"])
     assert "R2-note too" in pipe(*PURGE, "--shared").out
-    assert traces(project.data) == traces(project.data, "R2-note") == []
+    assert traces(project.data, SECRET) == traces(project.data, "R2-note") == []
     for (pinned,) in project.sql("SELECT pinned ->> 'rows' FROM stored.crawls"):
         assert "R2" not in str(pa.ipc.open_stream(base64.b64decode(pinned)).read_all().to_pylist())
     asked = len(ledger.server.hits("/hop"))
@@ -227,7 +219,7 @@ def test_a_record_that_a_seed_names_is_not_asked_for_again(project, ledger, pipe
     later = project.crawl()
     assert (later.is_complete, project.rids(later)) == (True, ["R1", "R3", "R4"])
     assert all(outcome.is_complete for outcome in reparse())
-    assert (len(ledger.server.hits("/record/R2")), traces(project.data)) == (1, [])
+    assert (len(ledger.server.hits("/record/R2")), traces(project.data, SECRET)) == (1, [])
 
 
 class Killed(BaseException):
@@ -272,7 +264,7 @@ def test_a_purge_that_is_killed_at_each_step_is_finished_by_the_next(
         for item in bucket.objects.all():
             (file := project.folder / "copy" / item.key).parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(item.get()["Body"].read())
-    assert traces(project.folder) == []
+    assert traces(project.folder, SECRET) == []
 
 
 def test_a_purge_is_unfinished_while_the_warehouse_holds_the_record(project, ledger, pipe, monkeypatch):

@@ -306,7 +306,9 @@ def test_what_was_stored_under_a_signed_address_cites_the_asked_one(project, ser
     }.items():
         [file] = project.data.glob(f"{name}/**/*.parquet")
         stored = pq.ParquetFile(file).read()
-        pq.write_table(pa.Table.from_pylist([row | edit(row) for row in stored.to_pylist()], stored.schema), file)
+        pq.write_table(
+            pa.Table.from_pylist([row | edit(row) for row in stored.to_pylist()], stored.schema.remove_metadata()), file
+        )
     assert "sig=" in project.stored(outcome)[0]["url"] and project.sql(cited) == expected
     project.crawl()
     assert story(project) == [] and project.sql(cited) == expected

@@ -206,7 +206,7 @@ def export(
         else:
             relation = questions.exported(connection, table, source, first, last)
             if table == "pages":
-                require_intact(open_root(), relation)
+                require_intact(open_root(), relation, source)
             output.write(relation, kind, file)
 
 

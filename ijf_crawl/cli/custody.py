@@ -1,8 +1,8 @@
 """Commands that check the archive, hand over the evidence of a record, and remove one."""
 
 import re
+from collections import Counter
 from datetime import UTC, datetime, time
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from ijf_crawl.errors import IjfError, UsageError, suggestion
 
 if TYPE_CHECKING:
     from ijf_crawl.custody.evidence import Evidence
+    from ijf_crawl.custody.survey import Survey
     from ijf_crawl.custody.verify import Sealed
     from ijf_crawl.store.archive import Archive
 
@@ -70,23 +71,52 @@ def _describe(held: "Evidence") -> None:
 def _verify_archive(what: tuple[str, ...], as_of: str | None, lodged: str | None, certificate: Path | None) -> None:
     from ijf_crawl.custody.stamps.checks import StampCheck
     from ijf_crawl.custody.stamps.tokens import trusted_certificates
-    from ijf_crawl.custody.verify import Verification
+    from ijf_crawl.custody.verify import DecisionCheck, Verification
     from ijf_crawl.store.locate import open_root
 
     moment, expected = _moment_and_digest(as_of, lodged)
-    tell = partial(say, err=True)
+    told: set[str] = set()
+
+    def tell(message: str) -> None:
+        if message not in told:
+            told.add(message)
+            say(message, err=True)
+
     trusted, archives = trusted_certificates(certificate), _archives("/".join(what))
-    done = [Verification(archive, tell, tell).run() for archive in archives]
+    done = {archive: Verification(archive, tell, tell).run() for archive in archives}
     stamps = StampCheck(open_root(), trusted, tell).run({(each.db, each.s) for each in archives})
-    if faults := len(stamps.faults) + sum(len(each.faults) for each in done):
-        raise IjfError(f"The archive has {counted(faults, 'fault')}. Restore what is named above from a backup.")
+    decisions = DecisionCheck(open_root(), tell).run(with_digest=not what)
+    checks = [*done.values(), decisions]
+    if faults := len({fault for each in checks for fault in each.faults}.union(stamps.faults)):
+        mended = sum(_erased_again(archive, each.with_purged) for archive, each in done.items())
+        advice = "Run `pipe verify` again." if mended == faults else "Restore what is damaged or missing from a backup."
+        raise IjfError(f"The archive has {counted(faults, 'fault')}. {advice}")
     totals = {"crawl": "crawls", "response": "fetches", "page": "pages"}
-    checked = [counted(sum(getattr(each, name) for each in done), noun) for noun, name in totals.items()]
+    checked = [counted(sum(getattr(each, name) for each in done.values()), noun) for noun, name in totals.items()]
     say(f"Checked {checked[0]}, {checked[1]} and {checked[2]}: all are intact.")
+    if decisions.files:
+        say(f"Checked {counted(decisions.files, 'file')} of decisions, watches and deliveries too.")
+    if unsealed := sum(each.unsealed for each in checks):
+        say(f"An earlier release wrote {counted(unsealed, 'file')} with no seal: only a digest shows altered fields.")
     say_signatures(stamps.stamps, bool(trusted))
-    _conclude_digest([crawl for each in done for crawl in each.sealed], moment, expected)
-    if unfinished := sum(each.unfinished for each in done):
+    _conclude_digest([part for each in checks for part in each.sealed], moment, expected)
+    if unfinished := sum(each.unfinished for each in done.values()):
         say(f"The digest leaves out {counted(unfinished, 'unfinished crawl')}.")
+
+
+def _erased_again(archive: "Archive", files: list[str]) -> int:
+    """Gives how many files it mended. The ledger has already ordered this, so it waits for nobody."""
+    from ijf_crawl.custody.purge import purge_again
+
+    if not files:
+        return 0
+    try:
+        purge_again(archive)
+    except IjfError as error:
+        say(f"That could not be erased again; `pipe purge --again` tries once more. {error}", err=True)
+        return 0
+    say(f"The purges of {archive.db}/{archive.s} have now been applied again.", err=True)
+    return len(files)
 
 
 def _moment_and_digest(as_of: str | None, lodged: str | None) -> tuple[datetime | None, str | None]:
@@ -107,21 +137,30 @@ def _moment_and_digest(as_of: str | None, lodged: str | None) -> tuple[datetime 
         raise UsageError(advice) from error
 
 
-def _conclude_digest(crawls: "list[Sealed]", moment: datetime | None, expected: str | None) -> None:
-    from ijf_crawl.custody.verify import digest_of
+def _conclude_digest(parts: "list[Sealed]", moment: datetime | None, expected: str | None) -> None:
+    from ijf_crawl.custody.verify import Kind, digest_of
 
-    if not (moment := moment or max((crawl.finished_at for crawl in crawls), default=None)):
+    if not (moment := moment or max((part.finished_at for part in parts if part.kind != Kind.DECISION), default=None)):
         say("No crawl is complete yet, so there is no digest.")
         return
-    digest, covered = digest_of(crawls, moment), sum(crawl.finished_at <= moment for crawl in crawls)
-    say(f"Digest of {counted(covered, 'complete crawl')}: {moment.isoformat()}Z/{digest}")
+    covered, crawls = [part for part in parts if part.finished_at <= moment], [p for p in parts if p.kind == Kind.CRAWL]
+    if expected == digest_of(crawls, moment):
+        covered = [part for part in crawls if part.finished_at <= moment]  # Version 0.1 covered nothing else.
+    digest = digest_of(covered, moment)
+    say(f"Digest of {_in_words(covered) or counted(0, Kind.CRAWL)}: {moment.isoformat()}Z/{digest}")
     if expected and digest != expected:
         raise IjfError(
-            "The lodged digest does not match: a crawl that was complete by then has been altered, removed or added. "
-            "Check that you named the same source as when it was printed."
+            "The lodged digest does not match: a crawl, re-parse or decision of before its time has been altered, "
+            "removed or added. Check that you named the same source as when it was printed."
         )
     if expected:
         say("It matches the lodged digest.")
+        if others := _in_words(list(set(parts) - set(covered))):
+            say(f"That digest does not cover {others}. Lodge a new one for those.")
+
+
+def _in_words(parts: "list[Sealed]") -> str:
+    return ", ".join(counted(count, kind) for kind, count in sorted(Counter(part.kind for part in parts).items()))
 
 
 @click.command()
@@ -154,47 +193,39 @@ def _source_and_rid(what: tuple[str, ...], command: str) -> tuple[str, str]:
 
 
 @click.command()
-@click.argument("what", nargs=-1, required=True, metavar="DB S RID")
-@click.option("--reason", required=True, help="Kept for good, so do not repeat the record's content in it.")
+@click.argument("what", nargs=-1, metavar="DB S RID")
+@click.option("--reason", help="Required. Kept for good, so do not repeat the record's content in it.")
 @click.option("--dry-run", is_flag=True, help="Say what would be erased, and change nothing.")
 @click.option("--shared", is_flag=True, help="Also erase the bodies of listings and files that hold other records too.")
-def purge(what: tuple[str, ...], reason: str, dry_run: bool, shared: bool) -> None:
+@click.option("--again", is_flag=True, help="Apply the earlier purges of DB S, or of every source, as after a restore.")
+def purge(what: tuple[str, ...], reason: str | None, dry_run: bool, shared: bool, again: bool) -> None:
     """Erase a record's content for good, and keep it out of later crawls."""
+    from ijf_crawl.custody.purge import Purge, purge_again, survey
     from ijf_crawl.warehouse import Warehouse
 
+    if again:
+        if reason or dry_run or shared:
+            raise UsageError("--again repeats what was decided, and takes no other option.")
+        count = sum(len(purge_again(archive)) for archive in _archives("/".join(what)))
+        say(f"Applied {counted(count, 'purge')} again.")
+        return
     source, rid = _source_and_rid(what, "purge")
-    if not reason.strip():
-        raise UsageError("The reason is empty. Say why the record is purged, such as the order's file number.")
+    if not (reason and reason.strip()):
+        raise UsageError("--reason is empty. Say why the record is purged, such as the order's file number.")
     (archive,) = _archives(source)
-    # The oldest goes first, so that a purge that is cut short still finds the others by the latest.
-    for each in _ids_of(archive, rid):
-        _purge_id(archive, each, reason, shared, dry_run)
+    found = survey(archive, rid) if dry_run else Purge(archive, rid, reason, shared).run()
+    _describe_purge(archive, rid, found, shared, "Would erase" if dry_run else "Erased")
     say("Later crawls leave it out, but store the listings and files in which the site still shows it.")
     if not dry_run:
         Warehouse(archive.root).follow_crawl()
 
 
-def _ids_of(archive: "Archive", rid: str) -> list[str]:
-    """Every id that the record has had."""
-    from ijf_crawl.custody.purge import survey
-    from ijf_crawl.warehouse import Warehouse
-    from ijf_crawl.warehouse.queries import versions
-
-    survey(archive, rid)  # It refuses an id that is not stored.
-    with Warehouse(archive.root).connect_to_source(archive.db, archive.s, ["records"]) as connection:
-        record = versions.current(connection, versions.Key(archive.db, archive.s, rid))
-    return [*record["former_rids"], record["rid"]] if record else [rid]
-
-
-def _purge_id(archive: "Archive", rid: str, reason: str, shared: bool, dry_run: bool) -> None:
-    from ijf_crawl.custody.purge import Purge, survey
-
-    source = f"{archive.db}/{archive.s}"
-    found = survey(archive, rid) if dry_run else Purge(archive, rid, reason, shared).run()
-    verb, pages = "Would erase" if dry_run else "Erased", counted(len(found.pages), "page")
+def _describe_purge(archive: "Archive", rid: str, found: "Survey", shared: bool, verb: str) -> None:
+    source, pages = f"{archive.db}/{archive.s}", counted(len(found.pages), "page")
     say(f"{verb} {source} {one_line(rid)}: {pages} and {counted(len(found.own), 'response')} of its own.")
     for other in sorted(found.rids - {rid}):
-        say(f"{verb} {one_line(other)} too, which is found only beneath it.")
+        why = "another id of the same record" if other in found.ids else "found only beneath it"
+        say(f"{verb} {one_line(other)} too, which is {why}.")
     if holding := [fetch for fetch in found.shared if shared or fetch["fetch_id"] not in archive.purged.erased]:
         responses = counted(len(holding), "shared response")
         say(f"{verb} the bodies of {responses}:" if shared else f"It is still in {responses}, which --shared erases:")

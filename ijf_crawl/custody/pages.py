@@ -1,8 +1,10 @@
 """Holds a page's data against its hash."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache, partial
+from itertools import chain
 
 import orjson
 
@@ -11,9 +13,11 @@ from ijf_crawl.exports.export import Relation, rows
 from ijf_crawl.fetch.decode import decoded
 from ijf_crawl.fetch.response import FetchError
 from ijf_crawl.store.archive import Archive
-from ijf_crawl.store.parquet import Row
+from ijf_crawl.store.parquet import DamagedFile, Row, read_rows
 from ijf_crawl.store.root import Root
+from ijf_crawl.store.schemas import source_of
 from ijf_crawl.text.content import stored_form
+from ijf_crawl.warehouse import Warehouse
 
 
 def is_intact(archive: Archive, page: Row) -> bool:
@@ -39,13 +43,25 @@ def is_intact(archive: Archive, page: Row) -> bool:
         return False
 
 
-def require_intact(root: Root, pages: Relation) -> None:
-    """Raises if a row of `pages` that is about to be handed out has been altered."""
+def require_intact(root: Root, pages: Relation, source: str | None) -> None:
+    """Raises if a row of `pages` that is about to be handed out has been altered, or is left out for that."""
     archive = cache(partial(Archive, root))
     doubtful = pages.filter("coalesce(sha256(data), sha256(blob))[:32] IS DISTINCT FROM data_hash")
-    for page in rows(doubtful.select("db, s, crawl_id, rid, fetch_id, data, blob, data_hash")):
+    selected = rows(doubtful.select("db, s, crawl_id, rid, fetch_id, data, blob, data_hash"))
+    for page in chain(selected, _in_damaged_files(root, source)):
         if not is_intact(archive(page["db"], page["s"]), page):
             raise IjfError(
                 f"The page of {page['db']}/{page['s']} {page['rid']} from fetch {page['fetch_id']} has been altered: "
                 "its data does not match its hash. Nothing was exported. `pipe verify` lists all damage."
             )
+
+
+def _in_damaged_files(root: Root, source: str | None) -> Iterator[Row]:
+    for db, s in sorted({source_of(path) for path in root.fingerprints("crawls")}):
+        if source and source not in (db, f"{db}/{s}"):
+            continue
+        for path in sorted(Warehouse(root).inventory(db, s, with_fetches=False).damaged):
+            with suppress(DamagedFile):  # The build has named a file that cannot be read at all, and left it out.
+                for page in read_rows(root.home / path) if path.startswith("pages/") else ():
+                    if page["rid"] and not page["data_elsewhere"]:
+                        yield page | {"db": db, "s": s}

@@ -1,8 +1,8 @@
 """Removes a record's content. The ledger is written first and each file is replaced whole, so a kill does no harm."""
 
 import base64
-from collections.abc import Callable, Collection
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,56 +10,112 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
+from ijf_crawl.custody import remnants, witness
+from ijf_crawl.custody.aliases import StoredPages
 from ijf_crawl.custody.survey import Survey
 from ijf_crawl.engine.plan import packed
-from ijf_crawl.entities.decisions import forget
+from ijf_crawl.entities.decisions import forget, heirs_of
 from ijf_crawl.errors import IjfError, UsageError
 from ijf_crawl.fetch import parts
-from ijf_crawl.store import erasure
+from ijf_crawl.store import erasure, judgements
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.checkpoint import lines_of, rewrite
 from ijf_crawl.store.parquet import Row
-from ijf_crawl.store.purges import ledger
+from ijf_crawl.store.purges import ledger, mark_of
 from ijf_crawl.store.root import AlreadyRunning
 from ijf_crawl.store.schemas import PAGE_TABLES, PARTS, folder
 from ijf_crawl.warehouse import Warehouse
+from ijf_crawl.warehouse.queries import versions
 
 
 def survey(archive: Archive, rid: str) -> Survey:
-    if not (found := Survey(archive, rid)).is_known:
+    """Of the record under every id that it has had."""
+    uid = archive.purged.uid(rid)
+    if not (found := Survey(archive, uid, [rid])).is_known:
         raise UsageError(
             f"{archive.db}/{archive.s} has no record {rid!r}, and nothing was changed. "
             "Take the rid from `pipe search`. If only an interrupted crawl has fetched it, finish that crawl first."
         )
-    return found
+    # An id of an earlier parse leads to one of today's, which may have succeeded others that were re-parsed too.
+    with Warehouse(archive.root).connect_to_source(archive.db, archive.s, ["records"]) as connection:
+        while True:
+            records = (versions.current(connection, versions.Key(archive.db, archive.s, each)) for each in found.ids)
+            lines = {each for record in records if record for each in (record["rid"], *record["former_rids"])}
+            if lines <= found.ids:
+                return found
+            found = Survey(archive, uid, found.ids | lines)
+
+
+def purge_again(archive: Archive) -> list[Survey]:
+    """Erases all that the ledger names, and finishes a purge that was cut short. It needs no record's id."""
+    return Purge(archive, None, "", with_shared=False).again()
 
 
 class Purge:
-    def __init__(self, archive: Archive, rid: str, reason: str, with_shared: bool) -> None:
+    def __init__(self, archive: Archive, rid: str | None, reason: str, with_shared: bool) -> None:
         self._archive, self._root = archive, archive.root
         self._rid, self._reason, self._with_shared = rid, reason, with_shared
         self._checkpoints = folder("checkpoints", archive.db, archive.s)
         self._claimed: set[str] = set()
 
     def run(self) -> Survey:
+        with self._alone():
+            self._purge(lambda: survey(self._archive, str(self._rid)), self._reason)
+        return self._found
+
+    def again(self) -> list[Survey]:
+        archive, done = self._archive, []
+        with self._alone():
+            witness.restore(archive, self._draft)
+            entries = archive.read_purged().entries
+            reasons = {each["uid"]: each["reason"] for each in reversed(entries) if not each["purged_with"]}
+            for uid, reason in reasons.items():
+                pages = StoredPages(archive).where("uid", [uid], ["uid", "rid"])
+                self._purge(partial(Survey, archive, uid, {page["rid"] for page in pages} - {None}), reason)
+                done.append(self._found)
+        return done
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        archive = self._archive
+        try:
+            with ExitStack() as self._claims:
+                self._draft = self._claim(f"{self._checkpoints}/purge") / "draft"
+                yield
+            # A build that ran during the erasure may have copied a message that quotes the record.
+            Warehouse(self._root).wipe_purged(archive.db, archive.s)
+        except OSError as error:
+            raise IjfError(
+                f"The purge has not finished, because {self._root.uri} cannot be written to: {error}. "
+                "Free some space, or allow writing, and run it again. Until then the record may still be stored."
+            ) from error
+
+    def _purge(self, look: Callable[[], Survey], reason: str) -> None:
         archive, root = self._archive, self._root
         decisions = ledger(root, archive.db, archive.s)
-        with ExitStack() as self._claims:
-            self._draft = self._claim(f"{self._checkpoints}/purge") / "draft"
-            surveyed, state = None, self._stop_other_runs()
-            # A run that begins after the entry is written keeps the record out. One may have begun just before.
-            while surveyed != state:
-                self._found = survey(archive, self._rid)
-                decisions.append(self._found.entries(self._reason, self._with_shared))
-                surveyed, state = state, self._stop_other_runs()
-            self._purged = archive.read_purged()
-            forget(root, self._found.fields(), self._draft)
-            self._erase()
-            Warehouse(root).wipe_purged(archive.db, archive.s)
-            decisions.append([{"uid": self._found.uid, "reason": self._reason, "is_finished": True}])
-        # A build that ran during the erasure may have copied a message that quotes the record.
+        surveyed, state = None, self._stop_other_runs()
+        # A run that begins after the entry is written keeps the record out. One may have begun just before.
+        while surveyed != state:
+            self._found = look()
+            decisions.append(self._found.entries(reason, self._with_shared))
+            surveyed, state = state, self._stop_other_runs()
+        self._purged, entry = archive.read_purged(), {"uid": self._found.uid, "reason": reason}
+        witness.keep(archive)
+        names = {name for name in judgements.every_name(root) if mark_of(name) in self._purged.quotations}
+        heirs = heirs_of(root, self._found.fields(), names)
+        # What is about to be erased is noted first, so that it is known if it ever comes back.
+        if quotations := {*map(mark_of, heirs), *self._quotations()} - self._purged.quotations:
+            decisions.append([entry | {"quotations": sorted(quotations)}])
+        forget(root, heirs, self._draft)
+        self._erase()
         Warehouse(root).wipe_purged(archive.db, archive.s)
-        return self._found
+        decisions.append([entry | {"is_finished": True}])
+        witness.keep(archive)
+
+    def _quotations(self) -> Iterator[str]:
+        yield from map(mark_of, self._found.addresses())
+        for crawl in self._archive.crawls():
+            yield from erasure.quotations(crawl) - erasure.quotations(self._erased_crawl(crawl))
 
     def _claim(self, name: str) -> Path:
         self._claimed.add(name)
@@ -86,9 +142,8 @@ class Purge:
             self._erase_checkpoint(name)
         crawl_ids = [crawl["crawl_id"] for crawl in self._archive.crawls()]
         self._rewrite(["crawls"], "crawl_id", crawl_ids, self._erased_crawl)
-        for path in {each["body_path"] for each in found.own + found.shared if each["fetch_id"] in purged.erased}:
-            if path:
-                self._root.remove(path)
+        for path in remnants.erased_bodies(self._archive):
+            self._root.remove(path)
         own = [fetch_id for fetch_id in purged.erased if purged.is_own(fetch_id)]
         self._rewrite(["page_references"], "fetch_id", own, lambda run: run | {"url": "", "parent_url": None})
         self._rewrite(["fetches"], "fetch_id", purged.erased, partial(erasure.erased_fetch, purged=purged))
@@ -139,10 +194,12 @@ class Purge:
 
         def erased(problem: Row) -> Row:
             # A message about a listing may quote any of its rows.
-            if problem["fetch_id"] not in holding and not names_it(f"{problem['url']} {problem['message']}"):
+            was_erased = erasure.problem_mark(crawl, problem) in self._purged.quotations
+            if not (was_erased or problem["fetch_id"] in holding or names_it(f"{problem['url']} {problem['message']}")):
                 return problem
             is_own = self._purged.is_own(problem["fetch_id"]) or names_it(problem["url"] or "")
-            return problem | {"message": "purged", "url": None if is_own else problem["url"]}
+            keeps_url = not is_own and (problem["fetch_id"] in holding or not was_erased)
+            return problem | {"message": problem["message"] and "purged", "url": problem["url"] if keeps_url else None}
 
         pinned = orjson.loads(crawl["pinned"])
         return crawl | {
@@ -155,7 +212,12 @@ class Purge:
         """Drops the rows of a STATEMENT that hold the record's id, or the address of one of its pages."""
         if not plan.get("rows"):
             return plan
-        names = {*self._found.rids, *self._found.uids, *(fetch["url"] for fetch in self._found.own)} - {""}
+        found, purged = self._found, self._purged
+        names = {*found.uids, *found.addresses()}
+
+        def is_of_it(cell: str) -> bool:
+            return cell in names or purged.uid(cell) in found.uids or mark_of(cell) in purged.quotations
+
         table = pa.ipc.open_stream(base64.b64decode(plan["rows"])).read_all()
-        is_kept = [names.isdisjoint(map(str, row.values())) for row in table.to_pylist()]
+        is_kept = [not any(is_of_it(str(cell)) for cell in row.values()) for row in table.to_pylist()]
         return plan if all(is_kept) else plan | {"rows": packed(table.filter(pa.array(is_kept)))}

@@ -1,24 +1,28 @@
-"""Checks every stored file of a source, a row group at a time, and works out a digest of each complete crawl."""
+"""Checks every stored file of a source, a row group at a time, and works out its parts of the digest."""
 
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from enum import StrEnum
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
 
+from ijf_crawl.custody import remnants, witness
 from ijf_crawl.custody.pages import is_intact
 from ijf_crawl.errors import IjfError
-from ijf_crawl.store import erasure
+from ijf_crawl.store import erasure, judgements
 from ijf_crawl.store.archive import Archive, read_crawls
 from ijf_crawl.store.checkpoint import lines_of
-from ijf_crawl.store.parquet import DamagedFile, Row, opened, read_rows
+from ijf_crawl.store.fetch import Fetch
+from ijf_crawl.store.parquet import DamagedFile, Row, check_seal, opened, read_rows
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
-from ijf_crawl.store.schemas import TABLES, folder, require_known_format, source_of
+from ijf_crawl.store.schemas import PARTS, TABLES, folder, require_known_format, source_of
 
 # The digest is lodged with others, so what goes into it can never change.
 _OF_A_CRAWL = ("crawl_id", "mode", "from_date", "to_date", "started_at", "finished_at", "completeness", "records")
@@ -27,19 +31,33 @@ _OF_A_PAGE = ("uid", "fetch_id", "fetched_at", "data_hash")
 _OF_A_REFERENCE = ("stored_in", "first_row", "row_count", "fetch_id", "fetched_at")
 
 
+#: Files of this format and later ones have seals.
+_FIRST_SEALED_FORMAT = 3
+#: Folders that are checked with their sources, or that hold nothing which is stored.
+_NOT_DECISIONS = {*TABLES, "bodies", "checkpoints", PARTS, "warehouse"}
+
+
+class Kind(StrEnum):
+    CRAWL = "complete crawl"
+    REPARSE = "re-parse"
+    DECISION = "decision"
+
+
 class Sealed(NamedTuple):
-    """A complete crawl, whose files only a purge changes."""
+    """One part of the digest: a complete crawl or re-parse, whose files only a purge changes, or a decision."""
 
     finished_at: datetime
     digest: str
+    kind: Kind
 
 
 def stored_sources(root: Root) -> list[tuple[str, str]]:
     return sorted({source_of(path) for table in (*TABLES, LEDGER) for path in root.fingerprints(table)})
 
 
-def digest_of(crawls: list[Sealed], as_of: datetime) -> str:
-    digests = sorted(crawl.digest for crawl in crawls if crawl.finished_at <= as_of)
+def digest_of(parts: list[Sealed], as_of: datetime) -> str:
+    """Version 0.1 gave it crawls alone."""
+    digests = sorted(part.digest for part in parts if part.finished_at <= as_of)
     return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
@@ -59,12 +77,66 @@ def _crawl_ids(root: Root, checkpoint_file: str) -> set[str]:
     return {line["crawl_id"] for line in lines_of(root.local(checkpoint_file)) if "crawl_id" in line}
 
 
-class Verification:
-    def __init__(self, archive: Archive, on_fault: Callable[[str], None], on_notice: Callable[[str], None]) -> None:
-        self._archive, self._root, self._on_fault, self._on_notice = archive, archive.root, on_fault, on_notice
-        self.crawls = self.fetches = self.pages = self.unfinished = 0
+class Check:
+    def __init__(self, root: Root, on_fault: Callable[[str], None]) -> None:
+        self._root, self._on_fault = root, on_fault
         self.faults: set[str] = set()
         self.sealed: list[Sealed] = []
+        #: How many files have no seal, because an earlier release wrote them.
+        self.unsealed = 0
+
+    def _add_decision(self, rows: list[Row], columns: tuple[str, ...]) -> None:
+        if rows:
+            said = orjson.dumps([[row[name] for name in ("decision_id", *columns)] for row in rows])
+            self.sealed.append(Sealed(rows[0]["decided_at"], hashlib.sha256(said).hexdigest(), Kind.DECISION))
+
+    def _fault(self, message: str) -> None:
+        if message not in self.faults:
+            self.faults.add(message)
+            self._on_fault(message)
+
+    @contextmanager
+    def _noting(self, path: str = "A stored file") -> Iterator[None]:
+        """One damaged file does not hide the next."""
+        try:
+            yield
+        except IjfError as error:
+            self._fault(str(error))
+        except (KeyError, ValueError, TypeError, OverflowError, AttributeError) as error:
+            # Damage to a file without a seal can leave any value in any column.
+            self._fault(str(DamagedFile(path, f"it holds what we never write: {error!r}")))
+
+
+class DecisionCheck(Check):
+    """Of the files beside the crawls: purges, decisions about names, watches, deliveries and whatever else is there."""
+
+    files = 0
+
+    def run(self, with_digest: bool) -> "DecisionCheck":
+        root = self._root
+        for name in sorted(root.names() - _NOT_DECISIONS):
+            for path in sorted(root.mirror(name)) if "." not in name else ():
+                # Deliveries are merged into one file from time to time.
+                if path.endswith(".parquet") and (root.home / path).exists():
+                    with self._noting(path):
+                        self._check_file(path, with_digest)
+        return self
+
+    def _check_file(self, path: str, with_digest: bool) -> None:
+        self.files += 1
+        self.unsealed += not check_seal(self._root.home / path)
+        rows = list(read_rows(self._root.home / path))
+        if with_digest and path.startswith(f"{judgements.FOLDER}/"):
+            self._add_decision(rows, ("verdict",))  # A purge may replace the names.
+
+
+class Verification(Check):
+    def __init__(self, archive: Archive, on_fault: Callable[[str], None], on_notice: Callable[[str], None]) -> None:
+        super().__init__(archive.root, on_fault)
+        self._archive, self._on_notice = archive, on_notice
+        self.crawls = self.fetches = self.pages = self.unfinished = 0
+        #: Files that hold what a finished purge erased. They are among the faults.
+        self.with_purged: list[str] = []
         self._sound_bodies: set[tuple[str, str]] = set()
         self._row_count = lru_cache(maxsize=1024)(self._read_row_count)
         #: The hashes of data that a page leaves to another row, each with one such page's file.
@@ -78,12 +150,34 @@ class Verification:
             in_progress = self._check_checkpoints()
             stored = [path for table in TABLES if table != "crawls" for path in self._listed(table)]
             crawls = archive.files("crawls")
+            self._unsealed = {path for path in (*stored, *crawls) if self._lacks_seal(path)}
+            self.unsealed = len(self._unsealed)
             for path in crawls:
-                with self._noting():
+                with self._noting(path):
                     self._check_crawl(path)
             self._check_data_elsewhere(stored)
             self._check_strays(stored, {Path(path).stem for path in crawls} | in_progress)
+            self._check_purges()
         return self
+
+    def _lacks_seal(self, path: str) -> bool:
+        with self._noting(path):
+            return not check_seal(self._root.local(path))
+        return False
+
+    def _check_purges(self) -> None:
+        archive = self._archive
+        for _, entries in groupby(archive.purged.entries, lambda entry: entry["decision_id"]):
+            self._add_decision(list(entries), ("uid", "reason", "data_hashes", "responses"))
+        if lost := witness.lost(archive):
+            self._fault(
+                f"The ledger of purges in {archive.db}/{archive.s} lacks entries that this machine made, as after a "
+                f"restore from an older backup. `pipe purge --again` applies them, from {lost[0].parent}."
+            )
+        if not archive.purged.unfinished:
+            self.with_purged = sorted(set(remnants.files_with_purged(archive)))
+        for path in self.with_purged:
+            self._fault(f"{path} holds what a purge erased, as after a restore from a backup.")
 
     def _listed(self, table: str) -> list[str]:
         return sorted(self._root.fingerprints(folder(table, self._archive.db, self._archive.s)))
@@ -92,9 +186,13 @@ class Verification:
         """Gives the ids of the crawls that have one."""
         crawl_ids = set()
         for name in self._root.checkpoints(folder("checkpoints", self._archive.db, self._archive.s)):
-            for path in self._root.checkpoint_files(name):
-                with self._noting():
-                    crawl_ids |= _crawl_ids(self._root, path)
+            with self._noting(name):
+                files = map(self._root.local, self._root.checkpoint_files(name))
+                for line in (line for file in files for line in lines_of(file)):
+                    crawl_ids.update([line["crawl_id"]] if "crawl_id" in line else [])
+                    if line["kind"] == "fetch" and (fetch := Fetch.from_line(line)).body_path:
+                        with self._noting(fetch.body_path):
+                            self._archive.require_intact(fetch)
         return crawl_ids
 
     def _check_strays(self, stored: list[str], known: set[str]) -> None:
@@ -114,15 +212,21 @@ class Verification:
             raise DamagedFile(path, "it does not hold that crawl")
         require_known_format(crawl["format_version"], path)
         self.crawls += 1
+        if crawl["format_version"] >= _FIRST_SEALED_FORMAT:
+            for file in sorted(self._unsealed & {self._archive.path(table, crawl["crawl_id"]) for table in TABLES}):
+                self._fault(str(DamagedFile(file, "it has lost the SHA-256 in its footer")))
         self._digest = hashlib.sha256(orjson.dumps([self._archive.db, self._archive.s]))
         self._add(crawl, _OF_A_CRAWL)
         is_original, is_complete = crawl["archive_id"] == crawl["crawl_id"], crawl["status"] == "complete"
         checks = [self._check_fetches] * is_original + [self._check_pages, self._check_references]
         for check in checks:
-            with self._noting():
+            with self._noting(f"A file of the crawl {crawl['crawl_id']}"):
                 check(crawl)
-        if is_original and is_complete:
-            self.sealed.append(Sealed(crawl["finished_at"], self._digest.hexdigest()))
+        if not is_original:
+            self._add(crawl, ("archive_id", "supersedes"))
+        if is_complete:
+            kind = Kind.CRAWL if is_original else Kind.REPARSE
+            self.sealed.append(Sealed(crawl["finished_at"], self._digest.hexdigest(), kind))
         self.unfinished += is_original and not is_complete
 
     def _check_fetches(self, crawl: Row) -> None:
@@ -208,18 +312,3 @@ class Verification:
 
     def _add(self, row: Row, columns: tuple[str, ...], *more: Any) -> None:
         self._digest.update(orjson.dumps([*(row[name] for name in columns), *more]))
-
-    def _fault(self, message: str) -> None:
-        if message not in self.faults:
-            self.faults.add(message)
-            self._on_fault(message)
-
-    @contextmanager
-    def _noting(self) -> Iterator[None]:
-        """One damaged file does not hide the next."""
-        try:
-            yield
-        except IjfError as error:
-            self._fault(str(error))
-        except KeyError as column:
-            self._fault(f"A file of {self._archive.db}/{self._archive.s} lacks the column {column}.")

@@ -1,5 +1,6 @@
 """What went wrong in a pass, for people to read. A thousand equal problems are one line and one example."""
 
+import re
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
@@ -36,6 +37,11 @@ class Notice(StrEnum):
     CLOCK = "a clock is wrong"
 
 
+#: The kinds whose messages are in our own words, or the network's. Any other may quote a record.
+_QUOTE_NOTHING = {*Fault, Notice.SAME_PAGES, Notice.GUESSED_END, Notice.SUDDEN_LOSS, Notice.OTHER_FILE}
+_QUOTE_NOTHING |= {Notice.COLUMNS, Notice.CLOCK}
+_RAISED_AT = re.compile(r" \([^()]+\.py, line \d+\)$")
+
 ProblemKind = Fault | HttpStatus | CrawlerFault | Notice
 
 
@@ -46,6 +52,15 @@ class Problem(NamedTuple):
     fetch_id: str | None = None
     #: False for a warning, such as a page that is gone.
     is_error: bool = True
+
+
+def without_quotations(problem: Row) -> Row:
+    """A row of `crawls.problems`, with only the crawler's line left of a message that may quote a record."""
+    # What `seed` raises is about no response.
+    if not problem["message"] or problem["kind"] in _QUOTE_NOTHING or not problem["fetch_id"]:
+        return problem
+    place = _RAISED_AT.search(problem["message"])
+    return problem | {"message": f"`pipe report` has the message, which may quote a record{place[0] if place else ''}."}
 
 
 def grouped(problems: Iterable[Problem]) -> list[Row]:

@@ -45,15 +45,23 @@ def decide(root: Root, verdict: Verdict, one: str, other: str) -> tuple[str, str
     return pairs[0]
 
 
-def forget(root: Root, fields: list[str], draft: Path) -> None:
-    """Takes out of the decisions each name that only a purged record held. `fields` are its pages', as JSON."""
-    held = {text for each in fields for _, text in values_in(orjson.loads(each))}
+def heirs_of(root: Root, fields: list[str], names: set[str]) -> dict[str, str]:
+    """What is to replace each name in the decisions that only a purged record held.
+
+    `fields` are its pages', as JSON, and `names` are others that it is known to have held.
+    """
+    held = names | {text for each in fields for _, text in values_in(orjson.loads(each))}
     if not (decided := judgements.every_name(root) & held):
-        return
-    with _one_at_a_time(root), Warehouse(root, user_models=False).connect() as connection:
+        return {}
+    with Warehouse(root, user_models=False).connect() as connection:
         current = judgements.current(root)
-        heirs = {name: heir for name in decided if (heir := _heir(connection, current, name)) != name}
-        judgements.replace_names(root, heirs, draft)
+        return {name: heir for name in decided if (heir := _heir(connection, current, name)) != name}
+
+
+def forget(root: Root, heirs: dict[str, str], draft: Path) -> None:
+    if heirs:
+        with _one_at_a_time(root):
+            judgements.replace_names(root, heirs, draft)
 
 
 def _heir(connection: Connection, current: list[Judgement], name: str) -> str:

@@ -19,7 +19,7 @@ from ijf_crawl.history.days import DEFAULT_START, STALE_HOURS, days_of
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.loading.sources import Source
 from ijf_crawl.orchestration import day_facts, heartbeat, metadata, red_runs, splitting
-from ijf_crawl.orchestration.errors import as_dagster_errors
+from ijf_crawl.orchestration.errors import as_dagster_errors, unquoted
 from ijf_crawl.orchestration.resources import data_root
 from ijf_crawl.orchestration.runs import forbid_retries
 from ijf_crawl.protocol.settings import flags
@@ -218,7 +218,7 @@ def _green_days(
     """The days that a complete crawl holds, with what each shows. That an import holds them is its user's claim."""
     green: dict[date, dict[str, Any]] = {}
     for outcome in (outcome for outcome in outcomes if outcome.is_complete):
-        context.log.info(terminal(str(outcome)))
+        context.log.info(terminal(str(outcome.unquoted())))
         covered = {each for each, state in days_of([outcome.row]).items() if state.is_complete}
         held = [each for each in asked if outcome.mode == "import" or each in covered]
         green |= day_facts.of_days(archive, outcome.row, held)
@@ -234,7 +234,7 @@ def _checked(
     try:
         Warehouse(root).follow_crawl()
     except IjfError as error:
-        context.log.error(terminal(str(error)))  # The warehouse's own assets fail with it.
+        context.log.error(unquoted(error))  # The warehouse's own assets fail with it.
     try:
         with Warehouse(root).connect_to_source(crawler.source.db, crawler.source.s) as connection:
             of_source["dagster/row_count"] = connection.sql("SELECT count(*) FROM records").fetchall()[0][0]
@@ -244,8 +244,8 @@ def _checked(
             ]
     except (IjfError, duckdb.Error) as error:
         # The crawl is stored, and green or red by itself.
-        context.log.error(terminal(str(error)))
-        findings = [Finding(False, f"Not checked. {error}")] * len(checks)
+        context.log.error(unquoted(error))
+        findings = [Finding(False, f"Not checked. {unquoted(error)}")] * len(checks)
     results = [
         metadata.check_result(context, finding, check_name=check.__name__)
         for check, finding in zip(checks, findings, strict=True)

@@ -16,7 +16,8 @@ from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.schemas import PAGES
 
-_PREVIEW = ["rid", "rdate", "label", "url", "title", "fields"]
+#: Where each page is stored, and nothing that it says, as no purge reaches Dagster's storage.
+_PREVIEW = ["uid", "label", "fetch_id", "fetched_at", "bytes"]
 _COUNTS = ("records", "expected_records", "pages", "requests", "errors")
 _COUNTED = "Those that this crawl listed. daily_counts also counts those since taken down."
 
@@ -44,7 +45,7 @@ def _from_pages(archive: Archive, crawl: Row, days: Sequence[date]) -> dict[date
     only_day = crawl["from_date"] if _is_one_day(crawl) else None
     day_of: dict[str, date | None] = {}
     previews: defaultdict[date | None, list[Row]] = defaultdict(list)
-    for page in archive.pages(crawl, [*_PREVIEW, "listing_date"]):
+    for page in archive.pages(crawl, [*_PREVIEW, "rid", "rdate", "listing_date"]):
         dated = page["listing_date"] or page["rdate"]
         preview = previews[day_of.setdefault(page["rid"], only_day or (dated and dated.date()))]
         if len(preview) < metadata.PREVIEW_ROWS:

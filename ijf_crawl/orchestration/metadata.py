@@ -11,8 +11,8 @@ from ijf_crawl.warehouse import Connection, Warehouse, identifier
 from ijf_crawl.warehouse.queries.checks import Finding
 
 PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_WIDTH = 5, 14, 80
-_BULKY = ("body", "data", "blob", "visible_text", "settings", "field_types", "partial_rids")
-#: What needs attention comes first. Days before a source's first crawl are not gaps, and come last.
+#: Only models of days and sources have a preview, as no purge reaches Dagster's storage. What needs attention comes
+#: first. Days before a source's first crawl are not gaps, and come last.
 _PREVIEW_ORDER = {
     "coverage": "status = 'incomplete' DESC, is_gap DESC, status = 'complete' DESC, day DESC, db, s",
     "source_health": "health = 'never crawled', health = 'ok', db, s",
@@ -22,21 +22,21 @@ _PREVIEW_ORDER = {
 
 def of_model(warehouse: Warehouse, connection: Connection, name: str) -> dict[str, Any]:
     relation = connection.sql(f'FROM "{name}"')
-    columns = [column for column in relation.columns if column not in _BULKY][:_PREVIEW_COLUMNS]
-    listed = ", ".join(map(identifier, columns)) or "*"
-    order = _PREVIEW_ORDER.get(name, "finished_at DESC" if "finished_at" in relation.columns else "")
-    preview = connection.sql(f'SELECT {listed} FROM "{name}" {order and f"ORDER BY {order}"} LIMIT {PREVIEW_ROWS}')
-    return {
+    facts = {
         "dagster/row_count": relation.count("*").fetchall()[0][0],
         "dagster/column_schema": schema(relation.columns, relation.types),
         "dagster/table_name": name,
         "dagster/uri": str(warehouse.file),
-        "preview": table(preview.columns, list(export.rows(preview))),
     }
+    if order := _PREVIEW_ORDER.get(name):
+        listed = ", ".join(map(identifier, relation.columns[:_PREVIEW_COLUMNS]))
+        preview = connection.sql(f'SELECT {listed} FROM "{name}" ORDER BY {order} LIMIT {PREVIEW_ROWS}')
+        facts["preview"] = table(preview.columns, list(export.rows(preview)))
+    return facts
 
 
 def check_result(context: dg.AssetExecutionContext, finding: Finding, **naming: Any) -> dg.AssetCheckResult:
-    """The explanation may quote crawled text, so it goes where Dagster reads no Markdown."""
+    """The explanation may quote a crawled address, so it goes where Dagster reads no Markdown."""
     if not finding.passed:
         context.log.warning(terminal(f"{naming['check_name']}: {finding.explanation}"))
     return dg.AssetCheckResult(

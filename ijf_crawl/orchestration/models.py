@@ -81,4 +81,5 @@ def _results(context: dg.AssetExecutionContext, warehouse: Warehouse, connection
         yield dg.MaterializeResult(asset_key=key, metadata=facts)
     for name, test in model.tests.items():
         if dg.AssetCheckKey(key, name) in context.selected_asset_check_keys:
-            yield metadata.check_result(context, data_test(connection, *test), asset_key=key, check_name=name)
+            finding = data_test(connection, *test, may_quote=False)
+            yield metadata.check_result(context, finding, asset_key=key, check_name=name)

@@ -39,7 +39,7 @@ def failure(
     lines += [split_account] if split_account else []
     examples = [_example(archive, outcome) for outcome in bad[:_MOST_TOLD]]
     for outcome, example in zip(bad, examples, strict=False):
-        lines.append(outcome.account())
+        lines.append(outcome.unquoted().account())
         if example and "role" in example:
             lines.append(f"  The listing begins at {one_line(example['url'], 600)}")
             lines.append(f"      What the site sent: pipe show {example['fetch_id']}")

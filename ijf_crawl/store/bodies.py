@@ -29,6 +29,12 @@ def store(root: Root, db: str, s: str, file: Path, sha256: str, compress: bool) 
     return path
 
 
+def stored(root: Root, db: str, s: str) -> dict[str, str]:
+    """The path of each of a source's bodies, with the SHA-256 that it is named by."""
+    place = folder("bodies", db, s)
+    return {f"{place}/{name}": name.removesuffix(_COMPRESSED) for name in root.names(place)}
+
+
 def open_body(root: Root, path: str) -> BinaryIO:
     file = root.local(path)
     return cast(BinaryIO, pa.input_stream(file, compression="zstd")) if file.suffix == _COMPRESSED else file.open("rb")

@@ -203,7 +203,8 @@ def lines_of(file: Path) -> Iterator[dict[str, Any]]:
     """The lines in one file of a checkpoint, without a last one that a kill has torn."""
     with file.open("rb") as opened:
         for number, raw in enumerate(opened, 1):
-            if not raw.endswith(b"\n"):
+            # A kill leaves the beginning of a line. A whole one that ends in another byte is damaged.
+            if not (raw.endswith(b"\n") or _is_sound(raw[:-1] + b"\n")):
                 return
             if not _is_sound(raw):
                 raise IjfError(

@@ -3,12 +3,12 @@
 import os
 import time
 from collections.abc import Iterable
+from contextlib import closing
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from ijf_crawl.store.parquet import Row, read_rows, well_formed
+from ijf_crawl.store.parquet import ParquetFile, Row, read_sealed, well_formed
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import utc
 
@@ -31,9 +31,15 @@ class Decisions(NamedTuple):
         name = f"{now:%Y%m%dT%H%M%S%f}-{os.urandom(4).hex()}"
         stamped = [well_formed(row) | {"decision_id": name, "decided_at": now} for row in rows]
         draft = self.root.home / f".decision.{name}"
-        pq.write_table(pa.Table.from_pylist(stamped, self.schema), draft, compression="zstd")
-        self.root.publish(draft, f"{self.folder}/{name}.parquet")
+        try:
+            with closing(ParquetFile(draft, self.schema)) as file:
+                file.add_table(pa.Table.from_pylist(stamped, self.schema))
+                file.finish()
+            self.root.publish(draft, f"{self.folder}/{name}.parquet")
+        finally:
+            if draft.exists():  # On a read-only disk even deleting nothing fails.
+                draft.unlink()
 
     def read(self) -> list[Row]:
         """Oldest first. A damaged file raises, as going on without it would undo what was decided."""
-        return [row for path in sorted(self.root.mirror(self.folder)) for row in read_rows(self.root.home / path)]
+        return [row for path in sorted(self.root.mirror(self.folder)) for row in read_sealed(self.root.home / path)]

@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.parquet import ParquetFile, Row, opened, row_groups
-from ijf_crawl.store.purges import Fate, Purged
+from ijf_crawl.store.purges import Fate, Purged, mark_of
+from ijf_crawl.store.seals import seal_of
 
 _KEPT_OF_A_PAGE = ("crawl_id", "uid", "fetch_id", "fetched_at", "data_hash", "pass_number")
 PAGE_CONTENT = ["rid", "rdate", "label", "url", "title", "text", "visible_text", "metadata", "fields"]
@@ -65,6 +66,29 @@ def erased_line(line: dict[str, Any], purged: Purged) -> dict[str, Any]:
     return line | fetch.line()
 
 
+def holds_purged(line: dict[str, Any], purged: Purged) -> bool:
+    if line["kind"] == "header":
+        return mark_of(line["plan"].get("rows") or "") in purged.quotations
+    if line["kind"] == "text":
+        return bool(line["found"]) and purged.is_own(line["page"].rpartition("/")[0])
+    if line["kind"] != "fetch" or (fetch := Fetch.from_line(line)).fetch_id not in purged.erased:
+        return False
+    return bool(fetch.response.body or fetch.body_path or (fetch.url and purged.is_own(fetch.fetch_id)))
+
+
+def problem_mark(crawl: Row, problem: Row) -> str:
+    return mark_of(f"{crawl['crawl_id']} {problem['url']} {problem['message']}")
+
+
+def quotations(crawl: Row) -> set[str]:
+    """Marks of what in a row of `crawls` may quote a record."""
+    rids = (f"{crawl['crawl_id']} {rid}" for rid in crawl["partial_rids"])
+    return {
+        *(problem_mark(crawl, problem) for problem in crawl["problems"]),
+        *map(mark_of, filter(None, [*rids, orjson.loads(crawl["pinned"]).get("rows")])),
+    }
+
+
 def rewritten(file: Path, draft: Path, column: str, values: Collection[str], edit: Callable[[Row], Row]) -> bool:
     """Writes `file` to `draft`, with `edit` applied where `column` is among `values`. False if nothing changes."""
     import pyarrow.compute as pc  # It is slow to import, and few runs come here.
@@ -87,7 +111,7 @@ def rewritten(file: Path, draft: Path, column: str, values: Collection[str], edi
                 pieces += [table.slice(start, place - start), pa.Table.from_pylist([edited], schema)]
                 start = place + 1
             target.add_table(pa.concat_tables([*pieces, table.slice(start)]))
-        target.finish()
+        target.finish(seal_of(file))
     return has_changed
 
 

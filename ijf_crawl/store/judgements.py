@@ -1,5 +1,6 @@
 """What people have decided about pairs of names."""
 
+from collections.abc import Collection
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from ijf_crawl.store import erasure
 from ijf_crawl.store.decisions import STAMPED, Decisions
-from ijf_crawl.store.parquet import Row
+from ijf_crawl.store.parquet import Row, read_rows
 from ijf_crawl.store.root import Root
 
 FOLDER = "organizations"
@@ -47,6 +48,14 @@ def current(root: Root) -> list[Judgement]:
 def every_name(root: Root) -> set[str]:
     """Also those of decisions that were undone or replaced."""
     return {row[column] for row in Decisions(root, FOLDER, _SCHEMA).read() for column in _NAMES}
+
+
+def files_naming(root: Root, names: Collection[str]) -> list[str]:
+    return [
+        path
+        for path in root.mirror(FOLDER)
+        if any(row[column] in names for row in read_rows(root.home / path) for column in _NAMES)
+    ]
 
 
 def replace_names(root: Root, replacements: dict[str, str], draft: Path) -> None:

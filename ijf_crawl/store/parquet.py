@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ijf_crawl.errors import IjfError
+from ijf_crawl.store import seals
 
 Row = dict[str, Any]
 
@@ -33,12 +34,14 @@ class ParquetFile:
         self._file, self._advised = pa.OSFile(str(path), "wb"), 0
         self._writer = pq.ParquetWriter(
             self._file,
-            schema,
+            schema.remove_metadata(),  # That of a file which is being rewritten has its old seal.
             compression="zstd",
             compression_level=1,
             use_dictionary=False,
             write_statistics=[name for name in _INDEXED if name in schema.names],
+            write_page_checksum=True,
         )
+        self._sealer = seals.Sealer(path)
 
     def add(self, row: Row, size: int = 0) -> None:
         self._rows.append(row)
@@ -54,10 +57,15 @@ class ParquetFile:
             self._wait()
             self._writing = self._thread.submit(self._write, table)
 
-    def finish(self) -> Path:
+    def finish(self, seal: seals.Seal = seals.Seal.INTACT) -> Path:
+        """A file that replaces another takes the state of that one's `seal`, so that it vouches for no more."""
         self._flush()
         self._wait()
+        if seal is not seals.Seal.ABSENT:
+            self._writer.add_key_value_metadata(seals.ROOM)
         self.close()
+        if seal is seals.Seal.INTACT:
+            self._sealer.finish()
         return self.path
 
     def close(self) -> None:
@@ -84,6 +92,7 @@ class ParquetFile:
 
     def _write(self, table: pa.Table) -> None:
         self._writer.write_table(table)
+        self._sealer.catch_up()
         if hasattr(os, "posix_fadvise"):
             # Has the disk begin on what is written, so that publication need not wait for all of it.
             os.posix_fadvise(self._file.fileno(), self._advised, 0, os.POSIX_FADV_DONTNEED)
@@ -111,10 +120,27 @@ class DamagedFile(IjfError):
 @contextmanager
 def opened(source: Path | BinaryIO) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(source) as file:
+        with pq.ParquetFile(source, page_checksum_verification=True) as file:
             yield file
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise DamagedFile(source, str(error).partition("\n")[0]) from error
+
+
+def check_seal(file: Path) -> bool:
+    """Raises if the file is not as it was written. False if it has no seal by which to tell."""
+    try:
+        seal = seals.seal_of(file)
+    except OSError as error:
+        raise DamagedFile(file, error) from error
+    if seal is seals.Seal.BROKEN:
+        raise DamagedFile(file, "it does not match the SHA-256 in its footer")
+    return seal is seals.Seal.INTACT
+
+
+def read_sealed(file: Path) -> list[Row]:
+    """All of a small file."""
+    check_seal(file)
+    return list(read_rows(file))
 
 
 def row_groups(source: Path | BinaryIO, columns: list[str] | None = None) -> Iterator[pa.Table]:

@@ -1,6 +1,7 @@
 """The ledger of a source's purges. It holds hashes and the reason, and neither a record's id nor its content."""
 
 import hashlib
+from datetime import datetime
 from enum import StrEnum
 
 import pyarrow as pa
@@ -26,6 +27,14 @@ PURGES = pa.schema(
                 "data_hashes": pa.list_(_TEXT),
                 "responses": pa.list_(_RESPONSE),
                 "is_finished": pa.bool_(),
+                # Hashes of its rows in listings, where no other record has the same row. See `row_mark`.
+                "row_marks": pa.list_(_TEXT),
+                # The uids of the other records that link to it.
+                "linked_from": pa.list_(_TEXT),
+                # Hashes of its addresses, and of the messages and names that were erased because they quote it.
+                "quotations": pa.list_(_TEXT),
+                # The source's first crawl, which tells this archive from another in the same place.
+                "first_crawl": _TEXT,
             }
         ),
     ]
@@ -50,6 +59,15 @@ def uid_of(db: str, s: str, rid: str) -> str:
     return hashlib.md5(f"{db}/{s}/{rid}".encode(errors="replace"), usedforsecurity=False).hexdigest()
 
 
+def mark_of(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def row_mark(data_hash: str, rdate: datetime | None) -> str:
+    """What a row of a listing is known by if the crawler gives it another id."""
+    return mark_of(f"{data_hash} {rdate and rdate.date()}")
+
+
 class Purged:
     """All that the ledger's entries add up to."""
 
@@ -64,6 +82,12 @@ class Purged:
         #: Keys of requests whose responses other records need too.
         self.shared_requests: set[str] = set()
         self.unfinished: set[str] = set()
+        #: By the mark of a row, the uid of its record.
+        self.rows = {mark: entry["uid"] for entry in entries for mark in entry.get("row_marks") or ()}
+        self.linked_from = {uid for entry in entries for uid in entry.get("linked_from") or ()}
+        self.quotations = {mark for entry in entries for mark in entry.get("quotations") or ()}
+        #: Each crawl, with the key of a request whose response it has lost.
+        self.erased_requests: set[tuple[str, str]] = set()
         for entry in entries:
             for response in entry["responses"] or ():
                 if self.is_own(response["fetch_id"]):
@@ -74,6 +98,7 @@ class Purged:
                     self.shared_requests.add(response["request_key"])
                 elif response["request_key"]:
                     self.own_requests[response["request_key"]] = entry["uid"]
+                    self.erased_requests.add((response["fetch_id"].partition("/")[0], response["request_key"]))
                     self.shared_requests.discard(response["request_key"])
             if entry["is_finished"]:
                 self.unfinished.clear()  # A purge erases all that the ledger names.

@@ -36,7 +36,7 @@ class Root:
         try:
             self.home.mkdir(parents=True, exist_ok=True)
             if self.mirror(FORMAT_FILE):
-                version = (self.home / FORMAT_FILE).read_text().strip()
+                version = (self.home / FORMAT_FILE).read_text("ascii", errors="replace").strip()
                 if not version.isdecimal():
                     raise IjfError(f"{self.uri}/{FORMAT_FILE} does not hold a number. Restore or delete it.")
                 require_known_format(int(version), f"The data root {self.uri}")
@@ -50,6 +50,10 @@ class Root:
     def fingerprints(self, path: str) -> dict[str, str]:
         """The files at or under `path`, each with a fingerprint that changes when the file does."""
         return {name: f"{stat.st_mtime_ns}:{stat.st_size}" for name, stat in self._files(path)}
+
+    def names(self, folder: str = "") -> set[str]:
+        """Of the files and folders directly in a folder, or in the root itself."""
+        return {path.name for path in (self.home / folder).glob("*")}
 
     def mirror(self, path: str) -> dict[str, str]:
         """As `fingerprints`, and brings those files under `home` up to date. On a local disk they are."""

@@ -45,6 +45,10 @@ class S3Root(Root):
             if name == path or (name.startswith(f"{path}/") and _is_table_file(name))
         }
 
+    def names(self, folder: str = "") -> set[str]:
+        prefix = f"{folder}/" if folder else ""
+        return {path.removeprefix(prefix).partition("/")[0] for path in self._bucket.listing(prefix)}
+
     def mirror(self, path: str) -> dict[str, str]:
         """Holds no lock while it talks to S3, so that a process that is filling the cache keeps no other waiting."""
         copies = {name: self._identity(name) for name in super().fingerprints(path)}

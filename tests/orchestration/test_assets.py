@@ -6,6 +6,7 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
+from support.ledger import Ledger
 from support.orchestration import KEY, NOON, STEP, ago, values, why
 from support.project import wait_until
 from support.registry import DAY, FIELDS, Record
@@ -91,7 +92,7 @@ def test_a_day_shows_its_rows_schema_preview_files_and_progress(dagster, project
     assert {"rid", "rdate", "data"} < {column.name for column in facts["dagster/column_schema"].columns}
     assert Path(facts["dagster/uri"]).is_file() and Path(facts["evidence"]).is_file()
     assert isinstance(facts["preview"], dg.TableMetadataValue)  # The UI shows a table's cells as text.
-    assert any(registry.records[0].name in row.data["fields"] for row in facts["preview"].records)
+    assert facts["preview"].records[0].data["fetch_id"].startswith(facts["crawl_id"])
     assert [passed for passed, _ in findings(result).values()] == [True] * 3
 
 
@@ -233,10 +234,32 @@ def test_data_tests_are_checks_of_their_models(dagster, project, registry, monke
         e.asset_key.path[1]: e.metadata["why"].value for e in result.get_asset_check_evaluations() if not e.passed
     }
     assert result.success and failed.keys() == {"names", "own_reg"}
-    assert "a lot" in failed["own_reg"] and "Société Exemple" in failed["names"]
+    assert "fails for 1 row" in failed["own_reg"]
+    told = str(dagster.instance.all_logs(result.run_id))
+    assert "fails for 1 row" in told and "a lot" not in told and "Exemple" not in told
     assert list(project.data.glob("warehouse/db=*/s=*/*/search-*/words.sqlite"))
     built = {event.asset_key.path[1]: values(event) for event in result.asset_materializations_for_node("warehouse")}
     assert [built[model]["dagster/row_count"] for model in ("pages", "names", "crawl_stats")] == [14, 7, 1]
+
+
+def test_dagster_is_given_nothing_that_a_record_says(dagster, project, server, monkeypatch, capfd):
+    site = Ledger(server, project)
+    site.install("FIELDS = {'status': str, 'amount': int}")
+    site.rows["R2"]["fields"] = {"status": "Zebulon"}
+    site.pages["R2"] = {"amount": "Zebulon"}
+    results = [dagster.materialize()]
+    site.install("def fields(data):\n    return {'n': int(data.data['fields']['status'].replace('open', '1'))}")
+    results.append(dagster.materialize())
+    model = project.folder / "numbers.sql"
+    model.write_text(
+        "-- N.\n-- materialized: table\nSELECT (fields ->> 'status')::INT FROM {{ ref('records') }} WHERE rid = 'R2'"
+    )
+    monkeypatch.setenv("IJF_MODELS", str(project.folder))
+    results.append(dagster.build())
+    assert [result.success for result in results] == [True, False, False]
+    told = str([dagster.instance.all_logs(result.run_id) for result in results]) + str(capfd.readouterr())
+    assert "ValueError in fields" in told and "__init__.py, line" in told and "ConversionException" in told
+    assert "Zebulon" not in told
 
 
 def test_a_data_root_on_disk_needs_nothing_of_aws(dagster, registry, monkeypatch):

@@ -139,6 +139,8 @@ class Reader:
             if skipped_row is not None:
                 self.facts.records_beneath[skipped_row].add(hash(node.rid))
             skipped_row = None
+            if self.hooks.is_purged and gives_results and not is_whole_body:
+                self.withheld.follow_new_id(node)
             is_purged = self.hooks.is_purged and self.withheld.is_record(node.rid, fetch)
             is_new = is_purged or self.pages.add(node, is_whole_body, self.hooks.has_fields)
             if not is_new and task.occurrence and gives_results:

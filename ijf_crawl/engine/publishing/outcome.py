@@ -1,12 +1,13 @@
 """Says how a crawl ended, and what to do next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.engine.access import ASK_OPERATOR
 from ijf_crawl.engine.model import Completeness, Status
+from ijf_crawl.engine.problems import without_quotations
 from ijf_crawl.fetch.response import Fault
 from ijf_crawl.history.days import is_refused
 from ijf_crawl.store.parquet import Row
@@ -91,6 +92,10 @@ class Outcome:
         if not self.errors and self.disallowed * 2 > self.warnings:
             return Remedy.ASK_FOR_PAGES
         return Remedy.FIX_CRAWLER if self.has_parser_errors else Remedy.TRY_AGAIN
+
+    def unquoted(self) -> "Outcome":
+        """For logs and queues that no purge reaches."""
+        return replace(self, row=self.row | {"problems": [*map(without_quotations, self.problems)]})
 
     def __str__(self) -> str:
         if self.is_complete:

@@ -1,14 +1,17 @@
 """Keeps purged records out of a run. They still count toward the site's total, so they turn no day red."""
 
+import hashlib
 from functools import partial
 from pathlib import Path
 
 from ijf_crawl.engine.model import NO_RECORD, Task
+from ijf_crawl.loading.hooks import Node
 from ijf_crawl.store import erasure
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.fetch import Fetch, Role
 from ijf_crawl.store.parquet import Row, read_rows
-from ijf_crawl.store.purges import Fate, ledger
+from ijf_crawl.store.purges import Fate, ledger, row_mark
+from ijf_crawl.text.content import stored_form
 
 
 class Withheld:
@@ -20,6 +23,24 @@ class Withheld:
         self._sightings: set[tuple[str, str]] = set()
         #: Responses that gave a record which is not purged.
         self._needed: set[str | None] = set()
+        self._rows_found: set[str] = set()
+
+    def follow_new_id(self, node: Node) -> None:
+        """A row that only a purged record had is that record, whatever id the crawler gives it now."""
+        purged = self.purged
+        if not purged.rows or not isinstance(data := stored_form(node.section.data), str):
+            return
+        mark = row_mark(hashlib.sha256(data.encode(errors="replace")).hexdigest()[:32], node.rdate)
+        if not (uid := purged.rows.get(mark)):
+            return
+        # Once the record is found, an equal row with another id is another record.
+        if not (purged.has(node.rid) or mark in self._rows_found):
+            (first, *_) = (entry for entry in purged.entries if entry["uid"] == uid)
+            entry = {"uid": purged.uid(node.rid), "purged_with": first["purged_with"] or uid, "reason": first["reason"]}
+            decisions = ledger(self._archive.root, self._archive.db, self._archive.s)
+            decisions.append([entry | {"is_finished": not purged.unfinished}])
+            purged.uids.add(entry["uid"])
+        self._rows_found.add(mark)
 
     def is_record(self, rid: str, fetch: Fetch) -> bool:
         if is_purged := self.purged.has(rid):
@@ -35,11 +56,19 @@ class Withheld:
             return None
         if task.edge.p_rid not in NO_RECORD and purged.has(task.edge.p_rid):
             uid: str | None = purged.uid(str(task.edge.p_rid))
+        elif linked_from and task.edge.p_rid not in NO_RECORD and not self._led_to_purged(task, linked_from):
+            return None  # Another record needs the page.
         else:
             uid = purged.own_requests.get(task.call.key)
         if uid and linked_from:
             self._sightings.add((str(linked_from.fetch_id), uid))
         return uid
+
+    def _led_to_purged(self, task: Task, linked_from: Fetch) -> bool:
+        """Whether the record that links to the page did so before the purge, and the page is a record of its own."""
+        purged, crawl_id = self.purged, str(linked_from.fetch_id).partition("/")[0]
+        is_parent = purged.uid(str(task.edge.p_rid)) in purged.linked_from
+        return is_parent or (crawl_id, task.call.key) in purged.erased_requests
 
     def sightings(self) -> list[Row]:
         return [{"fetch_id": fetch_id, "uid": uid} for fetch_id, uid in sorted(self._sightings)]

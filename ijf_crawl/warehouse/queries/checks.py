@@ -104,11 +104,20 @@ def combined(findings: dict[str, Finding]) -> Finding:
     return Finding(not failed, " ".join(f"{days}: {each.explanation}" for days, each in (failed or findings).items()))
 
 
-def data_test(connection: Connection, rule: str, failing_rows: str) -> Finding:
+def without_values(error: BaseException) -> str:
+    """DuckDB quotes the value that a query failed on. What it says of the query's own text is kept."""
+    is_of_text = isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException)
+    if is_of_text or not isinstance(error, duckdb.Error):
+        return str(error)
+    return f"{type(error).__name__}. `pipe build` gives the message, which may quote a record."
+
+
+def data_test(connection: Connection, rule: str, failing_rows: str, may_quote: bool = True) -> Finding:
     try:
         examples = list(export.rows(connection.sql(failing_rows).limit(_EXAMPLES)))
         count = connection.sql(failing_rows).count("*").fetchall()[0][0] if examples else 0
     except duckdb.Error as error:
-        return Finding(False, f"`{rule}` cannot be run: {error}")
+        return Finding(False, f"`{rule}` cannot be run: {error if may_quote else without_values(error)}")
     shown = "; ".join(one_line(export.cell(row.get("misfits") or row), 300) for row in examples)
+    shown = shown if may_quote else "`pipe build` shows examples."
     return Finding(not count, f"`{rule}` fails for {counted(count, 'row')}: {shown}" if count else f"`{rule}` holds.")

@@ -90,7 +90,8 @@ def _waves(db: str, s: str, crawls: list[Row]) -> list[HealthIssue]:
 
     def described(wave: Row) -> str:
         days = dict.fromkeys((wave["from_date"], wave["to_date"]))
-        return str(Outcome(db, s, " to ".join(map(str, days)) if wave["mode"] == "date" else wave["mode"], wave))
+        window = " to ".join(map(str, days)) if wave["mode"] == "date" else wave["mode"]
+        return str(Outcome(db, s, window, wave).unquoted())
 
     waves = (crawl for crawl in crawls if crawl.get("is_wave") and not is_settled(crawl))
     return [

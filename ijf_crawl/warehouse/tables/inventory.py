@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from ijf_crawl.history import current, days
 from ijf_crawl.protocol.types import DMIN
 from ijf_crawl.store.archive import read_crawls
-from ijf_crawl.store.parquet import DamagedFile, Row, opened, read_rows, row_groups
+from ijf_crawl.store.parquet import DamagedFile, Row, check_seal, opened, read_rows, row_groups
 from ijf_crawl.store.purges import LEDGER
 from ijf_crawl.store.root import Root
 from ijf_crawl.store.schemas import TABLES, file_of, files_of_pages, folder, require_known_format
@@ -162,6 +162,9 @@ class Inventory:
     def _can_be_read(self, path: str, wholly: bool) -> bool:
         file = self._root.home / path
         try:
+            # DuckDB reads no checksums, and a flipped bit in a field would be told as the publisher's edit.
+            if wholly or not path.startswith("fetches/"):
+                check_seal(file)
             with opened(file) as parquet:
                 if "crawl_id" not in parquet.schema_arrow.names or (
                     path in self._listed and not parquet.metadata.num_rows
