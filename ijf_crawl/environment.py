@@ -77,7 +77,7 @@ TSA_CERT = Variable("IJF_TSA_CERT", "", "File with the root certificates of the 
 CACHE = Variable(
     "IJF_CACHE",
     "~/.cache/ijf-crawl",
-    "Local copy and warehouse of a data root on S3, and warehouse of one that is read-only",
+    "Local copy and warehouse of a data root on S3, warehouse of one that is read-only, and copies of purges",
 )
 LEASE_SECONDS = Variable("IJF_LEASE_SECONDS", "60", "How long a dead crawl keeps its lease on S3")
 SILENCE_SECONDS = Variable(

@@ -9,6 +9,7 @@ import re
 import shutil
 from collections import Counter
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 from support.ledger import DATASET, Dataset, Ledger, reparse, story
 from support.project import CHECKOUT
@@ -28,32 +29,40 @@ LODGED = {
 }
 
 
+class Caught(Exception):
+    pass
+
+
+def stop(fault):
+    raise Caught(fault)
+
+
 def is_caught():
-    faults = []
+    """Runs the checks of `pipe verify` as far as the first fault."""
     try:
         root = api.open_root()
-    except IjfError:
+        DecisionCheck(root, stop).run(with_digest=True)
+        for source in stored_sources(root):
+            Verification(Archive(root, *source), stop, lambda notice: None).run()
+    except (Caught, IjfError):
         return True
-    for source in stored_sources(root):
-        Verification(Archive(root, *source), faults.append, lambda notice: None).run()
-    DecisionCheck(root, faults.append).run(with_digest=True)
-    return bool(faults)
+    return False
 
 
 def content(file):
     """All that any answer can rest on."""
     if file.suffix == ".parquet":
         return pq.ParquetFile(file).read().to_pylist()
-    return file.read_text().strip().isdecimal() if file.name == "format_version" else file.read_bytes()
+    return file.read_text().strip().isdecimal() if file.name == "format_version" else pa.input_stream(file).read()
 
 
 def test_each_flipped_bit_is_caught_or_changes_nothing(project, server, chat, pipe, monkeypatch):
     monkeypatch.setattr(Warehouse, "follow_crawl", lambda self: None)
     monkeypatch.setattr("ijf_crawl.engine.recording.responses.IN_MEMORY_BYTES", 10)
-    server.routes["/all.csv"] = "id,day,amount\nA1,2024-03-05,1\nA2,2024-03-05,2\n"
-    project.write(DATASET.format(url=server.url, settings={"rps": 0, "snapshot": True}), "own/file")
-    for _ in range(2):
-        project.crawl(source="own/file")
+    project.write(DATASET.format(url=server.url, settings={"snapshot": True, "import_label": "file"}), "own/file")
+    for amount in (2, 3):
+        (file := project.folder / "a.csv").write_text(f"id,day,amount\nA1,2024-03-05,1\nA2,2024-03-05,{amount}\n")
+        api.crawl("own/file", file=file, build=False)
     site = Ledger(server, project)
     site.install(conditional=True)
     project.crawl()
@@ -84,13 +93,13 @@ def test_each_flipped_bit_is_caught_or_changes_nothing(project, server, chat, pi
         results[caught := is_caught()] += 1
         assert caught or content(file) == before, (file, place, bit)
         file.write_bytes(original)
-    print(f"{results[True]} caught and {results[False]} harmless, in {len(files)} files of {list(by_kind)}")
 
     for file in (by_kind["organizations"][0], by_kind["watches"][0], by_kind["checkpoints"][0]):
         original = file.read_bytes()
         file.write_bytes(original[:-1] + b"\v")
         assert str(file.relative_to(project.data)) in pipe("verify", expect=1).err
         file.write_bytes(original)
+    print(f"{results[True]} caught and {results[False]} harmless, in {len(files)} files of {list(by_kind)}")
 
 
 def test_altered_fields_are_no_edit_and_a_new_seal_does_not_hide_them(project, server, pipe):

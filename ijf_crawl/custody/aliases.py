@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ijf_crawl.store.archive import Archive
-from ijf_crawl.store.parquet import Row, read_rows, row_groups
+from ijf_crawl.store.parquet import Row, opened, read_rows
 from ijf_crawl.store.schemas import PAGE_TABLES
 
 _COMPARED = ("data_hash", "fields")
@@ -28,13 +28,16 @@ class StoredPages:
         """Each also has its `file`, and its `place` in that."""
         wanted = pa.array(list(values), pa.string())
         for path in self.files if values else ():
-            first = 0
-            for table in row_groups(self._archive.root.home / path, columns):
-                if len(table):
-                    places = pc.indices_nonzero(pc.is_in(table[column], wanted))
-                    for place, page in zip(places.to_pylist(), table.take(places).to_pylist(), strict=True):
-                        yield page | {"file": path, "place": first + place}
-                first += len(table)
+            with opened(self._archive.root.home / path) as file:
+                first = 0
+                for group in range(file.num_row_groups):
+                    keys = file.read_row_group(group, [column], use_threads=False)[column]
+                    # The other columns may be most of the archive, so they are read only where a page is found.
+                    if len(keys) and len(places := pc.indices_nonzero(pc.is_in(keys, wanted))):
+                        pages = file.read_row_group(group, columns, use_threads=False).take(places).to_pylist()
+                        for place, page in zip(places.to_pylist(), pages, strict=True):
+                            yield page | {"file": path, "place": first + place}
+                    first += len(keys)
 
     def sightings(self, pages: Iterable[Row]) -> Iterator[Row]:
         """The pages with their `crawl_id`, and again for each crawl that stored them by reference."""

@@ -150,7 +150,8 @@ class Dossier:
         if damaged := [*self.source["damaged_files"], *lost_crawls(self._archive)]:
             raise IjfError(
                 f"{name} has damaged or missing files, so a version of the record could be left out: "
-                f"{', '.join(damaged[:3])}. Restore them from a backup. `pipe verify` lists all damage."
+                f"{', '.join(damaged[:3])}. A file that does not match its hash is damaged. "
+                "Restore them from a backup. `pipe verify` lists all damage."
             )
 
     def _record(self) -> Row:

@@ -102,6 +102,8 @@ class Check:
             yield
         except IjfError as error:
             self._fault(str(error))
+        except OSError as error:
+            self._fault(f"{path} cannot be read: {error}. Check its permissions.")
         except (KeyError, ValueError, TypeError, OverflowError, AttributeError) as error:
             # Damage to a file without a seal can leave any value in any column.
             self._fault(str(DamagedFile(path, f"it holds what we never write: {error!r}")))
@@ -114,12 +116,14 @@ class DecisionCheck(Check):
 
     def run(self, with_digest: bool) -> "DecisionCheck":
         root = self._root
-        for name in sorted(root.names() - _NOT_DECISIONS):
-            for path in sorted(root.mirror(name)) if "." not in name else ():
-                # Deliveries are merged into one file from time to time.
-                if path.endswith(".parquet") and (root.home / path).exists():
-                    with self._noting(path):
-                        self._check_file(path, with_digest)
+        # Other names are not ours, such as a volume's `lost+found`.
+        for name in sorted(filter(str.isidentifier, root.names() - _NOT_DECISIONS)):
+            with self._noting(name):
+                for path in sorted(root.mirror(name)):
+                    # Deliveries are merged into one file from time to time.
+                    if path.endswith(".parquet") and (root.home / path).exists():
+                        with self._noting(path):
+                            self._check_file(path, with_digest)
         return self
 
     def _check_file(self, path: str, with_digest: bool) -> None:

@@ -40,6 +40,7 @@ class Withheld:
             decisions = ledger(self._archive.root, self._archive.db, self._archive.s)
             decisions.append([entry | {"is_finished": not purged.unfinished}])
             purged.uids.add(entry["uid"])
+            purged.entries.append(entry)
         self._rows_found.add(mark)
 
     def is_record(self, rid: str, fetch: Fetch) -> bool:

@@ -109,7 +109,7 @@ def without_values(error: BaseException) -> str:
     is_of_text = isinstance(error, duckdb.ParserException | duckdb.BinderException | duckdb.CatalogException)
     if is_of_text or not isinstance(error, duckdb.Error):
         return str(error)
-    return f"{type(error).__name__}. `pipe build` gives the message, which may quote a record."
+    return f"{type(error).__name__}. `pipe build --test` gives the message, which may quote a record."
 
 
 def data_test(connection: Connection, rule: str, failing_rows: str, may_quote: bool = True) -> Finding:
@@ -119,5 +119,5 @@ def data_test(connection: Connection, rule: str, failing_rows: str, may_quote: b
     except duckdb.Error as error:
         return Finding(False, f"`{rule}` cannot be run: {error if may_quote else without_values(error)}")
     shown = "; ".join(one_line(export.cell(row.get("misfits") or row), 300) for row in examples)
-    shown = shown if may_quote else "`pipe build` shows examples."
+    shown = shown if may_quote else "`pipe build --test` shows examples."
     return Finding(not count, f"`{rule}` fails for {counted(count, 'row')}: {shown}" if count else f"`{rule}` holds.")
