@@ -215,7 +215,8 @@ def test_damage_is_named_and_a_purge_is_none(project, ledger, authority, pipe):
 
     pipe("purge", "own", "reg", "R2", "--reason", "order 17", "--shared")
     assert file.read_bytes() == whole and signed_lines() == lines_of(project, first)
-    assert "vouches for its 1 timestamp" in pipe("verify", "--tsa-cert", authority.root).out
+    said = pipe("verify", "--tsa-cert", authority.root).out
+    assert "vouches for its 1 timestamp" in said and "no seal" not in said
     opened = Opened("R1")
     assert "It was erased" in opened.report and "It has no timestamp" not in opened.report
 

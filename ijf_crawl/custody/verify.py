@@ -15,7 +15,7 @@ import orjson
 from ijf_crawl.custody import remnants, witness
 from ijf_crawl.custody.pages import is_intact
 from ijf_crawl.errors import IjfError
-from ijf_crawl.store import erasure, judgements
+from ijf_crawl.store import erasure, judgements, stamps
 from ijf_crawl.store.archive import Archive, read_crawls
 from ijf_crawl.store.checkpoint import lines_of
 from ijf_crawl.store.fetch import Fetch
@@ -34,7 +34,7 @@ _OF_A_REFERENCE = ("stored_in", "first_row", "row_count", "fetch_id", "fetched_a
 #: Files of this format and later ones have seals.
 _FIRST_SEALED_FORMAT = 3
 #: Folders that are checked with their sources, or that hold nothing which is stored.
-_NOT_DECISIONS = {*TABLES, "bodies", "checkpoints", PARTS, "warehouse"}
+_NOT_DECISIONS = {*TABLES, "bodies", "checkpoints", PARTS, stamps.FOLDER, "warehouse"}
 
 
 class Kind(StrEnum):

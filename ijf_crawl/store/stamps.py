@@ -1,18 +1,17 @@
 """Timestamps as they are stored. A list and its token are one file, so neither is ever there without the other."""
 
-import hashlib
 import os
 from collections.abc import Iterable
+from contextlib import closing
 from datetime import datetime
-from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ijf_crawl.errors import IjfError
-from ijf_crawl.store.parquet import Row, read_rows
+from ijf_crawl.store.parquet import ParquetFile, Row, read_rows
 from ijf_crawl.store.root import Root
+from ijf_crawl.store.seals import Seal, seal_of
 
 FOLDER = "stamps"
 
@@ -67,12 +66,14 @@ def paths(root: Root) -> list[str]:
 
 
 def write(root: Root, stamp: Stamp, signed_at: datetime) -> str:
-    """Gives its path, whose end is a hash of the file."""
+    """Gives its path."""
     row = stamp._asdict() | {"spans": [span._asdict() for span in stamp.spans]}
-    draft = root.home / f".stamp.{os.urandom(4).hex()}"
+    name = f"{signed_at:%Y%m%dT%H%M%S}-{os.urandom(4).hex()}"
+    draft, path = root.home / f".stamp.{name}", f"{FOLDER}/{name}.parquet"
     try:
-        pq.write_table(pa.Table.from_pylist([row], _SCHEMA), draft, compression="zstd", write_statistics=False)
-        path = f"{FOLDER}/{signed_at:%Y%m%dT%H%M%S}-{_checksum(draft)}.parquet"
+        with closing(ParquetFile(draft, _SCHEMA)) as file:
+            file.add(row)
+            file.finish()
         root.publish(draft, path)
     except OSError as error:
         raise IjfError(
@@ -86,7 +87,7 @@ def write(root: Root, stamp: Stamp, signed_at: datetime) -> str:
 
 def read(root: Root, path: str) -> Stamp:
     """Raises if any byte of the file has changed."""
-    if not path.endswith(f"-{_checksum(root.home / path)}.parquet"):
+    if seal_of(root.home / path) is not Seal.INTACT:
         raise DamagedStamp(path)
     row = _row(root, path, _SCHEMA.names)
     return Stamp(row["hash_list"], row["token"], [Span(**span) for span in row["spans"]], row["previous"])
@@ -106,7 +107,3 @@ def _row(root: Root, path: str, columns: list[str]) -> Row:
     except (IjfError, ValueError) as error:
         raise DamagedStamp(path) from error
     return row
-
-
-def _checksum(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()[:16]
