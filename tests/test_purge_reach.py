@@ -120,6 +120,23 @@ def test_what_a_backup_brings_back_is_found_and_erased_again(project, site, pipe
     pipe("verify")
 
 
+def test_a_bucket_that_is_put_back_is_purged_again(project, server, bucket, pipe, monkeypatch):
+    monkeypatch.setattr("ijf_crawl.engine.recording.responses.IN_MEMORY_BYTES", 10)
+    api.crawl("own/reg", file=Dataset(server, project).file(R1=1, R2=987654321), build=False)
+    backup = {item.key: item.get()["Body"].read() for item in bucket.objects.all()}
+    pipe(*PURGE, "--shared")
+    bucket.objects.all().delete()
+    for key, content in backup.items():
+        bucket.put_object(Key=key, Body=content)
+    assert "pipe purge --again" in pipe("verify", expect=1).err
+    pipe("purge", "--again")
+    (body,) = (key for key in backup if "/bodies/" in key)
+    bucket.put_object(Key=body, Body=backup[body])
+    assert "applied again" in pipe("verify", expect=1).err
+    assert not list(bucket.objects.filter(Prefix=body))
+    assert traces(project.folder / "cache", "987654321") == []
+
+
 def test_a_full_disk_is_named_and_the_purge_is_finished_later(project, site, pipe, monkeypatch):
     project.crawl()
     publish = Root.publish
