@@ -1,6 +1,7 @@
 """Finds the organization that a name or an id stands for."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 from ijf_crawl.display import one_line
 from ijf_crawl.errors import UsageError
@@ -40,12 +41,14 @@ def org_ids(connection: Connection, names: Iterable[str]) -> dict[str, str]:
     """The id for each name. One that matches nothing stored gets the id that it will have if it turns up."""
     names = list(dict.fromkeys(names))
     ids = stored_names.stored_ids(connection, [name for name in names if len(name) <= LONGEST_NAME])
-    unknown = [name for name in names if name not in ids and len(name) <= LONGEST_NAME]
-    cores = [core for reading in map(read, unknown) for core in (reading.core, *reading.others)]
-    if cores and (near := stored_names.near_any(connection, cores)):
-        groups = NameIndex.of([*(each.name for each in near), *unknown]).org_ids()
-        stored = {groups[each.name]: each.org_id for each in reversed(near)}
-        ids |= {name: stored[groups[name]] for name in unknown if groups.get(name) in stored}
+    unknown = {name: read(name) for name in names if name not in ids and len(name) <= LONGEST_NAME}
+    cores = {name: [reading.core, *reading.others] for name, reading in unknown.items()}
+    if cores and (near := stored_names.near_any(connection, [*{*chain.from_iterable(cores.values())}])):
+        wanted = {core for _, of_name in near for core in of_name}
+        possible = [name for name in cores if not wanted.isdisjoint(cores[name])]
+        groups = NameIndex.of([*(each.name for each, _ in near), *possible]).org_ids()
+        stored = {groups[each.name]: each.org_id for each, _ in reversed(near)}
+        ids |= {name: stored[groups[name]] for name in possible if groups.get(name) in stored}
     return {name: ids.get(name) or key_id(name_key(name)) for name in names}
 
 

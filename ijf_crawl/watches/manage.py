@@ -27,7 +27,7 @@ from ijf_crawl.words import Query
 
 RECENT_DAYS = 30
 #: A new watch is tried on this many of a source's latest events, as a first import may have millions.
-MOST_TRIED = 2000
+MOST_TRIED = 1000
 _LONGEST_NAME = 60
 
 

@@ -1,5 +1,6 @@
 """Says why an event matches a watch. The record counts as it was before the event and after it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -14,11 +15,13 @@ from ijf_crawl.store import judgements
 from ijf_crawl.store.judgements import Verdict
 from ijf_crawl.store.root import Root
 from ijf_crawl.warehouse import Connection
+from ijf_crawl.warehouse.queries.organizations import keys_and_cores
 from ijf_crawl.warehouse.queries.watching import Event, RecordContent
 from ijf_crawl.watches.model import Watch
 from ijf_crawl.words import Query, passages, values_in, words
 
 _LONGEST_NAME = 300
+_LETTER = re.compile(r"[^\W\d_]")
 #: Acme stands for Acme Inc. only among this many other words. With fewer, it is likely part of another name.
 _WORDS_AROUND = 3
 _BEFORE = " (before the change)"
@@ -67,6 +70,16 @@ class _KnownNames:
     def organizations(self) -> dict[str, list[str]]:
         """For each name, its own org_id and then, for a joint venture, those of its members."""
         return dict(self.connection.sql("SELECT name, [org_id] || members FROM organization_names").fetchall())
+
+    @cached_property
+    def _readings(self) -> dict[str, tuple[str, str]]:
+        return keys_and_cores(self.connection)
+
+    def keys(self, name: str) -> tuple[str, ...]:
+        """Reading thousands of names again would take seconds."""
+        if not (reading := self._readings.get(name)):
+            return _keys(name)
+        return tuple(filter(None, (reading[0], unspaced(reading[1]))))
 
     @cached_property
     def parted(self) -> set[frozenset[str]]:
@@ -120,8 +133,11 @@ class _Names:
                 is_named = is_as_typed or read(value).shape is Shape.TRADE_NAME
                 if is_named and self._ids[name] not in ids and {self._ids[name], ids[0]} not in self._known.parted:
                     yield name, f"the words “{spelling}” in {field} “{value}”, which may be another organization"
-        for _, name, spelling, _ in chain.from_iterable(map(self._phrases_in, passages(version.text))):
-            if name not in judged:  # The text repeats the fields.
+        # The text repeats the fields.
+        repeated = {value for _, value in values_in(version.fields)}
+        unseen = (passage for passage in passages(version.text) if passage not in repeated)
+        for _, name, spelling, _ in chain.from_iterable(map(self._phrases_in, unseen)):
+            if name not in judged:
                 yield name, f"the words “{spelling}” in its text"
 
     def _phrases_in(self, text: str) -> Iterator[_Phrase]:
@@ -153,7 +169,7 @@ class _Names:
     @cached_property
     def _by_key(self) -> dict[str, str]:
         """For fields that `mentions` does not read."""
-        return {key: name for spelling, name in reversed(self._spellings.items()) for key in _keys(spelling)}
+        return {key: name for spelling, name in reversed(self._spellings.items()) for key in self._known.keys(spelling)}
 
     @cached_property
     def _lengths(self) -> dict[str, list[int]]:
@@ -184,4 +200,4 @@ def _keys_of_name(name: str) -> tuple[str, ...]:
 
 
 def _keys(value: str) -> tuple[str, ...]:
-    return _keys_of_name(value) if len(value) <= _LONGEST_NAME else ()
+    return _keys_of_name(value) if len(value) <= _LONGEST_NAME and _LETTER.search(value) else ()

@@ -77,23 +77,41 @@ def stored_ids(connection: Connection, names: list[str]) -> dict[str, str]:
     return dict(connection.execute(query, asked).fetchall()) if names else {}
 
 
-def near_any(connection: Connection, cores: list[str]) -> list[Named]:
-    """As `near_cores`, for thousands. Only names that begin alike, or differ only in how they begin, are compared."""
+def near_any(connection: Connection, cores: list[str]) -> list[tuple[Named, list[str]]]:
+    """As `near_cores`, for thousands, and with the cores that each name is near.
+
+    Only names that begin alike, or that differ only in how they begin, are compared.
+    """
     query = """
         WITH asked AS (SELECT core, replace(core, ' ', '') AS part FROM (SELECT unnest(?::JSON::VARCHAR[]) AS core)),
         known AS MATERIALIZED (SELECT name, others, replace(core, ' ', '') AS own FROM stored.names),
+        alike AS (
+            SELECT name, core, own, part FROM known JOIN asked ON own[:3] = part[:3]
+            UNION ALL
+            SELECT name, core, own, part
+            FROM (SELECT *, own[1] || unnest([own[4:], own[5:], own[6:]]) AS rest FROM known)
+            JOIN (SELECT *, part[1] || part[5:] AS rest FROM asked WHERE length(part) > 4) USING (rest)
+        ),
         near AS (
-            SELECT name FROM known JOIN asked ON own[:3] = part[:3]
+            SELECT name, core FROM alike
             WHERE CASE
-                WHEN starts_with(own, part) OR starts_with(part, own) THEN true
+                WHEN starts_with(own, part) OR starts_with(part, own) THEN abs(length(own) - length(part)) <= 10
+                -- Two slips count only if they bring no new letter.
                 WHEN abs(length(own) - length(part)) <= 2 AND jaro_similarity(own, part) > 0.8
-                    THEN levenshtein(own, part) <= 2
+                    THEN levenshtein(own, part) <= CASE WHEN '' IN (trim(own, part), trim(part, own)) THEN 4 ELSE 1 END
             END
-            UNION SELECT name FROM known JOIN asked ON replace(own, 'canada', '') = replace(part, 'canada', '')
-            UNION SELECT name FROM (SELECT name, own[1] || unnest([own[4:], own[5:], own[6:]]) AS rest FROM known)
-                JOIN (SELECT part[1] || part[5:] AS rest FROM asked WHERE length(part) > 4) USING (rest)
-            UNION SELECT name FROM (SELECT name, unnest(others) AS core FROM known) JOIN asked USING (core)
+            UNION SELECT name, core FROM known JOIN asked
+                ON regexp_replace(own, '(of|du)?canada', '') = regexp_replace(part, '(of|du)?canada', '')
+            UNION SELECT name, core FROM (SELECT name, unnest(others) AS core FROM known) JOIN asked USING (core)
         )
-        SELECT name, org_id FROM stored.names SEMI JOIN near USING (name) ORDER BY first_fetched, name
+        SELECT name, org_id, cores
+        FROM stored.names JOIN (SELECT name, list(core) AS cores FROM near GROUP BY name) USING (name)
+        ORDER BY first_fetched, name
     """
-    return [Named(*row) for row in connection.execute(query, [json.dumps([*filter(None, cores)])]).fetchall()]
+    rows = connection.execute(query, [json.dumps([*filter(None, cores)])]).fetchall()
+    return [(Named(name, org_id), near) for name, org_id, near in rows]
+
+
+def keys_and_cores(connection: Connection) -> dict[str, tuple[str, str]]:
+    """By name."""
+    return dict(connection.sql("SELECT name, (name_key, core) FROM stored.names").fetchall())
