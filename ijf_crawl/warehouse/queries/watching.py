@@ -10,6 +10,7 @@ from ijf_crawl.warehouse import Connection, cursor, quoted
 from ijf_crawl.warehouse.sql import select_ids
 
 _ROWS_AT_ONCE = 1000
+_MOST_LISTED = 5000
 
 
 class Change(StrEnum):
@@ -207,13 +208,18 @@ def latest_ids(
 
 
 def _events(connection: Connection, source: str, condition: str) -> Iterator[Event]:
+    # Only a literal list is applied before the versions of all the source's records are worked out.
+    few = f"SELECT DISTINCT rid FROM steps.events WHERE {_of(source)} AND {condition} LIMIT {_MOST_LISTED + 1}"
+    if not (rids := [quoted(rid) for (rid,) in connection.sql(few).fetchall()]):
+        return
+    records = ", ".join(rids) if len(rids) <= _MOST_LISTED else "SELECT rid FROM events"
     query = f"""
         WITH events AS MATERIALIZED (
             FROM record_changes WHERE {_of(source)} AND {condition}
         ),
         versions AS MATERIALIZED (
             SELECT rid, crawl_id, place, is_whole, pages, fields::VARCHAR AS fields, text
-            FROM record_versions WHERE {_of(source)} AND rid IN (SELECT rid FROM events)
+            FROM record_versions WHERE {_of(source)} AND rid IN ({records})
         ),
         seen AS MATERIALIZED (
             FROM (SELECT event_id, rid, unnest([crawl_id, previous_crawl_id]) AS crawl_id FROM events)
