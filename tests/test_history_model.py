@@ -146,10 +146,13 @@ def test_a_date_that_only_an_earlier_pass_saw_is_among_the_versions(model):
     assert [str(each["rdate"].date()) for each in model.versions["R1"]] == [DAYS[0], DAYS[0], DAYS[1]]
 
 
-def test_a_kill_before_the_row_of_a_resumed_crawl_changes_no_version(model, project):
+@pytest.mark.parametrize("revision", [0, 2])
+def test_a_kill_before_the_row_of_a_resumed_crawl_leaves_what_a_rebuild_gives(model, project, revision):
     model.crawl(ALL_DAYS, errors={"R0": 400})
     model.check()
+    model.revise_crawler(revision)
     model.crawl(ALL_DAYS, killed_at="crawls")
+    model.check()
     check_equals_a_rebuild(project)
 
 

@@ -262,11 +262,13 @@ class Killed(KeyboardInterrupt):
 
 def _killing(at):
     if isinstance(at, str):
-        publish = Root.publish
+        publish, tables = Root.publish, set()
 
         def publish_until(root, file, path):
-            if path.startswith(f"{at}/"):
+            # A `crawls` row may also be written ahead of the pages.
+            if path.startswith(f"{at}/") and (at != "crawls" or "pages" in tables):
                 raise Killed
+            tables.add(path.partition("/")[0])
             publish(root, file, path)
 
         return patch.object(Root, "publish", publish_until)

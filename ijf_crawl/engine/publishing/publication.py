@@ -135,22 +135,29 @@ class Publication:
         workspace, archive = self._workspace, self._workspace.archive
         problems = [*self._facts.problems(), *verdict.warnings, *self._pages.warnings, *self._warnings]
         row = self._row(verdict, problems)
-        crawls = ParquetFile(workspace.scratch / "crawls", CRAWLS)
-        crawls.add(row)
         files: dict[str, Path | None] = {
             "fetches": workspace.withheld.without_own_pages(workspace.fetches.finish()) if workspace.fetches else None,
             "earlier_pages": self._earlier_file,
             "pages": self._shared.pages_file if self._shared else self._pages_file,
             "page_references": self._shared.references_file if self._shared else None,
-            "crawls": crawls.finish(),
         }
+        for earlier in archive.crawls(only=workspace.crawl_id):
+            if earlier["parser_code"] != self._parser_code:
+                # After a kill in between, either code may have read the pages. A difference must not count as an edit.
+                self._publish_row(earlier | {"parser_code": f"{earlier['parser_code']} or {self._parser_code}"})
         for table, file in files.items():
             if file:
                 archive.root.publish(file, archive.path(table, workspace.crawl_id))
+        self._publish_row(row)
         raised = [problem.kind for problem in problems if isinstance(problem.kind, CrawlerFault) and problem.is_error]
         has_wrong_file = bool(raised) and all(fault.is_about_file for fault in raised)
         has_parser_errors = any(fault.label for fault in raised)
         return Outcome(archive.db, archive.s, str(workspace.plan), row, has_parser_errors, has_wrong_file)
+
+    def _publish_row(self, row: Row) -> None:
+        archive, file = self._workspace.archive, ParquetFile(self._workspace.scratch / "crawls", CRAWLS)
+        file.add(row)
+        archive.root.publish(file.finish(), archive.path("crawls", self._workspace.crawl_id))
 
     def _is_undated_edition(self) -> bool:
         plan = self._workspace.plan

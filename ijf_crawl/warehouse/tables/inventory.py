@@ -81,6 +81,10 @@ class Inventory:
         files[LEDGER] = set(self._purges)
         return {table: sorted(paths) for table, paths in files.items()}
 
+    def fingerprint(self, crawl_id: str) -> str:
+        """A resumed crawl that is killed may replace its pages without its `crawls` file."""
+        return f"{self.crawls[crawl_id]['fingerprint']} {self._fingerprints.get(self._path('pages', crawl_id))}"
+
     def fetches_fingerprint(self, crawl_id: str) -> str | None:
         """None if they are not shown. A resumed crawl that is killed may replace them without its `crawls` file."""
         path = self.crawls[crawl_id]["fetches"]

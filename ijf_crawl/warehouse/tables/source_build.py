@@ -160,7 +160,7 @@ class SourceBuild:
         before = before if before.get("recipe") == recipe else {}
         self._state: dict[str, Any] = {"recipe": recipe, "batches": dict(before.get("batches", {}))}
         self._folders: dict[str, list[Path]] = {}
-        versions = {crawl_id: crawl["fingerprint"] for crawl_id, crawl in inventory.crawls.items()}
+        versions = {crawl_id: inventory.fingerprint(crawl_id) for crawl_id in inventory.crawls}
         per_crawl = [model for model in self._models.values() if model.materialized is Materialized.PER_CRAWL]
         of_fetches = [model for model in per_crawl if "fetches" in model.sources]
         self._update_per_crawl("crawls", [model for model in per_crawl if model not in of_fetches], versions)
