@@ -180,3 +180,11 @@ def test_resuming_the_crawl_that_saw_a_record_return_leaves_its_later_succession
     rows.crawl(ALL_DAYS)
     rows.crawl(FIRST_DAY)
     assert rows.changes("R0x") == ["added", "missing", "restored", "changed"]
+
+
+def test_a_document_that_comes_as_a_page_and_its_annex_go_is_told(project, server):
+    model = Model(project, server, {"R0": State(DAYS[0], term="t0"), "R1": State(DAYS[0], has_page=False)})
+    model.crawl(ALL_DAYS, max_gone_share=1)
+    model.edit("R0", has_page=False, words="A contract.")
+    model.crawl(ALL_DAYS, max_gone_share=1)
+    assert model.changes("R0") == ["added", "changed"]

@@ -59,8 +59,8 @@ class _Comparison:
         self._gone = [page for page, gone in zip(absent, is_gone, strict=True) if gone]
         self._removed = [page for page, gone in zip(absent, is_gone, strict=True) if not gone]
         # A link that was always dead and now leads to a page says nothing about when that page was written.
-        never_seen = old.dead_links - sum(page.is_gone for page in old.pages)
-        self._is_revived = old.has_gone_pages and never_seen > new.dead_links - len(self._gone)
+        never_seen = old.dead_links - _links_to([page for page in old.pages if page.is_gone])
+        self._is_revived = old.has_gone_pages and never_seen > new.dead_links - _links_to(self._gone)
         self._spots = [[] if _waits(*pair) else pages.spots(*pair, texts) for pair in self._pairs]
 
     def step(self) -> Step:
@@ -202,6 +202,12 @@ class _Comparison:
             for day, side in zip((before, after), each[1:], strict=True)
         )
         return None if is_said else Difference("rdate", before, after)
+
+
+def _links_to(gone: list[Page]) -> int:
+    """The links to deeper pages went with the pages that held them."""
+    depths = [page.depth for page in gone]
+    return depths.count(min(depths, default=0))
 
 
 def _waits(old: Page, new: Page) -> bool:
