@@ -59,6 +59,8 @@ class ParquetFile:
 
     def finish(self, seal: seals.Seal = seals.Seal.INTACT) -> Path:
         """A file that replaces another takes the state of that one's `seal`, so that it vouches for no more."""
+        if self._file.closed:
+            return self.path
         self._flush()
         self._wait()
         if seal is not seals.Seal.ABSENT:
