@@ -34,6 +34,7 @@ _BENCHMARKS: list[Callable[..., None]] = [
     speed.bulk,
     snapshots.snapshot,
     snapshots.suppliers,
+    snapshots.workbook,
     snapshots.reordered,
     speed.resume,
     speed.conditional,

@@ -4,8 +4,11 @@ import csv
 import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
+
+import xlsxwriter
 
 from benchmarks import awards, contributions
 from benchmarks.harness import PIPE, Folder, Measure, folder, median, require, rival
@@ -87,6 +90,33 @@ def _side_by_side(rounds: int, with_suppliers: bool) -> None:
     for ours, theirs in (("import", "dlt import"), ("refresh", "dlt refresh"), ("import", "DuckDB copy")):
         a, b = medians[ours], medians[theirs]
         print(f"  {ours}: {b.seconds / a.seconds:.2f}x as fast as {theirs} ({b.cpu / a.cpu:.2f}x by CPU time)")
+
+
+def workbook(_: int, rows: int = 200_000) -> None:
+    """200,000 rows as a CSV file and as a workbook, once."""
+    measures, sums = {}, []
+    with folder("") as inputs:
+        write_file(text := inputs.path / "rows.csv", range(rows))
+        # Linux would count this process's memory as a floor for the imports'.
+        with ProcessPoolExecutor(1) as other:
+            other.submit(_save_as_workbook, text, book := inputs.path / "rows.xlsx").result()
+        for name, file in (("CSV", text), ("workbook", book)):
+            with folder("") as here:
+                measures[name] = _import(here, name, file, "bench/gifts")
+                sums += here.sql("SELECT count(*), sum(amount), max(received), max(contributor) FROM bench_gifts")
+    require(sums[0] == sums[1] and sums[0][0] == rows, f"The two imports hold {sums}.")
+    _show(measures)
+    a, b = measures.values()
+    print(f"  The workbook takes {b.seconds / a.seconds:.2f}x the time ({b.cpu / a.cpu:.2f}x by CPU time)")
+
+
+def _save_as_workbook(text: Path, path: Path) -> None:
+    """As Excel does, with shared texts, and with dates and amounts as numbers."""
+    with text.open(encoding="utf-8") as file, xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        sheet, rows = book.add_worksheet(), csv.reader(file)
+        sheet.write_row(0, 0, next(rows))
+        for number, (*texts, day, amount) in enumerate(rows, 1):
+            sheet.write_row(number, 0, [*texts, date.fromisoformat(day), float(amount)])
 
 
 def large_snapshot(rows: int) -> None:

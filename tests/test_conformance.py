@@ -21,7 +21,6 @@ OTHER_ENCODINGS = {
     ("tests1", 54): "utf-8",
     ("tests1", 55): "utf-8",
     ("tests1", 56): "utf-8",
-    ("tests2", 4): "euc_jp",
 }
 
 

@@ -39,15 +39,16 @@ def test_an_ordinary_table_is_read(body, options, expected):
     ("body", "cause"),
     [
         ("A ($),B\né,è\n".encode() + b"\xe9,\n", "line 3 is not UTF-8"),
+        (b"A ($),B\n\xe9,\n\x81,\n", "line 3 is not WINDOWS-1252"),
         (b"A ($),B\n" + "é,è\n".encode() * 9000 + b"\xe9,\n", "line 9002 is not UTF-8"),
         ("A (%),B\n1,2\n", "looked for a header with 'A"),
         ("A ($),B\n1,2\nB,A ($)\n", "line 3 is a second header"),
         ("<!DOCTYPE html>", "web page"),
         (b"\xd0\xcf\x11\xe0 cut", "damaged"),
         ("A ($),B,\n1,Acme, Inc,\n", "line 2 has 4 cells"),
-        *(("A ($),B\n1,Lévis\n".encode(encoding), "Macintosh or MS-DOS") for encoding in ("mac_roman", "cp850")),
+        *(("A ($),B\n1,2\n3,Évêque\n".encode(encoding), "line 3 is not") for encoding in ("mac_roman", "cp850")),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_doubtful_table_is_refused(body, cause):
     with pytest.raises(tables.UnexpectedTable, match=cause):

@@ -14,7 +14,7 @@ from ijf_crawl.errors import UsageError, suggestion
 NAME = re.compile("[a-z][a-z0-9_]*")
 
 # Raise this when `html`, `values` or `tables` read the same bytes differently, or that would pass for the site's edit.
-_HELPERS_VERSION = b"2"
+_HELPERS_VERSION = b"3"
 _DEMO_CRAWLERS = Path(__file__).parents[1] / "demo" / "crawlers"
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from ijf_crawl.protocol import unread, values
 from ijf_crawl.protocol.tables import Row, UnexpectedTable
+from ijf_crawl.protocol.tables.model import Shown
 from ijf_crawl.protocol.unread import UNREAD
 
 _PLAIN_NUMBER = re.compile(r"(-?)0*([0-9]+)(?:\.([0-9]+))?")
@@ -118,6 +119,8 @@ def _hash(cells: Row) -> bytes:
 
 def _plain(cell: str) -> str:
     """A spreadsheet drops the zeros around a number, curls quotation marks and changes line breaks."""
+    if type(cell) is Shown:
+        cell = cell.stored  # A new number format makes no new row.
     if number := _PLAIN_NUMBER.fullmatch(cell):
         return f"{number[1]}{number[2]}.{number[3] or ''}".rstrip("0").rstrip(".")
     return " ".join((cell if cell.isascii() else cell.translate(_STRAIGHT)).split())

@@ -58,7 +58,7 @@ class Fetch:
     same_as: str | None = None
     #: `<crawl_id>/<number>`. None until it is in the checkpoint.
     fetch_id: str | None = None
-    #: The body, if it is UTF-8. The log, the crawler and Parquet share this one string and its cached bytes.
+    #: The body, if it is UTF-8. The log and Parquet share this one string and its cached bytes.
     text: str | None = None
     #: With `same_as`: the site sent the body again, and did not answer 304.
     was_sent_again: bool = False

@@ -120,7 +120,7 @@ class Reader:
         response, settings = fetch.response, self.settings
         body = self.file_of(fetch).read_bytes() if fetch.body_path else response.body
         encoding = None if response.rendered else settings.encoding
-        return decoded(body, response.headers.get("content-type", ""), settings.max_bytes, encoding, fetch.text)
+        return decoded(body, response.headers.get("content-type", ""), settings.max_bytes, encoding)
 
     def _take(self, node: Node, task: Task, fetch: Fetch, reading: ParsedResponse, is_whole_body: bool) -> None:
         skipped_row, gives_results = task.skipped_row, task.gives_results

@@ -80,7 +80,8 @@ def _tables(data: Data, wanted: Wanted, member: str, sheet: str | None, encoding
         if file.format is files.Format.DELIMITED:
             yield Table(Delimited(file, wanted.columns, encoding), wanted, file.member)
         else:
-            for found in _with_header(chosen(sheets_of(file), sheet), wanted.columns, must_all=sheet is not None):
+            candidates = chosen(sheets_of(file, encoding), sheet)
+            for found in _with_header(candidates, wanted.columns, must_all=sheet is not None):
                 yield Table(found, wanted, file.member, found.name)
 
 

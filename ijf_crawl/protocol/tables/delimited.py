@@ -12,7 +12,7 @@ from typing import Any
 
 from ijf_crawl.protocol.tables import headers
 from ijf_crawl.protocol.tables.files import File
-from ijf_crawl.protocol.tables.model import Cells, Damaged, Header, UnexpectedTable, trimmed
+from ijf_crawl.protocol.tables.model import Cells, Damaged, Header, Shown, UnexpectedTable, trimmed
 from ijf_crawl.protocol.tables.text import MAX_LINE_CHARACTERS, Text
 
 SEPARATORS = ",\t;|"
@@ -21,6 +21,8 @@ _OFTEN_UNQUOTED = "\t|"
 #: Enough for several rows, even where each holds pages of text.
 _SAMPLE_LINES = 1000
 _MOST_LINES_IN_A_ROW = 200
+#: Exporters write ="00123" so that Excel keeps the zeros.
+_TEXT_FORMULA = re.compile(r'="([^"]+)"')
 _WHERE = "lines of the file, separated by commas, tabs, semicolons or bars"
 _MARKUP_OR_JSON = re.compile(r"""\s*(<[!?]|<(html|table|head|body|meta|div)\b|\{\s*("|$)|\[\s*([{\["]|$))""", re.I)
 
@@ -51,6 +53,8 @@ class Delimited:
                     whole = "\t".join(raw)
                     is_plain = "\0" not in whole and unicodedata.is_normalized("NFC", whole)
                     cells = [*map(str.strip if is_plain else trimmed, raw)]
+                    if '="' in whole:
+                        cells = [*map(_without_formula, cells)]
                     if len(cells) != width and any(cells) and not self._fits(cells):
                         break
                     yield number, cells
@@ -173,6 +177,10 @@ def _noted(lines: Iterable[str], taken: list[str]) -> Iterator[str]:
     for line in lines:
         taken.append(line)
         yield line
+
+
+def _without_formula(cell: str) -> str:
+    return Shown.of(found[1].strip(), cell) if (found := _TEXT_FORMULA.fullmatch(cell)) else cell
 
 
 def _unquoted(cell: str) -> str:

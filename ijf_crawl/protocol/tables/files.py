@@ -3,6 +3,7 @@
 import fnmatch
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,14 +17,23 @@ from ijf_crawl.protocol.tree import Data, Download
 
 #: The largest known file, of federal contributions, unpacks to 3.8 GB.
 MAX_UNZIPPED_BYTES = 20_000_000_000
-#: Lower, because a workbook's distinct texts are held in memory.
+#: Lower, because a sheet is held in memory.
 MAX_WORKBOOK_BYTES = 1_000_000_000
 
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
-_SAVED_AS = (".tsv", ".xlsx", ".xls")
+_SAVED_AS = (".tsv", ".csv.gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SNIFFED_BYTES = 1 << 16
+#: The second is Excel 2 to 5 with no container, as small exporters still write it.
+_XLS = re.compile(rb"\xd0\xcf\x11\xe0|\x09[\x00\x02\x04\x08][\x04\x06\x08\x10]\x00")
+_ODS_TYPE = b"application/vnd.oasis.opendocument.spreadsheet"
+_MARKUP = re.compile(rb"[\s\xef\xbb\xbf\xfe\xff]*<[a-z!?]", re.IGNORECASE)
+_XML_2003 = re.compile(rb"<(\w+:)?Workbook\s[^>]*urn:schemas-microsoft-com:office:spreadsheet")
+_HTML_TABLE = re.compile(rb"<table\b.*?<tr\b", re.IGNORECASE | re.DOTALL)
+#: A site's own page may show only the first of many rows.
+_PART_OF_A_SITE = re.compile(rb"<(form|script|nav|header|link[^>]*stylesheet)\b", re.IGNORECASE)
 _NO_TABLES = {
     b"%PDF-": "a PDF. Look for the same data as CSV or Excel",
-    b"\x1f\x8b": "packed with gzip twice, or within a zip. Unpack it, and use the file inside",
+    b"\x1f\x8b": "packed with gzip twice. Unpack it, and use the file inside",
     b"7z\xbc\xaf": "packed with 7-Zip. Unpack it, and use the file inside",
     b"Rar!\x1a": "packed with RAR. Unpack it, and use the file inside",
 }
@@ -35,6 +45,9 @@ class Format(Enum):
     DELIMITED = auto()
     XLS = auto()
     XLSX = auto()
+    ODS = auto()
+    XML_2003 = auto()
+    HTML = auto()
     ZIP = auto()
 
 
@@ -67,7 +80,7 @@ def within(data: Data, pattern: str, most_bytes: int = MAX_UNZIPPED_BYTES) -> It
     with _zip(opener) as archive:
         entries = _members(archive, pattern, most_bytes)
     for entry in entries:
-        inner = partial(_member, opener, entry)
+        inner = _unpacked(partial(_member, opener, entry), most_bytes)
         if (kind := _format(inner)) is Format.ZIP:
             raise UnexpectedTable(f"{entry.filename} is a zip within the zip. Unzip the outer one first")
         yield File(inner, kind, entry.filename)
@@ -97,22 +110,34 @@ def _gunzipped(opener: _Opener) -> Iterator[IO[bytes]]:
 def _format(opener: _Opener) -> Format:
     """By content, as sites and people give files any suffix."""
     with opener() as file:
-        start = file.read(8)
+        start = file.read(_SNIFFED_BYTES)
     for magic, what in _NO_TABLES.items():
         if start.startswith(magic):
             raise UnexpectedTable(f"the file is {what}")
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
+    if _XLS.match(start):
         return Format.XLS
     if not start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return Format.DELIMITED
+        return _format_of_text(start.replace(b"\0", b""))
     with _zip(opener) as archive:
-        names = archive.namelist()
-        if "xl/workbook.xml" in names:
+        names = {name.replace("\\", "/").lower() for name in archive.namelist()}
+        is_excel = bool(names & {"xl/workbook.xml", "xl/workbook.bin"})
+        if is_excel or "mimetype" in archive.namelist():
             _check_readable(archive.infolist(), MAX_WORKBOOK_BYTES, "Save it as CSV")
-            return Format.XLSX
-    if "[Content_Types].xml" in names or "mimetype" in names or "Index/Document.iwa" in names:
-        raise UnexpectedTable("the file is a document, or a workbook other than .xlsx or .xls. Save it as .xlsx or CSV")
+            if is_excel or archive.read("mimetype").startswith(_ODS_TYPE):
+                return Format.XLSX if is_excel else Format.ODS
+    if names & {"[content_types].xml", "mimetype", "index/document.iwa"}:
+        raise UnexpectedTable("the file is a document, or a workbook of another program. Save it as .xlsx or CSV")
     return Format.ZIP
+
+
+def _format_of_text(start: bytes) -> Format:
+    if not _MARKUP.match(start):
+        return Format.DELIMITED
+    if _ODS_TYPE in start:
+        return Format.ODS
+    if _XML_2003.search(start):
+        return Format.XML_2003
+    return Format.HTML if _HTML_TABLE.search(start) and not _PART_OF_A_SITE.search(start) else Format.DELIMITED
 
 
 @contextmanager

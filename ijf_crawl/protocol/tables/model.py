@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 Row = dict[str, str]
 Cells = list[str]
@@ -12,6 +12,18 @@ PLACE = "(place in the file)"
 
 class UnexpectedTable(ValueError):
     """The file is not the table that the crawler expects."""
+
+
+class Shown(str):
+    """A cell that shows other text than the value that it stores, as `15%` does for 0.15."""
+
+    stored: str
+
+    @classmethod
+    def of(cls, text: str, stored: str) -> Self:
+        cell = cls(text)
+        cell.stored = stored
+        return cell
 
 
 class Damaged(Cells):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ijf_crawl.protocol import unread, values
 from ijf_crawl.protocol.context import note_headings, warn
-from ijf_crawl.protocol.tables import headers
+from ijf_crawl.protocol.tables import headers, units
 from ijf_crawl.protocol.tables.model import Cells, Damaged, Grid, Row, UnexpectedTable
 from ijf_crawl.protocol.unread import UnreadCell, UnreadRow
 
@@ -157,11 +157,12 @@ class Table:
             raise UnexpectedTable(f"{reason}. Fix or remove that line, or download the file again")
 
     def _data(self) -> Iterator[tuple[int, Cells]]:
-        """Without empty rows, repeated headers and the totals that the crawler names."""
+        """Without empty rows, repeated headers, their rows of units and the totals that the crawler names."""
         headings = {cell.lower() for cell in (*self._grid.header.cells, *self.header)}
         tests_each, has_warned = not self._totals_have_the_word, False
         # A row with a total's label and other words may be a supplier named Total, unless it is the last.
         doubtful = None
+        is_under_header = True
         for number, cells in self._grid.body():
             if not any(cells):
                 if type(cells) is Damaged and cells.is_cut_off:
@@ -169,8 +170,12 @@ class Table:
                 continue
             first = (cells[0] or next(filter(None, cells))).lower()
             if first in headings and self._is_header(number, cells):
+                is_under_header = True
                 continue
-            is_named = False
+            if is_under_header and units.is_row_of_units(cells):
+                self._tell_of_units(number, cells)
+                continue
+            is_named = is_under_header = False
             if tests_each or "tota" in first:
                 is_named = bool(self._totals.match(_label(first)))
                 if is_named and _has_only_figures(cells):
@@ -201,6 +206,10 @@ class Table:
         if beyond and self._grid.width:
             warn(f"some rows have a cell under no heading, in {min(beyond)}. Check that their cells have not slipped")
         return dict(zip(self.header, cells + [""] * width, strict=False)) | beyond
+
+    def _tell_of_units(self, number: int, cells: Cells) -> None:
+        stated = ", ".join(f"{name}: {cell}" for name, cell in zip(self.header, cells, strict=False) if cell)
+        warn(f"{self._grid.place(number)} was left out, as a row of units or a rule under the header: {stated!r:.300}")
 
     def _warn_of(self, number: int, first: str, what: str) -> None:
         warn(

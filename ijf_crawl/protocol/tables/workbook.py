@@ -1,32 +1,28 @@
-"""Reads the sheets of .xlsx and .xls workbooks as text."""
+"""Reads the sheets of a workbook as text."""
 
 import fnmatch
-import io
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, time
-from decimal import Decimal
-from functools import partial
+from functools import cached_property
 from itertools import islice
-from typing import Any
 
-from ijf_crawl.protocol import values
+from ijf_crawl.protocol import cents, values
+from ijf_crawl.protocol.context import warn
 from ijf_crawl.protocol.tables import headers
+from ijf_crawl.protocol.tables.books.content import Content, Merged, StoredSheet
 from ijf_crawl.protocol.tables.files import MAX_WORKBOOK_BYTES, File, Format
-from ijf_crawl.protocol.tables.model import Cells, Header, UnexpectedTable, trimmed
-
-# It warns of styles and extensions that it would lose on saving, and nothing is saved here.
-warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
+from ijf_crawl.protocol.tables.model import Cells, Header, UnexpectedTable
+from ijf_crawl.protocol.tables.text import Text
 
 
 class Sheet:
     width: int | None = None
     header: Header
 
-    def __init__(self, name: str, is_visible: bool, file: File, rows: Callable[[], Iterable[Iterable[Any]]]) -> None:
-        self.name, self.is_visible, self._values = name, is_visible, rows
-        self._where = f"sheet {name!r}" + (f" of {file.member}" if file.member else "")
+    def __init__(self, stored: StoredSheet, file: File) -> None:
+        self.name, self.is_visible, self._read = stored
+        self._where = f"sheet {self.name!r}" + (f" of {file.member}" if file.member else "")
 
     def find_header(self, columns: Sequence[str]) -> None:
         top = list(islice(self.rows(), headers.HEADER_WITHIN_LINES))
@@ -42,20 +38,55 @@ class Sheet:
         return f"row {number} of {self._where}"
 
     def body(self) -> Iterator[tuple[int, Cells]]:
-        return islice(enumerate(self.rows(), 1), self.header.end, None)
+        end = self.header.end
+        if lacking := [(row, column) for row, column in self._content.uncalculated if row >= end]:
+            warn(
+                f"some formulas have no saved result and were read as empty, the first in column {lacking[0][1] + 1} "
+                f"of {self.place(lacking[0][0] + 1)}. Open the file in a spreadsheet, and save it again"
+            )
+        rows = islice(enumerate(self.rows(), 1), end, None)
+        merged = [each for each in self._content.merged if end <= each.top < each.bottom]
+        return _with_merged_cells(rows, merged) if merged else rows
 
     def rows(self) -> Iterator[Cells]:
+        return iter(self._content)
+
+    @cached_property
+    def _content(self) -> Content:
         with _damage_named():
-            for row in self._values():
-                yield [*map(_text, row)]
+            return self._read()
 
 
-def sheets_of(file: File) -> list[Sheet]:
+def _with_merged_cells(rows: Iterable[tuple[int, Cells]], merged: list[Merged]) -> Iterator[tuple[int, Cells]]:
+    """A cell that spans rows belongs to each of them. A number is given once, as it would be summed for each."""
+    by_top, spanning = defaultdict(list), list[tuple[Merged, str]]()
+    for each in merged:
+        by_top[each.top].append(each)
+    for number, cells in rows:
+        spanning = [(each, text) for each, text in spanning if number <= each.bottom + 1]
+        for each, text in spanning if any(cells) else ():
+            cells += [""] * (each.column + 1 - len(cells))
+            cells[each.column] = text
+        beginning = ((each, cells[each.column]) for each in by_top.pop(number - 1, ()) if each.column < len(cells))
+        spanning += [(each, text) for each, text in beginning if text and cents.if_clear(text) is None]
+        yield number, cells
+
+
+def sheets_of(file: File, encoding: str | None = None) -> list[Sheet]:
+    # Their libraries take a while to load, and most files are text.
+    from ijf_crawl.protocol.tables.books import ods, web, xls, xlsx, xml2003
+
     with file.open() as stream:
         content = stream.read(MAX_WORKBOOK_BYTES + 1)
     if len(content) > MAX_WORKBOOK_BYTES:
         raise UnexpectedTable(f"the workbook has over {MAX_WORKBOOK_BYTES:,} bytes. Save it as CSV")
-    return (_xlsx_sheets if file.format is Format.XLSX else _xls_sheets)(file, content)
+    if file.format is Format.HTML:
+        stored = web.sheets("".join(Text(file, encoding).lines()))
+    else:
+        readers = {Format.XLSX: xlsx, Format.XLS: xls, Format.ODS: ods, Format.XML_2003: xml2003}
+        stored = readers[file.format].sheets(content)
+    with _damage_named():
+        return [Sheet(each, file) for each in stored]
 
 
 def chosen(sheets: list[Sheet], pattern: str | None) -> list[Sheet]:
@@ -75,62 +106,12 @@ def _damage_named() -> Iterator[None]:
     """The libraries raise whatever a broken file happens to trip."""
     try:
         yield
-    except Exception as error:
+    except BaseException as error:
+        # A panic in calamine's Rust is no Exception, and has no class to import.
+        is_damage = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if not is_damage or isinstance(error, UnexpectedTable):
+            raise
         raise UnexpectedTable(
             f"the workbook is damaged or has a password ({type(error).__name__}: {error}). "
             "Download it again, or save it as .xlsx or CSV with no password"
         ) from error
-
-
-def _xlsx_sheets(file: File, content: bytes) -> list[Sheet]:
-    import openpyxl
-
-    with _damage_named():
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-    return [Sheet(each.title, each.sheet_state == "visible", file, partial(_xlsx_rows, each)) for each in book]
-
-
-def _xlsx_rows(sheet: Any) -> Iterator[list[Any]]:
-    from openpyxl.utils.escape import unescape
-
-    # Some programs state a size that is too small, which would cut the sheet short.
-    sheet.reset_dimensions()
-    for row in sheet.iter_rows(values_only=True):
-        yield [unescape(value) if isinstance(value, str) and "_x" in value else value for value in row]
-
-
-def _xls_sheets(file: File, content: bytes) -> list[Sheet]:
-    import xlrd
-
-    with _damage_named():
-        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), ragged_rows=True)
-    return [Sheet(each.name, not each.visibility, file, partial(_xls_rows, each)) for each in book.sheets()]
-
-
-def _xls_rows(sheet: Any) -> Iterator[list[Any]]:
-    import xlrd
-
-    def moment(serial: float) -> datetime | time:
-        found: datetime = xlrd.xldate_as_datetime(serial, sheet.book.datemode)
-        return found.time() if 0 <= serial < 1 else found
-
-    read: dict[int, Callable[[Any], Any]] = {
-        xlrd.XL_CELL_DATE: moment,
-        xlrd.XL_CELL_BOOLEAN: bool,
-        xlrd.XL_CELL_ERROR: xlrd.error_text_from_code.get,
-    }
-    for row in sheet.get_rows():
-        yield [read[cell.ctype](cell.value) if cell.ctype in read else cell.value for cell in row]
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, str):
-        return trimmed(value)
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, float):
-        # Excel shows fifteen digits. Those beyond are the noise of binary fractions.
-        return f"{Decimal(f'{value:.15g}'):f}"
-    if isinstance(value, datetime) and value.time() == time.min:
-        return value.date().isoformat()
-    return "" if value is None else str(value)
