@@ -34,9 +34,11 @@ class Variable:
     def folder(self) -> Path:
         return Path(self.text()).expanduser().resolve()
 
+    def paths(self) -> list[Path]:
+        return [Path(part).expanduser().resolve() for part in self.text().split(os.pathsep) if part]
+
     def folders(self) -> list[Path]:
-        folders = [Path(part).expanduser().resolve() for part in self.text().split(os.pathsep) if part]
-        for folder in folders:
+        for folder in (folders := self.paths()):
             if not folder.is_dir():
                 raise UsageError(f"{self.name} names {folder}, which is not a folder. Correct or unset it.")
         return folders

@@ -4,7 +4,7 @@ Mentions, timelines, `organizations`, money entries and headlines are all genera
 A new role is one line here. A new kind is one entry here, and a model in `dbt_like_sql/`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -140,6 +140,13 @@ class Kind(NamedTuple):
     #: SQL for the rows that timelines show and `organizations` counts.
     shown_if: str = "true"
 
+    @property
+    def naming_fields(self) -> list[str]:
+        """The fields that say whom a row is about."""
+        named = [*(side.role for side in self.sides), *(self.money.payees if self.money else ())]
+        lists = {role.name: role.list_field for role in ROLES}
+        return [lists[name] or name for name in dict.fromkeys(named)]
+
 
 KINDS = {
     kind.relation: kind
@@ -225,3 +232,21 @@ KINDS = {
         ),
     )
 }
+
+HOW_TO_JOIN = "See Joining them with a crawler of yours, in docs/sources.md."
+
+
+def shortfall(db: str, filled: Collection[str]) -> str | None:
+    """Why a source in which only these fields are ever filled is of no use to its database's relation, if so."""
+    kind = next((kind for kind in KINDS.values() if kind.db == db and kind.is_public), None)
+    if not kind or kind.items_field in filled:
+        return None
+    nothing = f"adds nothing usable to `{kind.relation}`, as no record has the field"
+    named = [*kind.naming_fields, *{"pro": ["person"], "lob": ["lobbyist"]}.get(db, [])]
+    if not any(name in filled for name in named):
+        return f"{nothing} {' or '.join(kind.naming_fields)}."
+    if db == "pro":
+        # A source of tender notices needs neither a supplier nor an amount.
+        is_award = "supplier" in filled and "amount" in filled
+        return f"{nothing} kind, so its awards pass for notices." if is_award and "kind" not in filled else None
+    return f"{nothing} amount." if kind.money and "amount" not in filled else None

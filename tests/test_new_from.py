@@ -26,7 +26,7 @@ def fields(project, outcome):
 def test_torontos_awards_reach_a_typed_table_and_keep_their_ids_when_renumbered(project, pipe, new, shared):
     file = shared / "sources/pro_to/awarded_contracts.csv"
     said = new(file).out
-    assert "Id: a hash" in said and "'31.65/MT'" in said and "Decide" not in said
+    assert "Id: a hash" in said and "'31.65/MT'" in said and "Decide: 'Document Number' is not the id" in said
     pipe("own", "reg", "import", file)
     rows = project.sql("SELECT rid, award_text, award, award_authority_obtained_date, document_number FROM own_reg")
     awards = {row[1]: row[2] for row in rows}
@@ -87,7 +87,7 @@ def test_odd_headings_stay_text_and_an_ambiguous_date_waits_for_a_decision(proje
     first = next(iter(fields(project, project.crawl(file=file)).values()))
     assert "date" not in first and Decimal(first["montant"]) == Decimal("1234.5")
     assert [first[name] for name in ("raise_system_exit_x", "rid_2", "name", "name_2")] == list("abcd")
-    project.write((project.crawlers / "own/reg/__init__.py").read_text().replace("READING = None", 'READING = "dmy"'))
+    project.write((project.crawlers / "own/reg/__init__.py").read_text().replace("reading=None", 'reading="dmy"'))
     days = {each["date"] for each in fields(project, project.crawl(file=file)).values()}
     assert days == {"2024-05-01", "2024-05-02", "2024-05-03"}
 
@@ -96,7 +96,8 @@ def test_the_whole_file_decides_what_is_an_id(project, new):
     lines = [f"{n},P-{n % 12_000},{45296 + n}" for n in range(1, 12_002)]
     (project.folder / "long.csv").write_text("\n".join(["ID,Permit No,Date", *lines]))
     said = new("long.csv").out
-    assert "Id: a hash" in said and "Left out 'ID'" in said and "'Date' is not typed as a date" in said
+    assert "Id: 'Permit No'. It is blank or repeats in 2 rows" in said
+    assert "Left out 'ID'" in said and "'Date' is not typed as a date" in said
 
 
 def test_ckan_by_pages_by_dump_and_by_file(project, new, server, shared):
@@ -139,17 +140,19 @@ def test_socrata_rows_whose_id_repeats_across_capped_pages(project, new, server,
     )
     said = new(f"{server.url}/Transport/Bike-Counts/abcd-1234/about_data?status=0").out
     assert "Id: a hash" in said and "also has status" in said
-    assert project.crawl(None, build=True).completeness == "verified"
+    outcome = project.crawl(None, build=True)
+    assert outcome.completeness == "verified", outcome.problems
     found = project.sql("SELECT id, date, counts, counts_text FROM own_reg")
     assert len(found) == len(rows) and ("1", None, None, "n/a") in found
     assert found.count(("100009424", datetime(2016, 9, 21, 15, 45), 100, "100")) == 2
 
 
-def test_what_is_no_table_writes_nothing(project, new, server, shared):
+def test_what_is_no_table_writes_nothing(project, new, server):
     server.routes["/dataset/x"] = "<!doctype html><p>A, b</p>"
-    server.routes["/qc/api/3/action/package_show"] = json.loads(
-        (shared / "sources/pro_qc/seao_package.json").read_text()
-    )
+    server.routes["/qc/api/3/action/package_show"] = {
+        "success": True,
+        "result": {"resources": [{"id": "guide", "name": "Guide", "format": "PDF", "url": f"{server.url}/guide.pdf"}]},
+    }
     (project.folder / "empty.csv").write_text("a,b\n")
     assert "web page" in new(f"{server.url}/dataset/x", expect=1).err
     assert "no CSV, workbook" in new(f"{server.url}/qc/dataset/seao", expect=1).err

@@ -18,6 +18,7 @@ from ijf_crawl.engine.plan import local_now
 from ijf_crawl.engine.problems import Notice
 from ijf_crawl.engine.run import ModeNotSupported
 from ijf_crawl.errors import IjfError
+from ijf_crawl.kinds import shortfall
 from ijf_crawl.loading.loader import BrokenCrawler, Crawler, describe
 from ijf_crawl.loading.sources import Source
 from ijf_crawl.protocol import unread
@@ -33,6 +34,8 @@ class Report:
     faults: list[str] = field(default_factory=list)
     #: For each fixture that was replayed, how many records it gave.
     records: dict[str, int] = field(default_factory=dict)
+    #: Why it adds nothing usable to its database's relation. That is no fault, as its records are still kept.
+    shortfall: str | None = None
 
     def __str__(self) -> str:
         if self.faults:
@@ -56,11 +59,13 @@ def check(source: Source, update: bool = False) -> Report:
         return report
     folders = fixtures.folders(source)
     report.faults += _start_faults(crawler, has_fixtures=bool(folders))
+    filled: set[str] = set()
     for folder in folders:
         try:
             fixture = fixtures.load(folder)
             run = replay(crawler, fixture)
             report.records[folder.name] = run.outcome.records
+            filled.update(name for page in run.pages for name, value in page["fields"].items() if value)
             faults = [*_replay_faults(fixture, run)] or [*field_faults(crawler, run)]
             faults = faults or [*_golden_faults(folder / GOLDEN, golden(run), update)]
         except IjfError as error:
@@ -70,6 +75,9 @@ def check(source: Source, update: bool = False) -> Report:
         report.faults += (f"{folder.name}: {fault}" for fault in faults)
     if not report.faults and folders and not any(report.records.values()):
         report.faults.append("No fixture gives a record, so none tests the parser. Record days that have some.")
+    # With neither a fixture nor FIELDS, only a crawl shows what `fields` gives.
+    if not report.faults and (folders or crawler.field_types or not hasattr(crawler.module, "fields")):
+        report.shortfall = shortfall(source.db, filled if folders else crawler.field_types or ())
     return report
 
 

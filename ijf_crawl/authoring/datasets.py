@@ -1,8 +1,7 @@
 """Finds the table behind a file or an address, and reads its rows for `pipe new --from`."""
 
-import glob
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ijf_crawl import environment
-from ijf_crawl.authoring import addresses, trial
+from ijf_crawl.authoring import addresses, nested, trial
 from ijf_crawl.authoring.addresses import CkanAddress, SocrataAddress
 from ijf_crawl.engine import signals
 from ijf_crawl.errors import IjfError, UsageError
@@ -27,12 +26,13 @@ from ijf_crawl.protocol import (
     Scheduler,
     Settings,
     ckan,
+    layouts,
     portal,
     socrata,
     tables,
     values,
 )
-from ijf_crawl.protocol.context import CURRENT, WARNINGS, Current
+from ijf_crawl.protocol.context import CURRENT, Current, quiet
 from ijf_crawl.protocol.secrets import redacted
 from ijf_crawl.protocol.tables import Row, headers
 
@@ -40,8 +40,7 @@ from ijf_crawl.protocol.tables import Row, headers
 SAMPLE_ROWS = 1000
 
 _MOST_PAGING_SECONDS = 900
-_MARKUP_OR_JSON = re.compile(rb"(\xef\xbb\xbf)?\s*(<[!?a-zA-Z]|\{\s*\"|\[\s*[{\[\]])")
-_FORMATS = ("csv", "xlsx", "xls", "tsv", "zip")
+_FORMATS = ("csv", "xlsx", "xls", "ods", "tsv", "json", "jsonl", "geojson", "xml", "zip")
 
 
 @dataclass(frozen=True)
@@ -81,9 +80,18 @@ class Dataset:
     #: The headings that `tables.rows` can be asked for: those that are neither empty nor repeated.
     named: list[str]
     is_whole: bool = True
-    sheet: str | None = None
     has_totals: bool = False
     notes: list[str] = field(default_factory=list)
+    #: Sheets that have some of the columns, but are not read.
+    other_sheets: list[str] = field(default_factory=list)
+    #: The text above the header.
+    title: str = ""
+    records: nested.Records | None = None
+
+    @property
+    def has_serial_days(self) -> bool:
+        """Whether a spreadsheet may have written it."""
+        return isinstance(self.origin, LocalFile | WebFile | CkanFile) and not self.records
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,8 @@ class _Client:
     pasted: str
     settings: Settings
     scratch: Path
+    #: Where the person says that the records of a JSON or XML file are.
+    records: str | None
     _robots: dict[str, Robots] = field(default_factory=dict)
 
     def robots(self, request: Request) -> Robots:
@@ -119,20 +129,20 @@ class _Client:
         return trial.download(self.get(request, stream=True), self.scratch).path
 
 
-def find(target: str, settings: Settings, scratch: Path) -> Dataset:
+def find(target: str, settings: Settings, scratch: Path, records: str | None = None) -> Dataset:
     if not target.lower().startswith(("http://", "https://")):
         if not (path := Path(target).expanduser()).is_file():
             raise UsageError(f"{target} is neither a file nor an http(s) URL. Check the path.")
-        return _table(LocalFile(path), path)
-    client = _Client(target, settings, scratch)
+        return _file(LocalFile(path), path, records)
+    client = _Client(target, settings, scratch, records)
     if not (address := addresses.recognised(target)):
-        return _table(WebFile(target), client.file(Request("GET", target)))
+        return _file(WebFile(target), client.file(Request("GET", target)), records)
     try:
         found = _ckan(address, client) if isinstance(address, CkanAddress) else _socrata(address, client)
     except (trial.NoSuchPage, Rejected) as error:
         # An ordinary file's address may only look like a portal's.
         try:
-            return _table(WebFile(target), client.file(Request("GET", target)))
+            return _file(WebFile(target), client.file(Request("GET", target)), records)
         except (IjfError, tables.UnexpectedTable) as other:
             raise IjfError(f"The portal's API gave no dataset: {error}\nNor is the address a table: {other}") from other
     if unused := addresses.unused_filters(target):
@@ -157,7 +167,7 @@ def _ckan(address: CkanAddress, client: _Client) -> Dataset:
 
     def file() -> Dataset:
         origin = CkanFile(address.site, str(address.package), resource["id"])
-        return _table(origin, client.file(ckan.download(resource, "file").req))
+        return _file(origin, client.file(ckan.download(resource, "file").req), client.records)
 
     if ckan.in_datastore(resource):
         has_file = resource.get("url") and client.may_get(Request("GET", resource["url"]))
@@ -219,7 +229,7 @@ def _tabular(resources: list[Any]) -> list[Any]:
     if found := [each for each in resources if rank(each) is not None]:
         return sorted(found, key=lambda each: rank(each) or 0)
     raise portal.PortalError(
-        f"the dataset has no CSV, workbook or datastore table, only {', '.join(map(_titled, resources[:5]))}. "
+        f"the dataset has no CSV, workbook, JSON or XML, only {', '.join(map(_titled, resources[:5]))}. "
         "Leave out --from to start a crawler for those"
     )
 
@@ -242,14 +252,34 @@ def _sample(origin: Origin, records: list[Any], declared: list[str], is_whole: b
     return Dataset(origin, header, [[portal.cells(each, header) for each in records]], header, is_whole, notes=notes)
 
 
-def _table(origin: Origin, path: Path) -> Dataset:
-    with path.open("rb") as file:
-        if _MARKUP_OR_JSON.match(file.read(1000)):
-            raise tables.UnexpectedTable(
-                "it is a web page, XML or JSON, not a table. Give the link that downloads a CSV or workbook, "
-                "or the dataset's CKAN or Socrata API address"
-            )
+def _file(origin: Origin, path: Path, records: str | None) -> Dataset:
     data = Data("file", Download(path))
+    if found := nested.find(data, records):
+        return _nested(origin, data, *found)
+    if records is not None:
+        raise UsageError("--records is for JSON and XML, and this is a table. Leave it out.")
+    return _table(origin, data)
+
+
+def _nested(origin: Origin, data: Data, records: nested.Records, others: list[str]) -> Dataset:
+    keys, rows = Counter[str](), 0
+    for rows, row in enumerate(records.rows(data), 1):  # noqa: B007
+        keys.update(row.keys())
+        layouts.require_few(keys)
+    notes = [f"Records: {records.path!r}."] * bool(records.path)
+    if others:
+        notes.append(f"Decide: {', '.join(map(repr, others[:5]))} may hold records too. --records chooses another.")
+    # Keys that differ only in case or punctuation are one column, as they will be to the crawler.
+    header: list[str] = []
+    for key, _ in keys.most_common():
+        header += [] if layouts.spelled(key, header) else [key]
+    names = {key: layouts.spelled(key, header) or key for key in keys}
+    header = [key for key in keys if key in header]
+    named = [name for name in header if sum(keys[key] for key in keys if names[key] == name) * 2 > rows]
+    return Dataset(origin, header, [layouts.renamed(records.rows(data), names)], named, notes=notes, records=records)
+
+
+def _table(origin: Origin, data: Data) -> Dataset:
     ends = _ends(data)
     if not ends:
         raise tables.UnexpectedTable("it has a header and no rows. Give a file that has some")
@@ -263,24 +293,23 @@ def _table(origin: Origin, path: Path) -> Dataset:
     notes = [f"Sheets: {', '.join(repr(table.sheet) for table in alike)}."] if largest.sheet else []
     if others:
         notes.append(f"Not read, as their columns differ: {', '.join(repr(table.sheet) for table in others)}.")
-    sheet = glob.escape(largest.sheet) if largest.sheet and others and len(alike) == 1 else None
+    other_sheets = [str(each.sheet) for each in others if wanted & set(map(headers.key, each.header))]
     has_totals = any(_is_total(row) for table, _, last in ends if table in alike for row in last)
     if has_totals:
         notes.append("The table ends in a total, so rows that are labelled as totals are left out.")
-    read = list(tables.read(data, named, sheet=sheet, totals=tables.TOTALS if has_totals else ()))
+    with quiet():  # The sheets that are passed over were named above.
+        read = list(tables.read(data, named, totals=tables.TOTALS if has_totals else ()))
     header = list(dict.fromkeys(name for table in read for name in table.header))
-    return Dataset(origin, header, (table.rows() for table in read), named, True, sheet, has_totals, notes)
+    parts, title = (table.rows() for table in read), " ".join(largest.title)
+    return Dataset(origin, header, parts, named, True, has_totals, notes, other_sheets, title)
 
 
 def _ends(data: Data) -> list[tuple[tables.Table, int, list[Row]]]:
     """Each table that has rows, with their count and the last few of them, as notes may follow a total."""
     # Warnings that still hold once the sheets and totals are named come again with the next reading.
-    token = WARNINGS.set([])
-    try:
+    with quiet():
         ends = ((table, deque(enumerate(table.rows(), 1), maxlen=5)) for table in tables.read(data))
         return [(table, last[-1][0], [row for _, row in last]) for table, last in ends if last]
-    finally:
-        WARNINGS.reset(token)
 
 
 def _askable(header: list[str]) -> list[str]:

@@ -1,139 +1,108 @@
 """Proposes a dataset's id, date and typed fields from its cells, and says what it guessed."""
 
-import re
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
 
-from ijf_crawl.authoring.datasets import CkanFile, Dataset, LocalFile, WebFile
-from ijf_crawl.protocol import values
+from ijf_crawl.authoring import columns as cells
+from ijf_crawl.authoring import keys, sharing
+from ijf_crawl.authoring.addresses import SocrataAddress
+from ijf_crawl.authoring.columns import Column, names
+from ijf_crawl.authoring.datasets import Dataset
+from ijf_crawl.authoring.keys import Key
+from ijf_crawl.authoring.sharing import Shared
+from ijf_crawl.display import counted
+from ijf_crawl.errors import UsageError
+from ijf_crawl.protocol import money
 from ijf_crawl.protocol.fields import RESERVED
 from ijf_crawl.protocol.tables import UnexpectedTable
-from ijf_crawl.protocol.tables.table import SERIAL_DAY
 
-#: A column's type is judged on this many of its distinct values.
-MAX_DISTINCT = 10_000
-#: A column is typed if more than this share of its values can be read.
-_MOSTLY = 0.6
-
-
-def _words(pattern: str) -> Callable[[str], Any]:
-    return re.compile(f"(^|_)({pattern})(_|$)").search
-
-
-_names_an_id = _words(r"id|uid|uuid|guid|identifier|identifiant|key|ref|reference|code|(number|num|numero|no)(?!_of_)")
-_names_a_code = _words("zip|zipcode|postal|postcode|fax|naics|unspsc|sku|isbn")
-_names_money = _words("amount|montant|value|valeur|price|prix|cost|cout|award|salary|salaire|paid|fees?|budget")
-_names_a_date = _words("date|day|jour")
-_names_a_later_date = _words("updated?|modified|modification|end|fin|expiry|expiration|deadline|due|birth")
-_names_a_contact = _words("e_?mail|courriel|phone|telephone")
-_ROW_HEADING = re.compile(r"(row|line|ligne|record|seq)_?(id|no|num|number)|object_?id|fid")
-_BARE_HEADING = re.compile(r"|id|no|n|num|number|numero|row|line|ligne|index|seq|(column|unnamed)_\d+")
-_INTEGER = re.compile(r"-?[0-9]{1,15}")
-_CODE_DIGITS = re.compile(r"0[0-9][0-9 -]*|[0-9]{16,}")
-_SERIAL_CODE = re.compile(r"[A-Za-z]+[-/_]?[0-9][\w/-]*")
-_NO_VALUE = {"none", "null", "n/a", "na", "nan", "-", "s.o.", "s/o"}
-
-
-@dataclass
-class Column:
-    heading: str
-    name: str = ""
-    type: type = str
-    #: The order of its dates or the language of its numbers, where the cells need one.
-    reading: str | None = None
-    #: Some cells may not be readable as `type`, so their text is kept in the field of this name.
-    text_name: str | None = None
-    is_ambiguous: bool = False
-    cells: Counter[str] = field(default_factory=Counter)
-    is_sampled: bool = False
-    has_codes: bool = False
-    #: Whether each cell is one more than that above it, from the top of each sheet.
-    counts_up: bool = True
-    #: The hash of each cell, until one is empty or repeats.
-    hashes: set[int] | None = field(default_factory=set)
-
-    @property
-    def words(self) -> str:
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)", " ", self.heading).replace("°", "o")
-        return "_".join(re.findall("[a-z0-9]+", values.folded(spaced)))
-
-    def add(self, cell: str, position: int) -> None:
-        self.counts_up = self.counts_up and cell in (str(position), str(position - 1))
-        if self.hashes is not None:
-            if not cell or cell.lower() in _NO_VALUE or hash(cell) in self.hashes:
-                self.hashes = None
-            else:
-                self.hashes.add(hash(cell))
-        self.has_codes = self.has_codes or bool(_CODE_DIGITS.fullmatch(cell))
-        if len(self.cells) >= MAX_DISTINCT and cell and cell not in self.cells:
-            self.is_sampled = True
-        elif cell:
-            self.cells[cell] += 1
+_names_a_later_date = names("updated?|modified|modification|end|fin|expiry|expiration|deadline|due|birth")
+_names_a_contact = names("e_?mail|courriel|phone|telephone")
 
 
 @dataclass
 class Proposal:
     columns: list[Column]
-    key: Column | None
+    key: Key | None
     day: Column | None
+    shared: Shared
+    #: Fields that take the text of columns which have fields of their own.
+    joined: dict[str, list[Column]]
+    competition: Column | None
     #: Headings of row numbers, which may neither be nor enter the id.
     numbering: list[str]
     notes: list[str]
 
 
-def propose(dataset: Dataset) -> Proposal:
-    columns, count = [Column(heading, is_sampled=not dataset.is_whole) for heading in dataset.header], 0
+def propose(dataset: Dataset, db: str, mapped: Mapping[str, str], fixed: Mapping[str, str]) -> Proposal:
+    every, rows = _read(dataset)
+    notes = [f"Read {'all' if dataset.is_whole else 'the first'} {rows:,} rows.", *dataset.notes]
+    unread = {column: _as_date(column, dataset, notes) for column in every}
+    shared = sharing.find(db, every, mapped, fixed, dataset.title)
+    wanted = [column for some in shared.columns.values() for column in some]
+    numbering = [each.heading for each in every if each not in wanted and keys.is_numbering(each)]
+    notes += [f"Left out {heading!r}: it numbers the rows, and may be renumbered." for heading in numbering]
+    if contacts := [each.heading for each in every if each not in wanted and _names_a_contact(each.words)]:
+        notes.append(f"No field for {', '.join(map(repr, contacts))}: contact details stay in the stored rows.")
+    columns = [each for each in every if each.heading not in numbering + contacts]
+    columns = [each for each in columns if each.cells or not each.is_optional or each in wanted]
+    taken = {*RESERVED, *shared.reserved}
+    joined = _name(columns, shared, taken)
+    languages = {language for column in columns for language in cells.languages(column)}
+    for column in columns:
+        notes += _typed(column, shared, languages, unread[column], taken)
+    key = _key(columns, shared, rows, dataset, "id" in mapped, notes)
+    day = _day(columns, shared, rows, "date" in mapped)
+    year = "the last day of its year" if "year" in shared.columns else "none, as no column holds dates"
+    notes.append(f"Date: {repr(day.heading) if day else year}.")
+    competition = _competition(columns, shared, key, rows, notes) if "competition" not in mapped else None
+    competition = next(iter(shared.columns.get("competition", ())), competition)
+    notes += _fields(columns, joined, shared)
+    notes += [*shared.notes, *sharing.statement(shared, rows, day, dataset.is_whole)]
+    return Proposal(columns, key, day, shared, joined, competition, numbering, notes)
+
+
+def _read(dataset: Dataset) -> tuple[list[Column], int]:
+    columns = [
+        Column(heading, is_sampled=not dataset.is_whole, is_optional=heading not in dataset.named)
+        for heading in dataset.header
+    ]
+    rows = 0
     for part in dataset.parts:
         for position, row in enumerate(part, 1):
-            count += 1
+            rows += 1
             for column in columns:
                 column.add(row.get(column.heading, ""), position)
-    if not count:
+    if not rows:
         raise UnexpectedTable("it has no rows to learn from. Give a dataset that has some")
-    notes = [f"Read {'all' if dataset.is_whole else 'the first'} {count:,} rows.", *dataset.notes]
-    numbering = [column.heading for column in columns if _is_numbering(column)]
-    notes += [f"Left out {heading!r}: it numbers the rows, and may be renumbered." for heading in numbering]
-    contacts = [column.heading for column in columns if _names_a_contact(column.words)]
-    if contacts:
-        notes.append(f"No field for {', '.join(map(repr, contacts))}: contact details stay in the stored rows.")
-    left_out = numbering + contacts
-    columns = [
-        each for each in columns if each.heading not in left_out and (each.cells or each.heading in dataset.named)
-    ]
-    taken = set(RESERVED)
-    for column in columns:
-        column.name = _free(column.words if column.words[:1].isalpha() else f"column_{column.words}".strip("_"), taken)
-    languages = {language for column in columns for language in _languages(column)}
-    is_file = isinstance(dataset.origin, LocalFile | WebFile | CkanFile)
-    for column in columns:
-        if is_file and column.heading in dataset.named and _has_serial_days(column):
-            column.type = date
-            notes.append(f"{column.heading!r} is read as Excel's serial days, such as {min(column.cells)}.")
+    return columns, rows
+
+
+def _as_date(column: Column, dataset: Dataset, notes: list[str]) -> list[str]:
+    if dataset.has_serial_days and not column.is_optional and cells.has_serial_days(column):
+        column.type = date
+        notes.append(f"{column.heading!r} is read as Excel's serial days, such as {min(column.cells)}.")
+        return []
+    return cells.as_date(column)
+
+
+def _name(columns: list[Column], shared: Shared, taken: set[str]) -> dict[str, list[Column]]:
+    """Names each column's field, and gives the shared fields that cannot be a column's own."""
+    joined = {}
+    for name, some in shared.columns.items():
+        if name in ("id", "date", "competition"):
             continue
-        unread = _as_date(column)
-        if column.type is str:
-            unread = _as_number(column, languages)
-        if column.type is not str and (unread or column.is_sampled):
-            column.text_name = _free(f"{column.name}_text", taken)
-        notes += _doubts(column, unread)
-    key = _key([column for column in columns if column.heading in dataset.named])
-    if key:
-        unsure = "" if dataset.is_whole else " Check that this holds for the rest."
-        notes.append(f"Id: {key.heading!r}, which is filled and different in each row read.{unsure}")
-    else:
-        notes.append("Id: a hash of each row, as no column is a unique id. An edited row is known by its other values.")
-    dates = [column for column in columns if column.type in (date, datetime)]
-    day = min(
-        dates, key=lambda each: (bool(_names_a_later_date(each.words)), each.cells.total() * 2 < count), default=None
-    )
-    notes.append(f"Date: {day.heading!r}." if day else "Date: none, as no column holds dates.")
-    notes.append("Fields:")
-    notes += [f"  {column.name}: {column.type.__name__}, from {column.heading!r}" for column in columns]
-    return Proposal(columns, key, day, numbering, notes)
+        if len(some) == 1 and not some[0].name:
+            some[0].name = name
+        else:
+            joined[name] = some
+    for column in columns:
+        wanted = column.words if column.words[:1].isalpha() else f"column_{column.words}".strip("_")
+        wanted = f"stated_{wanted}" if wanted in shared.reserved else wanted
+        column.name = column.name or _free(wanted, taken)
+    return joined
 
 
 def _free(wanted: str, taken: set[str]) -> str:
@@ -145,117 +114,90 @@ def _free(wanted: str, taken: set[str]) -> str:
     return name
 
 
-def _runs_from_one(column: Column) -> bool:
-    """Also once the file is sorted anew, or has lost a few rows."""
-    if column.counts_up:
-        return True
-    if not column.hashes or not all(map(_INTEGER.fullmatch, column.cells)) or column.has_codes:
-        return False
-    return max(map(int, column.cells)) <= len(column.hashes) * 1.2 + 1
-
-
-def _is_numbering(column: Column) -> bool:
-    if _ROW_HEADING.fullmatch(column.words):
-        return all(map(_INTEGER.fullmatch, column.cells))
-    return column.heading.lower() == "_id" or bool(_BARE_HEADING.fullmatch(column.words) and _runs_from_one(column))
-
-
-def _is_called_id(column: Column) -> bool:
-    return bool(_names_an_id(column.words) or column.heading.endswith("#")) and not re.match(
-        "(number|num|no)_(?!de_|d_|du_)", column.words
-    )
-
-
-def _key(columns: list[Column]) -> Column | None:
-    """Names and amounts may differ by chance, so a column must also be called, or look like, an id."""
-    unique = [each for each in columns if each.hashes and each.type is str and not _runs_from_one(each)]
-    unique = [each for each in unique if not _names_a_code(each.words)]
-    called = [each for each in unique if _is_called_id(each)]
-    shaped = [each for each in unique[:1] if all(map(_SERIAL_CODE.fullmatch, each.cells))]
-    return next(iter(called + shaped), None)
-
-
-def _read(read: Callable[..., Any], cell: str, how: str | None) -> Any:
-    try:
-        return read(cell, how)
-    except ValueError:
-        return None
-
-
-def _is_mostly(column: Column, readable: list[str]) -> bool:
-    stated = sum(count for cell, count in column.cells.items() if cell.lower() not in _NO_VALUE)
-    return sum(column.cells[cell] for cell in readable) > _MOSTLY * stated
-
-
-def _has_serial_days(column: Column) -> bool:
-    is_whole = bool(column.cells) and not column.is_sampled
-    return is_whole and "date" in column.words.split("_") and all(map(SERIAL_DAY.fullmatch, column.cells))
-
-
-def _as_date(column: Column) -> list[str]:
-    """Types a column of dates, and gives the cells that cannot be read as one."""
-    if not _names_a_date(column.words) and (_is_called_id(column) or all(map(str.isdecimal, column.cells))):
+def _typed(column: Column, shared: Shared, languages: set[str], unread: list[str], taken: set[str]) -> list[str]:
+    """Settles the column's type, and gives what is to be said of it."""
+    meant = column.name if shared.names(column) else None
+    if meant == "amount":
+        return _as_amount(column, languages)
+    if meant and meant not in ("benefits", "year"):
+        column.type, column.reading, column.is_ambiguous = list if meant in sharing.LISTS else str, None, False
         return []
-    moments = {cell: _read(values.moment, cell, "dmy") or _read(values.moment, cell, "mdy") for cell in column.cells}
-    readable = [cell for cell, moment in moments.items() if moment]
-    if not _is_mostly(column, readable):
-        return []
-    column.type = datetime if any(moments[cell].time() != time.min for cell in readable) else date
-    orders = {order for cell in readable if (order := values.order_of(cell))}
-    column.reading = orders.pop() if len(orders) == 1 else None
-    unread = [cell for cell in column.cells if not _read(values.moment, cell, column.reading)]
-    column.is_ambiguous = any(moments[cell] for cell in unread)
-    return unread
+    if column.type is str and column not in shared.columns.get("id", ()):
+        unread = cells.as_number(column, languages, is_money=meant == "benefits")
+    if column.type is not str and (unread or column.is_sampled):
+        column.text_name = _free(f"{column.name}_text", taken)
+    return cells.doubts(column, unread)
 
 
-def _languages(column: Column) -> set[str]:
-    """Those that the column's numbers prove, as 1,234.50 proves English."""
-    proven = set()
-    for cell in column.cells:
-        if "." in cell or "," in cell:
-            fitting = [each for each in ("en", "fr") if _read(values.amount, cell, each) is not None]
-            proven.update(fitting if len(fitting) == 1 else [])
-    return proven
-
-
-def _as_number(column: Column, table_languages: set[str]) -> list[str]:
-    """Types a column of numbers, and gives the cells that cannot be read as one."""
-    is_money = _names_money(column.words) or "$" in column.heading or any("$" in cell for cell in column.cells)
-    if column.has_codes or _names_a_code(column.words) or _is_called_id(column):
-        return []
-    readable = [cell for cell in column.cells if any(_read(values.amount, cell, x) is not None for x in ("en", "fr"))]
-    if not _is_mostly(column, readable):
-        return []
-    if not is_money and all(map(_INTEGER.fullmatch, readable)):
-        column.type = int
-        return [cell for cell in column.cells if not _INTEGER.fullmatch(cell)]
-    unclear = [cell for cell in readable if _read(values.amount, cell, None) is None]
-    if unclear and len(languages := _languages(column) or table_languages) == 1:
-        column.reading = next(iter(languages))
-    amounts = {cell: _read(values.amount, cell, column.reading) for cell in column.cells}
-    column.is_ambiguous = any(amounts[cell] is None for cell in unclear)
-    # A Decimal column has two places, and would round a rate or a coordinate.
-    has_more_places = any(amount and amount * 100 % 1 for amount in amounts.values() if amount and abs(amount) < 1e16)
-    column.type = float if has_more_places or (column.is_ambiguous and not is_money) else Decimal
-    return [cell for cell, amount in amounts.items() if amount is None]
-
-
-def _doubts(column: Column, unread: list[str]) -> list[str]:
-    heading, examples = repr(column.heading), ", ".join(f"{cell!r:.40}" for cell in unread[:3])
-    kept = f"{column.name} is empty for such cells, and {column.text_name} has the text"
+def _as_amount(column: Column, languages: set[str]) -> list[str]:
+    """`money.fields` reads it. That takes `1,200` for English, as dollars have no three places, and keeps odd text."""
+    column.reading = None
+    unread = cells.as_number(column, languages, is_money=True)
+    column.type, column.is_ambiguous = Decimal, column.is_ambiguous and column.times > 1
+    if column.reading == "en" and column.times == 1:
+        column.reading = None
     if column.is_ambiguous:
-        is_date = column.type in (date, datetime)
-        doubt = "day first or month first" if is_date else "English or French numbers"
-        choices = '"dmy" or "mdy"' if is_date else '"en" or "fr"'
-        return [
-            f"Decide: {heading} is ambiguous, as {examples} could be {doubt}. "
-            f"Set {column.name.upper()}_READING to {choices} in the crawler. Until then {kept}."
-        ]
-    notes = [f"{heading} is read as {column.reading!r}, going by other cells."] if column.reading else []
-    if unread:
-        notes.append(f"{heading} also holds {examples}: {kept}.")
-    elif column.text_name:
-        notes.append(f"{heading} was typed from a sample, so {column.text_name} keeps its text.")
-    if column.type not in (date, datetime) and column.cells and _names_a_date(column.words):
-        notes.append(f"{heading} is not typed as a date, as it holds cells such as {next(iter(column.cells))!r:.40}.")
-    return notes
+        return [f'Decide: {column.heading!r} is ambiguous, as in {unread[0]!r:.40}. Set its reading to "en" or "fr".']
+    odd = [cell for cell in column.cells if money.fields(cell, column.reading, column.times)["amount"] is None]
+    examples = ", ".join(f"{cell!r:.40}" for cell in odd[:3])
+    return [f"{column.heading!r} also holds {examples}: such cells are in amount_text, and in no sum."] * bool(odd)
+
+
+def _key(
+    columns: list[Column], shared: Shared, rows: int, dataset: Dataset, is_said: bool, notes: list[str]
+) -> Key | None:
+    said = shared.columns.get("id")
+    key = keys.of(said, rows) if said else None if is_said else keys.find(columns, rows)
+    # Only the whole of a dataset shows which ids repeat, and Socrata's comes a page at a time.
+    if key and key.doubtful and isinstance(dataset.origin, SocrataAddress) and not said:
+        key = None
+    if not key:
+        notes.append("Id: a hash of each row. An edited row is known by its other values.")
+        for repeating in keys.repeating(columns, rows)[:1] if not is_said else ():
+            notes.append(
+                f"Decide: {repeating.columns[0].heading!r} is not the id, as {rows:,} rows have only "
+                f"{counted(repeating.distinct, 'value')}. If some columns together are one, give --map id=A+B."
+            )
+        return None
+    headings = " with ".join(repr(column.heading) for column in key.columns)
+    if key.doubtful:
+        notes.append(
+            f"Id: {headings}. It is blank or repeats in {counted(key.doubtful, 'row')}: a hash is added there."
+        )
+    else:
+        notes.append(f"Id: {headings}." + " Check that it is unique in the rest too." * (not dataset.is_whole))
+    return key
+
+
+def _day(columns: list[Column], shared: Shared, rows: int, is_said: bool) -> Column | None:
+    if meant := shared.columns.get("date"):
+        if meant[0].type not in (date, datetime):
+            example = next(iter(meant[0].cells), "")
+            raise UsageError(f"--map date: {meant[0].heading!r} holds no dates, but cells such as {example!r:.40}.")
+        return meant[0]
+    dates = [each for each in columns if each.type in (date, datetime) and not (is_said or "year" in shared.columns)]
+    return min(dates, key=lambda each: (bool(_names_a_later_date(each.words)), each.filled * 2 < rows), default=None)
+
+
+def _competition(columns: list[Column], shared: Shared, key: Key | None, rows: int, notes: list[str]) -> Column | None:
+    """Rows of one number that show one amount have each stated the whole award, unless they are its numbered lines."""
+    if shared.fixed.get("kind") != "award" or (key and len(key.columns) > 1):
+        return None
+    if numbers := [each.columns[0] for each in keys.repeating(columns, rows)]:
+        notes.append(f"Rows with one {numbers[0].heading!r} are one award, so an amount that they repeat counts once.")
+    return next(iter(numbers + (key.columns if key else [])), None)
+
+
+def _fields(columns: list[Column], joined: dict[str, list[Column]], shared: Shared) -> Iterator[str]:
+    def line(column: Column) -> str:
+        return f"  {column.name}: {column.type.__name__}, from {column.heading!r}"
+
+    meant = [column for column in columns if shared.names(column)]
+    if has_shared := bool(meant or joined or shared.fixed):
+        yield "Shared fields:"
+    yield from map(line, meant)
+    yield from (f"  {name}: str, from {' and '.join(repr(x.heading) for x in some)}" for name, some in joined.items())
+    yield from (f"  {name}: {text!r} in every row" for name, text in shared.fixed.items())
+    if own := [column for column in columns if column not in meant]:
+        yield "Other fields:" if has_shared else "Fields:"
+        yield from map(line, own)

@@ -267,10 +267,11 @@ def report(file: Path | None, days: int) -> None:
 @click.option("--test", is_flag=True, help="Also run each model's data tests.")
 def build(test: bool) -> None:
     """Build the warehouse and its search index now, and print where it is."""
+    from ijf_crawl.kinds import HOW_TO_JOIN
     from ijf_crawl.search import index
     from ijf_crawl.store.locate import open_root
     from ijf_crawl.warehouse import Warehouse
-    from ijf_crawl.warehouse.queries.checks import data_test
+    from ijf_crawl.warehouse.queries.checks import data_test, shortfalls
 
     built = Warehouse(open_root())
     models = built.refresh(force=True)
@@ -279,6 +280,8 @@ def build(test: bool) -> None:
         index.update(connection)
         tests = [(model.name, each) for model in models.values() for each in model.tests.values()] if test else []
         findings = [(name, data_test(connection, *each)) for name, each in tests]
+        for source, why in shortfalls(connection).items() if test else ():
+            say(f"Warning: {source} {why} {HOW_TO_JOIN}", err=True)
     if failures := [f"{name}: {finding.explanation}" for name, finding in findings if not finding.passed]:
         raise IjfError("\n".join([f"{len(failures)} of {counted(len(tests), 'data test')} failed.", *failures]))
 

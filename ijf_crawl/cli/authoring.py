@@ -9,6 +9,7 @@ import click
 from ijf_crawl.cli.crawling import date_options, setting_options
 from ijf_crawl.cli.output import say, table
 from ijf_crawl.errors import UsageError
+from ijf_crawl.kinds import HOW_TO_JOIN
 
 if TYPE_CHECKING:
     from ijf_crawl.loading.sources import Source
@@ -30,13 +31,42 @@ def _name(words: tuple[str, ...]) -> str:
     return name
 
 
+def _by_field(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for each in given:
+        name, sign, text = (part.strip() for part in each.partition("="))
+        if not sign or name.lower() in found:
+            raise click.BadParameter(f'{each!r}. Name each field once, as in supplier="Vendor Name".')
+        found[name.lower()] = text
+    return found
+
+
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="DB S")
 @click.option(
-    "--from", "target", metavar="URL|FILE", help="Write it for this CSV, workbook, or CKAN or Socrata dataset."
+    "--from", "target", metavar="URL|FILE", help="Write it for this table, JSON, XML, or CKAN or Socrata dataset."
 )
+@click.option(
+    "--map",
+    "mapped",
+    multiple=True,
+    metavar="FIELD=HEADING",
+    callback=_by_field,
+    help="Take a shared field, the id or the date from this column. A+B joins two, and nothing after = takes none.",
+)
+@click.option(
+    "--set",
+    "fixed",
+    multiple=True,
+    metavar="FIELD=TEXT",
+    callback=_by_field,
+    help="Give a shared field this text in every row.",
+)
+@click.option("--records", metavar="PATH", help="Where the records are: keys such as result.items, or an XML tag.")
 @setting_options(only=[name for name in _REACHING if name != "render_js"])
-def new(words: tuple[str, ...], target: str | None, **options: Any) -> None:
+def new(
+    words: tuple[str, ...], target: str | None, mapped: dict[str, str], fixed: dict[str, str], **options: Any
+) -> None:
     """Start a crawler, in the first folder of IJF_CRAWLERS or else in ./crawlers."""
     from ijf_crawl.authoring.datasets import LocalFile
     from ijf_crawl.authoring.new import create, create_from
@@ -44,14 +74,14 @@ def new(words: tuple[str, ...], target: str | None, **options: Any) -> None:
 
     db, s = _name(words).split("/")
     if target is None:
-        if any(value is not None for value in options.values()):
-            raise UsageError("These options say how to reach a dataset. They go with --from.")
+        if mapped or fixed or any(value is not None for value in options.values()):
+            raise UsageError("These options say how to reach and read a dataset. They go with --from.")
         folder = create(db, s)
         say(f"Wrote {folder / '__init__.py'}, with a fixture that it passes.")
         advice = "Fit it to your site, and then:"
         steps = [f"{db} {s} try search URL", f"{db} {s} dry-run", f"check {db} {s} --record"]
     else:
-        folder, origin, guesses = create_from(db, s, target.strip(), **options)
+        folder, origin, guesses = create_from(db, s, target.strip(), mapped, fixed, **options)
         say("\n".join([f"Wrote {folder / '__init__.py'}.", *guesses]))
         advice = "These are guesses. Read them, and then:"
         first = f"import {shlex.quote(str(origin.path))}" if isinstance(origin, LocalFile) else "crawl"
@@ -116,6 +146,8 @@ def check(
     has_failed = False
     for source in sources:
         say(report := checking.check(source, update))
+        if report.shortfall:
+            say(f"Warning: {source} {report.shortfall} {HOW_TO_JOIN}", err=True)
         has_failed |= bool(report.faults)
     raise SystemExit(int(has_failed))
 

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -57,6 +58,16 @@ def note_headings(names: Iterable[str], part: str = "") -> None:
     own = tuple(" ".join(name.split()) for name in names if name and name != "_id" and not name.startswith(":"))
     if own and (collected := HEADINGS.get(None)) is not None:
         collected.add((part, own))
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Drops the warnings of a reading that is only a first look."""
+    token = WARNINGS.set([])
+    try:
+        yield
+    finally:
+        WARNINGS.reset(token)
 
 
 def warn(message: str) -> None:

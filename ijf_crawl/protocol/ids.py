@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from ijf_crawl.protocol import unread, values
+from ijf_crawl.protocol import cents, unread, values
 from ijf_crawl.protocol.tables import Row, UnexpectedTable
 from ijf_crawl.protocol.tables.model import Shown
 from ijf_crawl.protocol.unread import UNREAD
@@ -58,6 +58,33 @@ def for_rows(
                 "Give ids.for_rows enough columns to tell them apart"
             )
         yield f"{key.hex()}-{occurrence}", row
+
+
+def for_keys(
+    read: Callable[[], Iterable[Row]],
+    columns: Sequence[str],
+    *,
+    amounts: Sequence[str] = (),
+    seen: "Occurrences | None" = None,
+) -> Iterator[tuple[str, Row]]:
+    """Each row with its id, for `columns` that tell nearly all rows apart: their cells, as in `2024/117`.
+
+    Rows that share those cells also get the hash that `for_rows` gives, as in `2024/117/9f2c...-1`. Rows in which they
+    are blank get that alone. `read` is called twice, and every id is held in memory.
+    """
+    times, seen = Counter(_key(row, columns) for row in (read() if columns else ())), seen or Occurrences()
+    for row in read():
+        if (key := _key(row, columns)) and times[key] == 1:
+            yield key, row
+        else:
+            ((hashed, _),) = for_rows([row | {name: cents.text(row[name]) for name in amounts}], seen=seen)
+            yield f"{key}/{hashed}" if key else hashed, row
+
+
+def _key(row: Row, columns: Sequence[str]) -> str:
+    """Empty if the cells only say that there is no id."""
+    cells = [unread.written(row.get(name, "")) for name in columns]
+    return "" if all(map(values.is_blank, cells)) else "/".join(cells)
 
 
 def digest(row: Row, columns: Sequence[str]) -> str:

@@ -80,6 +80,8 @@ _EXPONENT = re.compile(r"-?[0-9](\.[0-9]+)?[eE][-+][0-9]{2}")
 _GAP_BETWEEN_NUMBERS = re.compile(r"\d(\s{2,}|[\t\n\r\v\f\u2028\u2029])\d")
 # Three digits after the point could be French thousands.
 _PLAIN_AMOUNT = re.compile(r"[0-9]+(\.[0-9]{1,2})?")
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(,[0-9]{3})+")
+_BLANK = re.compile(r"[-–—.?\s]*|none|null|nil|#?n/?a|nan|s\.o\.|s/o|tbd|unknown|inconnu", re.IGNORECASE)
 _AMOUNTS = {
     "en": re.compile(r"(\d*|[1-9]\d{0,2}(?P<gap>[, ])\d{3}((?P=gap)\d{3})*)(\.(?P<cents>\d+))?"),
     "fr": re.compile(r"(\d+|[1-9]\d{0,2}(?P<gap>[. ])\d{3}((?P=gap)\d{3})*)(,(?P<cents>\d+))?"),
@@ -191,6 +193,19 @@ def amount(text: str | float | None, language: Language | None = None) -> Decima
     if money["scale"]:
         value = Decimal(f"{value.scaleb(_SCALES[money['scale']]):f}")
     return -value if signs in ("-", "()") else value
+
+
+def count(text: str, language: Language | None = None) -> int:
+    """A whole number, also as `1,500`, `1 500` or `12.0`. Without `language`, a comma may only group thousands."""
+    number = amount(text, language or ("en" if _GROUPED.fullmatch(text) else None))
+    if number is None or number != int(number):
+        raise ValueError(f"{text!r} is not a whole number")
+    return int(number)
+
+
+def is_blank(text: str) -> bool:
+    """Whether a cell is empty, or says in its place `N/A`, `None`, `-` or the like."""
+    return bool(_BLANK.fullmatch(text))
 
 
 def _no_amount(text: str) -> ValueError:

@@ -28,13 +28,17 @@ def records(data: Data | Download | str | bytes, tag: str, member: str | None = 
         yield from _records(body.path.open("rb") if isinstance(body, Download) else io.BytesIO(body), tag, encoding)
 
 
+def skip_blank_start(file: IO[bytes]) -> None:
+    """Some servers send a blank line before the declaration."""
+    start = file.read(1000)
+    file.seek(0 if b"\0" in start[:4] else len(start) - len(start.lstrip()))
+
+
 def _records(opened: AbstractContextManager[IO[bytes]], tag: str, encoding: str | None) -> Iterator[Any]:
     name = f"{{*}}{tag.rpartition(':')[2]}"
     with opened as file:
         options: Any = {"tag": name, "encoding": encoding, "resolve_entities": "internal"}
-        # Some servers send a blank line before the declaration.
-        start = file.read(1000)
-        file.seek(0 if b"\0" in start[:4] else len(start) - len(start.lstrip()))
+        skip_blank_start(file)
         try:
             for _, element in (elements := etree.iterparse(file, **options)):
                 if next(element.iterancestors(name), None) is None:

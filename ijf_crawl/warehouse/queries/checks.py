@@ -7,6 +7,7 @@ import duckdb
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.engine.publishing.outcome import Outcome
 from ijf_crawl.exports import export
+from ijf_crawl.kinds import KINDS, shortfall
 from ijf_crawl.warehouse.session import Connection
 
 _USUAL_WEEKS, _LEAST_WEEKS = 8, 3
@@ -102,6 +103,22 @@ def combined(findings: dict[str, Finding]) -> Finding:
         return next(iter(findings.values()))
     failed = {days: finding for days, finding in findings.items() if not finding.passed}
     return Finding(not failed, " ".join(f"{days}: {each.explanation}" for days, each in (failed or findings).items()))
+
+
+def shortfalls(connection: Connection) -> dict[str, str]:
+    """By source, why it adds nothing usable to `contracts` or the like."""
+    filled = connection.execute(
+        """
+        SELECT db, s, coalesce(list(DISTINCT name) FILTER (value NOT IN ('', '[]')), [])
+        FROM (
+            SELECT db, s, unnest(list_append(json_keys(fields), NULL)) AS name, unnest(fields ->> '$.*') AS value
+            FROM records WHERE list_contains(?, db)
+        )
+        GROUP BY ALL ORDER BY db, s
+        """,
+        [sorted({kind.db for kind in KINDS.values()})],
+    ).fetchall()
+    return {f"{db}/{s}": why for db, s, names in filled if (why := shortfall(db, names))}
 
 
 def without_values(error: BaseException) -> str:
