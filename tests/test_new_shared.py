@@ -148,6 +148,9 @@ def test_amounts_keep_their_unit_and_currency(written):
     assert written("Fournisseur;Montant (M$)\nA;1,5\nB;1,250\n", "pro").column("amount") == [1_500_000, 1_250_000]
     titled = written("Grants (in thousands of dollars),,\nRecipient,Program,Amount\nA,P,5\nB,P,6\n", "gra")
     assert titled.column("amount") == [5000, 6000] and "Decide" in titled.said
+    for title in ("Contracts over $10,000", "Contrats de 25 000 $", "Plus de 2 M$", "Plus de 2 millions", "Over 25 k$"):
+        assert meanings.unit(title) == (1, None)
+    assert written("Vendor,Amount 000s\nA,5\n", "pro").column("amount") == [5000]
     assert written("Vendor,Amount (USD)\nA,5\n", "pro").column("currency") == ["USD"]
     mixed = written('Vendor,Amount,Currency\nA,"1,200",CDN\nB,5,USD\nC,TBD,\n', "pro")
     assert [mixed.column(name) for name in money.FIELDS] == [[1200, 5, None], [None, None, "TBD"], [None, "USD", None]]
@@ -292,6 +295,11 @@ def test_json_and_xml_that_must_not_pass_for_the_dataset(written):
     assert "no field reads 'amuont'" in crawler.warnings[0]
     with pytest.raises(UnexpectedTable, match="found none"):
         written(XML.encode("latin-1")).read("<error>Busy</error>")
-    for content, cause in [("[]", "no list of records"), ([[1, 2]], "not an object"), (XML[:-9].encode(), "cut off")]:
+    for content, cause in [
+        ("[]", "no list of records"),
+        (f"// Saved today\n{text}", "malformed at line 1"),
+        ([[1, 2]], "not an object"),
+        (XML[:-9].encode(), "cut off"),
+    ]:
         with pytest.raises(IjfError, match=cause):
             written(content)

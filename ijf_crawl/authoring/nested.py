@@ -10,7 +10,8 @@ from lxml import etree
 from ijf_crawl.protocol import Data, records, tables, xml
 from ijf_crawl.protocol.tables import Row, UnexpectedTable, files
 
-_JSON = re.compile(rb"\{\s*[\"}]|\[\s*[{\[\]]")
+# A code fence or a comment makes it malformed, which is a clearer message than any about a table.
+_JSON = re.compile(rb"((```|//|#).*\s+)*(\{\s*[\"}]|\[\s*[{\[\]])")
 _WEB_PAGE = re.compile(rb"(<\?[^>]*>\s*|<!--[^>]*>\s*)*<(!doctype html|html|head|body|p|div|table)[\s>]", re.I | re.S)
 #: An element with fewer values of its own, such as a year's name, only groups the records within it.
 _LEAST_VALUES = 3

@@ -4,6 +4,7 @@ A heading fits a field only if all of its words do, so `Supplier Name` is the su
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -114,9 +115,11 @@ _SMALL_WORDS = "of the to in de du des d la le l s au en eng english fr fra fren
 _UNITS = "cad usd eur thousands milliers millions 000 000s"
 _FILLERS = {*_NAME, *_SMALL_WORDS.split(), *_UNITS.split()}
 _NAME_PARTS = {"first": {"first", "given", "prenom"}, "last": {"last", "surname", "family", "famille"}}
+# After a number, as in `Contracts over 25 000 $` or `2 M$`, these are part of an amount and no unit.
+_ALONE = r"(?<!\d)(?<!\d[,. ])"
 _SCALES = {
-    1_000_000: re.compile(r"\bmillions\b|\(\W*million\W*\)|\$ ?m(illion)?\b|\bm ?\$"),
-    1000: re.compile(r"\b(thousands|milliers)\b|(?<![\d,. ])000'?s?\b|\$ 000|\bx ?1[, ]?000\b|\$ ?k\b|\bk ?\$"),
+    1_000_000: re.compile(rf"{_ALONE}(\bmillions\b|\(\W*million\W*\)|\$ ?m(illion)?\b|\bm ?\$)"),
+    1000: re.compile(rf"{_ALONE}(\b(thousands|milliers)\b|000'?s?\b|\bx ?1[, ]?000\b|\$ ?k\b|\bk ?\$)"),
 }
 _FOREIGN = re.compile(r"\b(usd|eur|euros?)\b|\bus ?\$|\$ ?us\b|\(us\)|\bus dollars|€")
 _WRAPPER = re.compile(r"^(attributes|properties|fields)\.")
@@ -161,6 +164,7 @@ def name_part(heading: str) -> tuple[str, str] | None:
 
 def _readings(heading: str) -> Iterator[set[str]]:
     """A heading may have a remark in brackets, or be in both languages."""
+    heading = unicodedata.normalize("NFKC", heading)
     if "%" in heading or "#" in heading:
         return
     bare = re.sub(r"\(.*?\)", " ", _RUN_TOGETHER.sub(r"\1 ", heading))

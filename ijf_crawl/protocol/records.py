@@ -87,7 +87,7 @@ def _parsed(body: bytes) -> Any:
         except json.JSONDecodeError as error:
             if error.msg != "Extra data" or "\n" in error.doc[: error.pos].strip():
                 raise
-            lines, found = error.doc.split("\n"), []
+            lines, found = re.split(r"\r\n?|\n", error.doc), []
         for lines_before, line in enumerate(lines):  # noqa: B007
             found += [json.loads(line, **options)] if line.strip() else []
         return found
