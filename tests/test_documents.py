@@ -14,7 +14,8 @@ from support.server import Reply
 from ijf_crawl import api
 from ijf_crawl.engine.parsing import pages
 from ijf_crawl.text.documents import pool
-from ijf_crawl.text.documents.model import Limits
+from ijf_crawl.text.documents.model import Contents, Limits
+from ijf_crawl.text.documents.reading import assembled
 
 CRAWLER = """
 from ijf_crawl.protocol import *
@@ -124,6 +125,8 @@ def test_real_documents_give_their_listed_values(project, server, shared):
         text = " ".join(rows[name]["text"].split())
         assert [value for value in values if value not in text] == [], text
         assert "unread" not in json.loads(rows[name]["metadata"]), name
+    # A watermark that runs across the table at a slant, in letters that are shapes.
+    assert "Refer to revision" in rows["public_accounts_table.pdf"]["text"]
     assert json.loads(rows["toronto_scanned_report.pdf"]["metadata"])["ocr_pages"] == [1, 2, 3]
 
 
@@ -148,7 +151,7 @@ def test_each_file_is_read_or_says_why_not(project, crawl, tesseract, is_streame
     }
     outcome = crawl(files, stream=is_streamed)
     assert read(project, outcome) == {
-        "plain": ("Érablière\n\ninformation", None),
+        "plain": ("Érablière\n\ninfor-\nmation", None),
         "late": ("Late", None),
         "large": ("Large", None),
         "form": ("Name:\nTremblay", None),
@@ -215,6 +218,39 @@ def test_only_an_edit_is_an_event(project, crawl, tesseract, monkeypatch, fields
         assert project.sql("SELECT differences FROM record_changes WHERE change = 'changed' AND rid = 'edited'") == [
             ([{"field": "text", "old": "edited\nPaid 100", "new": "edited\nPaid 900"}],)
         ]
+
+
+def test_a_better_reading_is_no_edit_and_an_edit_beside_an_unread_part_is_shown(project, crawl, tesseract, monkeypatch):
+    def files(made, name="Tamarack", amount=100, attached="a"):
+        field = f"<</Type/Annot/Subtype/Widget/FT/Tx/T(client)/V({name})/Rect[72 600 272 620]>>"
+        form = {"on_page": "/Annots[3 0 R]", "more": [field], "made": made}
+        embedded = {"files": {"word/embeddings/x": attached}}
+        return {
+            "same": pdf("Client:", **form | {"more": [field.replace(name, "Birch")]}),
+            "renamed": pdf("Client:", **form),
+            "beside": docx(paragraph(f"Paid {amount}") + '<w:altChunk w:id="x"/>', files={"word/embeddings/x": "a"}),
+            "within": docx(paragraph("Paid") + f'<w:altChunk w:id="x"/><!-- {made} -->', **embedded),
+        }
+
+    def as_released(kind, effort, limits, contents, *rest):
+        typed = Contents([text.partition("\n")[0] for text in contents.pages])
+        reading = assembled(kind, effort, limits, typed, *rest)
+        del reading.metadata["reader"]
+        return reading
+
+    with monkeypatch.context() as released:
+        released.setattr(pool, "assembled", as_released)
+        crawl(files(1), stream=True)
+    outcome = crawl(files(2, "Alder"), stream=True)
+    assert edits(project) == [("renamed", "changed")]
+    assert read(project, outcome)["same"] == ("Client:\nBirch", None)
+    crawl(files(3, "Alder", 900, "b"), stream=True)
+    shown = dict(project.sql("SELECT rid, differences[1] FROM record_changes WHERE change = 'changed'"))
+    assert [shown[rid][side].split("\n")[-1] for rid in ("renamed", "beside") for side in ("old", "new")] == [
+        *("Tamarack", "Alder", "Paid 100", "Paid 900")
+    ]
+    assert shown.keys() == {"renamed", "beside", "within"}
+    assert shown["within"]["new"].startswith("a file whose SHA-256")
 
 
 def test_search_counts_what_is_unread_and_a_reparse_reads_it(project, crawl, tesseract, pipe, monkeypatch):

@@ -54,6 +54,8 @@ unread AS (
     ANTI JOIN documents AS other
         ON other.rid = this.rid AND other.part.document.is_read
         AND (other.part.data_hash = this.part.data_hash OR other.part.visible_hash = this.part.visible_hash)
+        -- An earlier reader may have taken a document for read in which today's finds a part that it cannot read.
+        AND (this.part.text_length IS NULL OR other.part.document.reader IS NOT NULL OR this.part.document.reader IS NULL)
     WHERE NOT part.document.is_read
     GROUP BY ALL
 ),

@@ -7,11 +7,15 @@
     WHEN starts_with(metadata, '{"document":') THEN {
         'is_read': (metadata ->> 'unread') IS NULL,
         'is_interrupted': (metadata ->> 'interrupted') IS NOT NULL,
-        'text_hash': CASE WHEN (metadata ->> 'unread') IS NULL THEN hash(regexp_replace(text, '\s', '', 'g')) END
+        'text_hash': CASE
+            WHEN (metadata ->> 'unread') IS NULL THEN hash(regexp_replace(text, '\s', '', 'g'), metadata ->> 'pictures')
+        END,
+        'pictures': metadata ->> 'pictures',
+        'reader': metadata ->> 'reader'
     }
     WHEN visible_text IS NULL AND text IS NULL AND title IS NULL AND visible_hash = data_hash
         AND regexp_matches(url, '(?i)\.(pdf|docx)\b')
-        THEN {'is_read': false, 'is_interrupted': false, 'text_hash': NULL}
+        THEN {'is_read': false, 'is_interrupted': false, 'text_hash': NULL, 'pictures': NULL, 'reader': NULL}
 END{% endset %}
 {#- A page's text is found in its record's by `text_length`. A record's only page has no `fields` of its own. #}
 {%- macro part(fields) %}{

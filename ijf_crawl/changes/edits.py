@@ -157,7 +157,7 @@ class _Comparison:
         has_fields = bool(self._old.fields or self._new.fields)
         name = f"{new.label} text" if has_fields else "text"
         before, after = (pages.text_of(page, self._texts) for page in (old, new))
-        if before is None or after is None:
+        if before is None or after is None or _is_beyond_words(old, new):
             is_read_by_people = old.document or new.document or not has_fields
             return Difference(name, _file(old), _file(new)) if is_read_by_people else None
         if values.as_json(after) is not None:
@@ -172,6 +172,8 @@ class _Comparison:
 
     def _of_whole_text(self) -> Difference | None:
         """Without fields, a record is known only by its text, so that is shown whole."""
+        if any(_is_beyond_words(*pair) and not pages.says_the_same(*pair) for pair in self._pairs):
+            return None
         sides = zip(*self._pairs, strict=True)
         old, new = ("\n".join(filter(None, (pages.text_of(page, self._texts) for page in side))) for side in sides)
         return Difference("text", *_shortened(old, new)) if old != new else None
@@ -217,6 +219,13 @@ def _waits(old: Page, new: Page) -> bool:
     """
     is_interrupted = [bool(page.document and page.document.is_interrupted) for page in (old, new)]
     return is_interrupted == [False, True] and not old.has_waited
+
+
+def _is_beyond_words(old: Page, new: Page) -> bool:
+    """A picture or an unread part has changed, and the two texts would not show that, or were not read alike."""
+    if not (old.document and new.document and pages.differ_in_pictures(old, new)):
+        return False
+    return old.document.is_read != new.document.is_read or (old.text or "").split() == (new.text or "").split()
 
 
 def _differing(old: Fields, new: Fields) -> list[str]:

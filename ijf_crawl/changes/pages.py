@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 from rapidfuzz.distance import Postfix, Prefix
@@ -52,6 +53,30 @@ class Texts(Protocol):
     def of(self, page: Page) -> Text | None:
         """Read from the stored page. None for a file."""
 
+    def read_again(self, page: Page, like: list[Page]) -> Page | None:
+        """A document as today's reader reads it, well enough to be compared with these. None if it cannot."""
+
+
+def by_one_reader(old: list[Page], new: list[Page], texts: Texts) -> tuple[list[Page], list[Page], bool]:
+    """A better reading is no edit, so documents that seem to differ, and that different code read, are read again.
+
+    One that cannot be is taken to say the same. The last value is false then.
+    """
+    if len({page.document.reader for page in (*old, *new) if page.document}) < 2:
+        return old, new, True
+    old, new, is_sure = list(old), list(new), True
+    for side, others in (old, new), (new, old):
+        own, theirs = ({mark for page in each for mark in page.marks} for each in (side, others))
+        unlike = [page for page in others if page.document and own.isdisjoint(page.marks)]
+        for number, page in enumerate(side):
+            if not (page.document and unlike and theirs.isdisjoint(page.marks)):
+                continue
+            if again := texts.read_again(page, unlike):
+                side[number] = again
+            elif pairs := matched([page], unlike)[0]:
+                side[number], is_sure = replace(page, visible_hash=pairs[0][1].visible_hash), False
+    return old, new, is_sure
+
 
 def matched(old: list[Page], new: list[Page]) -> tuple[list[tuple[Page, Page]], list[Page], list[Page]]:
     """Gives the versions of each page, the pages that are only old, and those that are only new."""
@@ -99,9 +124,15 @@ def says_the_same(old: Page, new: Page) -> bool:
     return not set(old.marks).isdisjoint(new.marks)
 
 
+def differ_in_pictures(old: Page, new: Page) -> bool:
+    return bool(old.document and new.document and old.document.pictures != new.document.pictures)
+
+
 def text_of(page: Page, texts: Texts) -> str | None:
     if page.document:
-        return page.text if page.document.is_read else None
+        # Where the parts that are unread have a hash, they and the words can each be compared.
+        is_hashed = page.document.pictures and page.visible_hash != page.data_hash
+        return page.text if page.document.is_read or is_hashed else None
     if page.text is not None:
         return page.text
     stored = texts.of(page)
@@ -114,6 +145,8 @@ def spots(old: Page, new: Page, texts: Texts) -> list[Spot]:
     before, after = text_of(old, texts), text_of(new, texts)
     if before is None or after is None:
         return [Spot([])]  # A file that cannot be read has changed if its bytes have.
+    if differ_in_pictures(old, new):
+        return [Spot([])]
     rows = values.as_json(before), values.as_json(after)
     if rows[0] is not None and rows[1] is not None:
         return list(_in_rows(new.label, *rows))

@@ -11,7 +11,12 @@ class Document(NamedTuple):
     is_read: bool
     #: Its reader timed out or crashed, so another try may read it.
     is_interrupted: bool
+    #: Of its text and `pictures`, if it is read.
     text_hash: int | None
+    #: A hash of what its text may not tell: its pictures, and the parts that are not read.
+    pictures: str | None = None
+    #: The version of the code that read it. None for the first, and if none did.
+    reader: str | None = None
 
 
 @dataclass(slots=True)

@@ -20,7 +20,7 @@ def of_crawl(
     compared, found = Counter[str](), Counter[tuple[str, Signature]]()
     filled, agreeing = Counter[Signature](), Counter[Signature]()
     for old, new in sample:
-        pairs, _, _ = pages.matched(old.pages, new.pages)
+        pairs, _, _ = pages.matched(*pages.by_one_reader(old.pages, new.pages, texts)[:2])
         for before, after in pairs:
             compared[after.label] += 1
             spots = [] if after.fetch_id in with_unchanged_rows else pages.spots(before, after, texts)

@@ -1,10 +1,10 @@
 """Goes through one record's sightings in order, and says of each what the source changed and which version it is."""
 
 from collections.abc import Collection, Container, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from ijf_crawl.changes import edits, values
+from ijf_crawl.changes import edits, pages, values
 from ijf_crawl.changes.edits import Difference, PageChange, Step
 from ijf_crawl.changes.pages import Texts
 from ijf_crawl.changes.sightings import Fields, Page, Sighting
@@ -77,6 +77,10 @@ def findings(sightings: list[Sighting], context: Context) -> Iterator[Finding]:
 
 def _judge(old: Sighting, new: Sighting, context: Context, finding: Finding) -> Sighting:
     """Fills in the finding, and gives what is now known of the record."""
+    old_pages, new_pages, is_sure = pages.by_one_reader(old.pages, new.pages, context)
+    if old_pages is not old.pages:
+        old, new = replace(old, pages=old_pages), replace(new, pages=new_pages)
+        finding.was_reread = finding.is_unconfirmed = not is_sure
     step = counted = edits.compare(old, new, context.template(old, new), context)
     finding.parser_changed = any(page.code != new.code for page in old.pages)
     is_renumbered = _is_renumbered(old, new)
@@ -118,7 +122,7 @@ def _like_with_like(
     finding.was_reread = True
     before, after = (context.reread(each, {old.rid, new.rid}) for each in (old, new))
     if not (before and after and _is_faithful(old, before, context) and _is_faithful(new, after, context)):
-        finding.is_unconfirmed = bool(stored.differences)
+        finding.is_unconfirmed |= bool(stored.differences)
         return no_edit, False
     step = edits.compare(before, after, context.template(old, new), context)
     if context.has_merged_versions:

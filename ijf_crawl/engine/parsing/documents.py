@@ -1,4 +1,4 @@
-"""Holds the rows of PDF and DOCX files until their text is read, while the crawl goes on."""
+"""Holds the rows of PDF and Word files until their text is read, while the crawl goes on."""
 
 import asyncio
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from ijf_crawl.text.content import to_json
 from ijf_crawl.text.documents.formats import format_of
 from ijf_crawl.text.documents.model import Document, Effort
 from ijf_crawl.text.documents.pool import DocumentPool
-from ijf_crawl.text.documents.reading import DocumentText
+from ijf_crawl.text.documents.reading import READER, DocumentText
 
 _BACKLOG_DOCUMENTS = 256
 _BACKLOG_BYTES = 128_000_000
@@ -45,7 +45,7 @@ class Documents:
 
     def add(self, row: Row, document: Document) -> None:
         found = self._checkpoint.find_text(_name(row))
-        if found and found["effort"] >= self._pool.effort:
+        if found and found["effort"] >= self._pool.effort and found["metadata"].get("reader", "").startswith(READER):
             self._finish(row, DocumentText(**found))
         else:
             self._waiting[self._pool.submit(document)] = row

@@ -1,1 +1,1 @@
-"""The text of PDF and DOCX files, which worker processes read within limits."""
+"""The text of PDF and Word files, which worker processes read within limits."""

@@ -1,27 +1,26 @@
-"""Reads a PDF with PDFium, and its scanned pages with Tesseract."""
+"""Reads a PDF with PDFium, and draws for OCR what is not typed in it."""
 
-import hashlib
-import os
 import re
-import subprocess
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from ctypes import c_ushort
+from functools import cache, partial
+from itertools import repeat
 from pathlib import Path
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from ijf_crawl.text.documents.model import Contents, Limits, Recognized, Unreadable
+from ijf_crawl.text.documents import garbled, pdf_extras
+from ijf_crawl.text.documents.model import Contents, Limits, Picture, Unreadable, lines_not_in
+from ijf_crawl.text.documents.ocr import Image
+from ijf_crawl.text.documents.pdf_pictures import Surveyor
 
-# A scan may carry a line or two of real text, such as a stamp with its page number.
-_STAMP_CHARACTERS = 300
-_SCANNED_SHARE = 0.4
-# Letters that were turned into outlines are many shapes. A blank page with a border is few.
-_OUTLINED_SHAPES = 20
-_DPI = 300
-_MOST_PIXELS = 35_000_000
-# PDFium's marks for a hyphen at the end of a line.
-_LINE_HYPHEN = re.compile("[\x02\ufffe](?:\r\n)?(.?)")
+# PDFium's marks for a hyphen at the end of a line, which it joins to the next.
+_LINE_HYPHEN = re.compile("[\x02\ufffe](?:\r\n)?")
+# To ask about every character would take longer than to read the page.
+_SAMPLED_EVERY = 24
 
 
 def read(content: bytes | Path, limits: Limits) -> Contents:
@@ -31,72 +30,77 @@ def read(content: bytes | Path, limits: Limits) -> Contents:
             contents.shortfall = "it is an XFA form, whose contents only Adobe's reader shows"
         elif len(document) > limits.pages:
             contents.shortfall = f"only the first {limits.pages:,} of its {len(document):,} pages are read"
+        # Pictures can be slow to decode, and must leave time for the words.
+        surveyor = Surveyor(content, deadline=time.monotonic() + limits.seconds / 3)
         for index in range(min(len(document), limits.pages)):
             try:
-                with closing(_flattened(document, index)) as page:
-                    text = page.get_textpage().get_text_range()
-                    if picture := _picture_hash(page, len(text.strip())):
-                        contents.scans[index] = picture
+                page, remarks = _flattened(document, index, contents)
+                with closing(page):
+                    text, is_garbled = _typed(page)
+                    if picture := surveyor.picture(page, bool(text.strip()), is_garbled):
+                        contents.pictures[index] = picture
+                text = "\n".join([text, *lines_not_in(text, remarks)])
             except pdfium.PdfiumError:
                 text, contents.shortfall = "", f"its page {index + 1} is broken"
-            contents.pages.append(_LINE_HYPHEN.sub(_joined, text))
+            contents.pages.append(text)
+        if contents.pages:
+            contents.pages[-1] = "\n".join([contents.pages[-1], *pdf_extras.of_document(document, contents)])
     return contents
 
 
-def recognize(content: bytes | Path, pages: Iterable[int]) -> Iterator[Recognized]:
-    with closing(_opened(content)) as document:
-        for index in pages:
-            with closing(document[index]) as page:
-                scale = min(_DPI / 72, (_MOST_PIXELS / (page.get_width() * page.get_height())) ** 0.5)
-                bitmap = page.render(scale, grayscale=True)
-            header = f"P5 {bitmap.stride} {bitmap.height} 255\n".encode()
-            yield Recognized(index, _tesseract(header + bytes(bitmap.buffer), round(scale * 72)))
+@contextmanager
+def images(content: bytes | Path) -> Iterator[Callable[[int, Picture], Image]]:
+    """The file is opened only if an image is asked for."""
+    with ExitStack() as stack:
+        yield partial(_image, content, cache(lambda: stack.enter_context(closing(_opened(content)))))
+
+
+def _image(content: bytes | Path, document: Callable[[], pdfium.PdfDocument], index: int, picture: Picture) -> Image:
+    with closing(_flattened(document(), index, Contents())[0]) as page:
+        return Surveyor(content).image(page, picture.kind)
 
 
 def _opened(content: bytes | Path) -> pdfium.PdfDocument:
     try:
-        return pdfium.PdfDocument(content)
+        document = pdfium.PdfDocument(content)
     except pdfium.PdfiumError as error:
         is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
         raise Unreadable("it is locked with a password" if is_locked else "it is broken, or is no PDF") from error
+    # With this, PDFium draws the answers that a form leaves to its viewer.
+    document.init_forms()
+    return document
 
 
-def _flattened(document: pdfium.PdfDocument, index: int) -> pdfium.PdfPage:
-    """What was typed into a form is no part of the page's text until it is merged into the page."""
+def _flattened(document: pdfium.PdfDocument, index: int, contents: Contents) -> tuple[pdfium.PdfPage, list[str]]:
+    """Merges stamps and what was typed into a form into the page. Also gives what those and its comments say."""
     page = document[index]
+    remarks = pdf_extras.of_annotations(page, contents)
+    if remarks is None:
+        return page, []
+    # Flattening takes a page that inherits its size for a letter-sized one.
+    page.set_mediabox(*page.get_bbox())
     if raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY) != raw.FLATTEN_SUCCESS:
-        return page
+        return page, remarks
     page.close()
-    return document[index]
+    return document[index], remarks
 
 
-def _joined(hyphen: re.Match[str]) -> str:
-    return hyphen[1] if hyphen[1].islower() else f"-{hyphen[1]}"
-
-
-def _picture_hash(page: pdfium.PdfPage, characters: int) -> str | None:
-    """None unless the page is a picture. Unlike what OCR reads, the hash is the same on every machine."""
-    if characters > _STAMP_CHARACTERS:
-        return None
-    images = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-    if images and (not characters or sum(map(_area, images)) >= _SCANNED_SHARE * page.get_width() * page.get_height()):
-        return hashlib.sha256(b"".join(bytes(image.get_data(decode_simple=True)) for image in images)).hexdigest()
-    shapes = [] if characters else [shape.get_bounds() for shape in page.get_objects([raw.FPDF_PAGEOBJ_PATH])]
-    return hashlib.sha256(repr(shapes).encode()).hexdigest() if len(shapes) >= _OUTLINED_SHAPES else None
-
-
-def _area(part: pdfium.PdfObject) -> float:
-    """On the page. An image is a unit square, which its own matrix and those of its containers scale."""
-    matrix = part.get_matrix()
-    return float(abs(matrix.a * matrix.d - matrix.b * matrix.c) * (_area(part.container) if part.container else 1))
-
-
-def _tesseract(image: bytes, dpi: int) -> str:
-    command = ["tesseract", "stdin", "stdout", "-l", "eng+fra", "--dpi", str(dpi)]
-    # Its own threads slow it down when several documents are read at once.
-    done = subprocess.run(command, input=image, capture_output=True, env=os.environ | {"OMP_THREAD_LIMIT": "1"})
-    complaint = " ".join(done.stderr.decode(errors="replace").split())
-    # It goes on without a language that it lacks, and would misread every accent.
-    if done.returncode or "Failed loading language" in complaint:
-        raise Unreadable(f"Tesseract, which needs English and French, failed (status {done.returncode}): {complaint}")
-    return done.stdout.decode(errors="replace")
+def _typed(page: pdfium.PdfPage) -> tuple[str, bool]:
+    """The page's text, and whether some of it is in a font that does not say which letters it draws."""
+    letters = page.get_textpage()
+    handle, count = letters.raw, letters.count_chars()
+    text = letters.get_text_range(errors="replace")
+    as_drawn = text
+    if len(text) != count or any(
+        not raw.FPDFText_IsHyphen(handle, mark.start()) for mark in _LINE_HYPHEN.finditer(text)
+    ):
+        # PDFium leaves some control codes out of the text, and marks an empty character as it does a hyphen.
+        codes = map(raw.FPDFText_GetUnicode, repeat(handle), range(count))
+        as_drawn = bytes((c_ushort * count)(*codes)).decode("utf-16", "replace")
+    has_no_map = partial(raw.FPDFText_HasUnicodeMapError, handle)
+    is_unmapped = any(
+        has_no_map(index + 1) == has_no_map(index + 2) == 1
+        for index in filter(has_no_map, range(0, count, _SAMPLED_EVERY))
+    )
+    is_garbled = is_unmapped or garbled.is_in(_LINE_HYPHEN.sub("-", as_drawn))
+    return _LINE_HYPHEN.sub("-\n", text), is_garbled

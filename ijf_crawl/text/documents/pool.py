@@ -29,8 +29,8 @@ class DocumentPool:
         self._workers: dict[int, subprocess.Popen[bytes]] = {}
         self._lock, self._is_closed = threading.Lock(), False
 
-    def submit(self, document: Document) -> Future[DocumentText]:
-        return self._threads.submit(self._read, document)
+    def submit(self, document: Document, at_most: Effort = Effort.OCR) -> Future[DocumentText]:
+        return self._threads.submit(self._read, document, min(self.effort, at_most))
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -42,22 +42,22 @@ class DocumentPool:
         for worker in self._workers.values():
             worker.communicate()
 
-    def _read(self, document: Document) -> DocumentText:
+    def _read(self, document: Document, effort: Effort) -> DocumentText:
         contents, ocr, failure = None, {}, None
         try:
             worker: Any = self._worker()
-            pickle.dump((document, self.effort, LIMITS), worker.stdin)
+            pickle.dump((document, effort, LIMITS), worker.stdin)
             worker.stdin.flush()
             while (answer := pickle.load(worker.stdout)) is not None:
                 if isinstance(answer, Contents):
                     contents = answer
                 elif isinstance(answer, Recognized):
-                    ocr[answer.page] = answer.text
+                    ocr[answer.page] = answer
                 else:
                     failure = str(answer)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             failure = self._bury(error, LIMITS.ocr_seconds if contents else LIMITS.seconds)
-        return assembled(document.format, self.effort, LIMITS, contents, ocr, failure)
+        return assembled(document.format, effort, LIMITS, contents, ocr, failure)
 
     def _worker(self) -> subprocess.Popen[bytes]:
         thread = threading.get_ident()

@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator
 
-from ijf_crawl.text.documents import pdf, word
+from ijf_crawl.text.documents import ocr, pdf, word
 from ijf_crawl.text.documents.model import Contents, Document, Effort, Format, Limits, Recognized, Unreadable
 
 
@@ -15,7 +15,7 @@ def answers(document: Document, effort: Effort, limits: Limits) -> Iterator[Cont
     # The alarm's default action ends the process, even from inside a C library.
     signal.setitimer(signal.ITIMER_REAL, limits.seconds)
     try:
-        contents = pdf.read(document.content, limits) if document.format is Format.PDF else word.read(document.content)
+        contents = _contents(document, limits)
     except MemoryError:
         contents = Contents(shortfall=f"it needs over {limits.memory_bytes >> 20:,} MB of memory")
     except Unreadable as error:
@@ -23,13 +23,21 @@ def answers(document: Document, effort: Effort, limits: Limits) -> Iterator[Cont
     except Exception as error:  # A broken file makes its libraries raise errors of many kinds.
         contents = Contents(shortfall=f"it is broken ({type(error).__name__}: {error})")
     yield _cut(contents, limits.characters)
-    if contents.scans and effort is Effort.OCR:
+    if contents.pictures and effort is Effort.OCR:
         signal.setitimer(signal.ITIMER_REAL, limits.ocr_seconds)
         try:
-            yield from pdf.recognize(document.content, list(contents.scans)[: limits.ocr_pages])
+            images = pdf.images if document.format is Format.PDF else word.images
+            with images(document.content) as image_of:
+                yield from ocr.recognize(contents.pictures, image_of, limits.ocr_pages)
         except Exception as error:
             yield Unreadable(str(error) or type(error).__name__)
     signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _contents(document: Document, limits: Limits) -> Contents:
+    if document.format is Format.DOC:
+        raise Unreadable("it is in Word's older format")
+    return pdf.read(document.content, limits) if document.format is Format.PDF else word.read(document.content)
 
 
 def _cut(contents: Contents, most: int) -> Contents:

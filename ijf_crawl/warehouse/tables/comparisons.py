@@ -13,6 +13,7 @@ from ijf_crawl.changes import template, values, versions
 from ijf_crawl.changes.pages import Text
 from ijf_crawl.changes.sightings import Document, Page, Sighting, Succession
 from ijf_crawl.engine.rereading import Rereader
+from ijf_crawl.engine.rereading_documents import DocumentRereader
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.text import content
 from ijf_crawl.warehouse.session import Connection
@@ -83,8 +84,8 @@ def sighting_of(row: Row) -> Sighting:
 class StoredTexts:
     """Reads the pages that comparisons ask for. One query for many is far quicker than one for each."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, documents: DocumentRereader) -> None:
+        self._connection, self._documents = connection, documents
         self._known: dict[str, Text | None] = {}
         self._wanted: set[str] = set()
         self._misses = 0
@@ -94,6 +95,13 @@ class StoredTexts:
             self._wanted.add(page.data_hash)
             self._misses += 1
         return self._known.get(page.data_hash)
+
+    def read_again(self, page: Page, like: list[Page]) -> Page | None:
+        return self._documents.read(page, like, self._blob)
+
+    def _blob(self, page: Page) -> bytes | None:
+        select = "SELECT blob FROM steps.page_sightings WHERE data_hash = ? AND blob IS NOT NULL LIMIT 1"
+        return next((row[0] for row in self._connection.execute(select, [page.data_hash]).fetchall()), None)
 
     def add(self, data: Mapping[str, str | None]) -> None:
         for data_hash, each in data.items():
@@ -154,6 +162,7 @@ class Comparer:
     templates: Mapping[str, Collection[str]]
     #: None where the source has no crawler that works.
     rereader: Rereader | None
+    documents: DocumentRereader
     facts: Facts
     _between: dict[tuple[str, str], set[str]] = field(default_factory=dict)
 
@@ -166,7 +175,7 @@ class Comparer:
         records = (
             list(rows) for _, rows in groupby(rows_in(connection.sql(select).to_arrow_table()), itemgetter("rid"))
         )
-        context = _Context(self, StoredTexts(connection))
+        context = _Context(self, StoredTexts(connection, self.documents))
         batches = in_batches(records, lambda rows: sum(len(row["parts"]) for row in rows))
         return pa.concat_tables([SCHEMA.empty_table(), *(_compared(batch, context) for batch in batches)])
 
@@ -187,6 +196,9 @@ class _Context:
 
     def of(self, page: Page) -> Text | None:
         return self.texts.of(page)
+
+    def read_again(self, page: Page, like: list[Page]) -> Page | None:
+        return self.texts.read_again(page, like)
 
     def template(self, old: Sighting, new: Sighting) -> Container[str]:
         return self._comparer.template(old.crawl_id, new.crawl_id)

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from ijf_crawl.changes.lines import Stretch
 from ijf_crawl.engine.rereading import Rereader
+from ijf_crawl.engine.rereading_documents import DocumentRereader
 from ijf_crawl.warehouse.models.catalogue import Model
 from ijf_crawl.warehouse.sql import rows_of, texts_table
 from ijf_crawl.warehouse.tables import generations, successions, templates, turnover
@@ -81,6 +82,7 @@ class Histories:
     moments: dict[str, int]
     facts: Facts
     rereader: Rereader | None
+    documents: DocumentRereader
 
     def updated(self, before: State, keys: dict[str, str], code: str | None) -> State:
         """`keys` has all that each crawl's sightings rest on. `code` is None without a crawler that works."""
@@ -121,7 +123,9 @@ class Histories:
         if not crawl_ids:
             return {}
         self.show(templates.READS, [])
-        return templates.of_crawls(self.bench.connection, crawl_ids, sightings, self.facts["has_shared_pages"])
+        return templates.of_crawls(
+            self.bench.connection, crawl_ids, sightings, self.facts["has_shared_pages"], self.documents
+        )
 
     def _of_ids(self, older: list[Generation], affected: generations.Affected) -> list[Generation]:
         self.show(generations.read_by_update(self.models, is_first=not older), _folders(older, self.cache))
@@ -179,7 +183,7 @@ class Histories:
         return all(now.get(crawl_id, []) == template for crawl_id, template in learnt.items())
 
     def _generations(self, of_crawls: Mapping[str, list[str]], first_number: int) -> Generations:
-        comparer = Comparer(of_crawls, self.rereader, self.facts)
+        comparer = Comparer(of_crawls, self.rereader, self.documents, self.facts)
         return Generations(self.bench, self.cache, self.models, comparer, first_number)
 
     def _split(self, was: list[str], now: list[str]) -> tuple[list[str], list[str]]:

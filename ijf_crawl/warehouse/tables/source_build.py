@@ -11,6 +11,7 @@ import duckdb
 import pyarrow.parquet as pq
 
 from ijf_crawl.engine.rereading import Rereader
+from ijf_crawl.engine.rereading_documents import DocumentRereader
 from ijf_crawl.history.days import is_snapshot
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.purges import LEDGER
@@ -242,9 +243,18 @@ class SourceBuild:
         if keys:
             model = self._models[generations.SIGHTINGS]
             sightings = [file_in(each, model) for each in self._folders[model.name]]
-            with self._rereader() as rereader:
+            archive = Archive(self._root, self._db, self._s)
+            with self._rereader(archive) as rereader, closing(DocumentRereader(archive)) as documents:
                 of_source = Histories(
-                    self._bench, self._cache, self._models, show, sightings, self._moments, self._facts, rereader
+                    self._bench,
+                    self._cache,
+                    self._models,
+                    show,
+                    sightings,
+                    self._moments,
+                    self._facts,
+                    rereader,
+                    documents,
                 )
                 # A response that is restored can be read again, as can one that the crawler has been fixed for.
                 code = self._code() and cache_key(self._code(), self._facts["damaged_files"])
@@ -259,10 +269,9 @@ class SourceBuild:
     def _readings(self) -> Path:
         return self._cache.path("readings.sqlite", self._code())
 
-    def _rereader(self) -> AbstractContextManager[Rereader | None]:
+    def _rereader(self, archive: Archive) -> AbstractContextManager[Rereader | None]:
         if not self._code():
             return nullcontext()
-        archive = Archive(self._root, self._db, self._s)
         return closing(Rereader(f"{self._db}/{self._s}", archive, self._readings()))
 
     def _show(

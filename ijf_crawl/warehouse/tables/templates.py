@@ -6,6 +6,7 @@ from operator import itemgetter
 
 from ijf_crawl.changes import template
 from ijf_crawl.changes.sightings import Sighting
+from ijf_crawl.engine.rereading_documents import DocumentRereader
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.tables import comparisons
 
@@ -40,7 +41,7 @@ _SAMPLE = f"""
 
 
 def of_crawls(
-    connection: Connection, crawl_ids: list[str], sightings: str, has_references: bool
+    connection: Connection, crawl_ids: list[str], sightings: str, has_references: bool, documents: DocumentRereader
 ) -> dict[str, list[str]]:
     """`sightings` is a query for those of every crawl."""
     found: dict[str, list[str]] = {crawl_id: [] for crawl_id in crawl_ids}
@@ -50,7 +51,7 @@ def of_crawls(
         select = "SELECT DISTINCT crawl_id, fetch_id FROM steps.page_references WHERE crawl_id IN (SELECT unnest(?))"
         for crawl_id, fetch_id in connection.execute(select, [crawl_ids]).fetchall():
             with_unchanged_rows[crawl_id].add(fetch_id)
-    texts = comparisons.StoredTexts(connection)
+    texts = comparisons.StoredTexts(connection, documents)
 
     def learn(seen: list[Sighting]) -> set[str]:
         pairs = zip(seen[::2], seen[1::2], strict=True)
