@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from benchmarks import (
+    documents,
     downloads,
     editions,
     git_history,
@@ -30,6 +31,7 @@ _BENCHMARKS: list[Callable[..., None]] = [
     speed.small_build,
     speed.latency,
     speed.text,
+    documents.documents,
     speed.scale,
     speed.bulk,
     snapshots.snapshot,

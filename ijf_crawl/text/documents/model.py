@@ -56,6 +56,8 @@ class Picture(NamedTuple):
     fingerprint: str | None
     #: Its position on the page, or its name in the Word file.
     place: str
+    #: False for a page that needs OCR only because of a font, and has no image but small ones.
+    has_image: bool = True
 
 
 @dataclass

@@ -58,15 +58,15 @@ class Surveyor:
 
     def picture(self, page: pdfium.PdfPage, has_text: bool, is_garbled: bool) -> Picture | None:
         is_in_time = time.monotonic() < self._deadline
-        if is_garbled:
-            return Picture(Kind.FONT, _look_of(page) if is_in_time else None, "")
         parts = _parts(page.raw, skipped=raw.FPDF_PAGEOBJ_TEXT)
         found = self._untyped(page, parts, has_text)
+        boxes, whole = [box for _, box in found], page.get_bbox()
+        area = sum(map(_area, boxes))
+        if is_garbled:
+            return Picture(Kind.FONT, _look_of(page) if is_in_time else None, "", area >= _SMALL_SHARE * _area(whole))
         if not found:
             is_drawn = not has_text and len(parts) >= _MANY_SHAPES
             return Picture(Kind.SCAN, _look_of(page) if is_in_time else None, "") if is_drawn else None
-        boxes, whole = [box for _, box in found], page.get_bbox()
-        area = sum(map(_area, boxes))
         if area < _LEAST_AREA:
             return None
         share = area / _area(whole)

@@ -7,7 +7,17 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from ijf_crawl.text.documents import garbled
-from ijf_crawl.text.documents.model import Contents, Effort, Format, Kind, Limits, Recognized, fingerprint, lines_not_in
+from ijf_crawl.text.documents.model import (
+    Contents,
+    Effort,
+    Format,
+    Kind,
+    Limits,
+    Picture,
+    Recognized,
+    fingerprint,
+    lines_not_in,
+)
 
 #: Raise the number when a file would be read or hashed otherwise. Readings are compared only if this is the same.
 READER = f"2, pypdfium2 {version('pypdfium2')}"
@@ -56,7 +66,7 @@ def assembled(
         if contents.pictures[index].kind is Kind.FONT and found.text.strip():
             typed = garbled.without(typed, unless_in=found.text)
         pages[index] = _tidy("\n".join([typed, *lines_not_in(typed, found.text.splitlines())]))
-    known_by_words = {index for index, found in ocr.items() if _is_all_words(contents.pictures[index].kind, found)}
+    known_by_words = {index for index, found in ocr.items() if _is_all_words(contents.pictures[index], found)}
     if untyped := _untyped(contents, known_by_words):
         metadata["pictures"] = fingerprint(untyped.encode())
     if kind is Format.PDF and pages:
@@ -77,11 +87,11 @@ def assembled(
     return DocumentText("\n\n".join(filter(None, pages)) or None, words_hash, metadata, effort)
 
 
-def _is_all_words(kind: Kind, found: Recognized) -> bool:
+def _is_all_words(picture: Picture, found: Recognized) -> bool:
     """Then other pixels are no change, as when a logo is saved again. A scan may have writing that OCR overlooks."""
-    if kind is Kind.FONT:
-        return bool(found.text.strip()) and not found.is_illegible
-    return kind is Kind.SMALL_PICTURE and found.is_certain
+    if picture.kind is Kind.FONT:
+        return bool(found.text.strip()) and not (found.is_illegible or picture.has_image)
+    return picture.kind is Kind.SMALL_PICTURE and found.is_certain
 
 
 def _untyped(contents: Contents, but: Collection[int]) -> str:
