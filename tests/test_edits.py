@@ -14,6 +14,7 @@ from support.table import Table
 from test_succession import GIFTS
 
 from ijf_crawl.changes.values import is_same
+from ijf_crawl.text import content
 
 AS_NUMBERS = FIELDS.replace('page.findtext(".//b")', 'float(page.findtext(".//b") or 0) or None')
 
@@ -105,6 +106,19 @@ def test_a_page_that_is_reworded_is_changed_and_a_clock_is_not(project, clocked,
     assert edit.startswith("R2 detail text: ") and "by spring" in edit and "when convenient" in edit
     assert project.sql("SELECT (SELECT count(*) FROM page_changes), (SELECT count(*) FROM versions)") == [(0, 5)]
     check_equals_a_rebuild(project)
+
+
+def test_a_word_that_is_no_longer_parted_at_its_tags_is_no_edit(project, clocked, monkeypatch):
+    clocked.notes["R2"] = "For <b>T</b>amarack, <i>T</i>.<i>M</i>.K. and <b>O</b>'Brien: $<b>5</b>,330,000."
+    with monkeypatch.context() as released:
+        released.setattr(content, "_cut_within_words", lambda markup: [markup])
+        project.crawl(no_text=False)
+    texts = "SELECT contains(text, 'Tamarack') FROM records WHERE rid = 'R2'"
+    assert project.sql(texts) == [(False,)]
+    project.crawl(no_text=False)
+    assert project.sql(texts) == [(True,)]
+    assert story(project) == []
+    assert project.sql("SELECT (SELECT count(*) FROM page_changes), (SELECT count(*) FROM versions)") == [(0, 4)]
 
 
 def test_a_clock_is_known_in_a_later_crawl_of_one_page(project, clocked):

@@ -14,6 +14,7 @@ from ijf_crawl.names import index
 from ijf_crawl.names.keys import LONGEST_NAME
 from ijf_crawl.warehouse import Warehouse
 from ijf_crawl.warehouse.queries import directory, search
+from ijf_crawl.words.query import as_typed
 
 CRAWLER = """
     import json
@@ -288,7 +289,7 @@ def test_a_name_is_found_however_its_letters_and_initials_are_typed(project, bri
                 assert organizations.resolve(connection, text).name == name
                 assert directory.named(connection, text.split()[0]).select("name").fetchall().count((name,)) == 1
                 if "." not in name + other:
-                    assert len(search.hits(connection, text.split(), None)) == 1, text
+                    assert len(search.hits(connection, as_typed(text), None)) == 1, text
     assert "Ørsted Wind" in pipe("org", "show", "orsted", "wind").out
     assert "Ørsted Wind" in pipe("org", "show", "orsted", expect=2).err
 

@@ -42,11 +42,12 @@ def segments(project):
 
 
 def test_the_index_agrees_with_matching_without_it(tmp_path):
-    texts, segment = [text for _, text, _ in CASES], Segment(Generation("own", "reg", tmp_path))
+    texts, segment = [*{text: 0 for _, text, _ in CASES}], Segment(Generation("own", "reg", tmp_path))
     segment.write(lambda: [versions(texts)])
-    for query in (Query.parse(typed) for typed, _, _ in CASES):
+    for query in map(Query.parse, {typed for typed, _, _ in CASES}):
         expected = [number for number, text in enumerate(texts) if query.matches(text)]
         assert segment.matching(query)["number"].to_pylist() == expected, query
+        assert all(0 < score <= 1 for score in segment.scores(query, expected))
 
 
 def test_a_half_written_segment_is_not_used_and_a_damaged_one_is_named(tmp_path):
@@ -72,6 +73,13 @@ def test_a_snippet_shows_the_whole_word_wherever_it_is(before):
     assert set(found.text.split()) <= {"Campbell", "Bell", "Soeurs", "after"} and len(found.text) <= 200
 
 
+def test_a_snippet_marks_the_words_as_the_record_has_them():
+    text = " Paid\n\n12\n330 000 $ to T.M.K.  CONSTRUC-\nTION, of Birch & Sons; not K or 330, nor Telus."
+    found = snippet(Query.parse('330000 TMK construction "birch and sons" NOT telus'), text)
+    assert marked(found) == ["330", "000", "T", "M", "K", "CONSTRUC", "TION", "Birch", "Sons"]
+    assert found.text == " ".join(text.split())
+
+
 def test_a_snippet_neither_begins_nor_ends_with_a_separator():
     for width in range(1, 9):
         found = snippet(Query.parse("bell"), " · ".join([*["x" * width] * 30, "Bell", *["x" * width] * 60]))
@@ -80,7 +88,8 @@ def test_a_snippet_neither_begins_nor_ends_with_a_separator():
 
 def test_the_command_puts_whole_words_first(server, project, pipe, monkeypatch):
     ledger = Ledger(server, project, count=5)
-    ledger.pages["R1"] = {"name": "Campbell Soup", "price": "$$$"}
+    ledger.pages["R1"] = {"name": "Campbell Soup-Co", "price": "$$$"}
+    ledger.pages["R4"] = {"name": "<em>Tam</em>arack &amp; Sons"}
     ledger.pages["R2"] = {"name": "A long list of the suppliers, among which is Bell, and of their many addresses"}
     ledger.pages["R3"] = {"name": "Bell Canada", "people": [{"who": "Sœur Zoé"}], "then": "Life"}
     project.crawl(build=True)
@@ -96,6 +105,10 @@ def test_the_command_puts_whole_words_first(server, project, pipe, monkeypatch):
     assert found("-w", "bell") == hits[:2] == found("bell", "--limit", "2")
     assert [hit["rid"] for hit in found("$$$")] == ["R1"]
     assert [hit["rid"] for hit in found("who")] == ["R3"]
+    assert [hit["rid"] for hit in found("bell", "NOT", "SoeurZoe")] == ["R2", "R1"]
+    assert [hit["rid"] for hit in found("ampbel OR suppliers")] == ["R2", "R1"]
+    assert [hit["rid"] for hit in found("ampbel -SoupCo")] == []
+    assert [hit["rid"] for hit in found("-w", '"tamarack and sons"')] == ["R4"]
     assert found("bell", "--from", "2025-01-01") == []
     assert "first 1" in pipe("search", "-w", "bell", "--limit", "1").err
     assert "nothing to search for" in pipe("search", "-w", "$$$", expect=2).err

@@ -14,6 +14,7 @@ from support.server import Reply, in_turn
 
 from ijf_crawl import api, watches
 from ijf_crawl.warehouse.queries import watching
+from ijf_crawl.watches import stored
 
 
 @pytest.fixture
@@ -73,9 +74,32 @@ def test_add_says_what_was_saved_and_what_will_be_looked_for(pipe, project, site
     assert "1 event of" in add("franchisor", "--names", "names").out
     monkeypatch.setattr(watching, "latest_ids", lambda connection, *_: connection.sql("FROM 'lost.parquet'"))
     said = add("either", "--words", "bell OR rogers")
-    assert "Added the watch either" in said.out and "must hold every word" in said.err
+    assert "Added the watch either" in said.out
     assert "is added, but its recent matches could not be counted" in said.err and "lost.parquet" in said.err
     assert len(watches.listed(api.open_root())) == 3
+
+
+def test_punctuation_hides_no_name_and_a_watch_from_before_operators_keeps_its_meaning(
+    project, site, chat, monkeypatch
+):
+    project.crawl()
+    watch(chat, "names", words=None, names=["TMK", "Birch and Sons", "O'Brien"], to=[chat.url("names")])
+    watch(chat, "either", words="5330000 OR obrien NOT birch", to=[chat.url("either")])
+    with monkeypatch.context() as released:
+        released.setattr(stored, "_WATCHES", stored._WATCHES.remove(stored._WATCHES.get_field_index("has_operators")))
+        watch(chat, "old", words="NOT FOR PROFIT", to=[chat.url("old")])
+    notes = [
+        "By T.M.K. for 5 330 000 $",
+        "By Birch &amp; Sons, OBrien",
+        "By <b>O</b>'Brien",
+        "Not for profit",
+        "Profit",
+    ]
+    for number, note in enumerate(notes):
+        put(site, f"N{number}", note=note)
+    project.crawl()
+    told = [sorted(each[:2] for each in heads(chat.news(path))) for path in ("names", "either", "old")]
+    assert told == [["N0", "N1", "N2"], ["N0", "N2"], ["N3"]]
 
 
 def test_the_past_is_not_news(project, site, chat):

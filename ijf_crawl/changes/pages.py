@@ -156,7 +156,8 @@ def spots(old: Page, new: Page, texts: Texts) -> list[Spot]:
 def in_texts(label: str, old: str, new: str) -> Iterator[Spot]:
     pieces = marked(*map(values.repaired, around_differences(old, new, _CONTEXT)))
     for number, piece in enumerate(pieces):
-        if values.is_same(piece.old, piece.new):
+        # As in `visible_hash`, spaces count for nothing. Version 0.1 stored one for each tag within a word.
+        if values.is_same(piece.old, piece.new) or "".join(piece.old.split()) == "".join(piece.new.split()):
             continue
         before = pieces[number - 1].new if number else ""
         after = pieces[number + 1].new if number + 1 < len(pieces) else ""

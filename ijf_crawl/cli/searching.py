@@ -8,7 +8,6 @@ from ijf_crawl.cli.asking import limit_option, readable, rows_needed, source_opt
 from ijf_crawl.cli.crawling import date_options
 from ijf_crawl.cli.output import format_option, say
 from ijf_crawl.display import counted, one_line
-from ijf_crawl.words import caution
 
 
 @click.command()
@@ -21,11 +20,13 @@ from ijf_crawl.words import caution
 def search(
     words: tuple[str, ...], whole_words: bool, source: str | None, limit: int | None, kind: str, **dates: Any
 ) -> None:
-    """Find records that hold all the words, ignoring case and accents. Whole words come first, then parts of words.
+    """Find records that hold all the words, whatever their case, accents and punctuation. Parts of words come last.
 
     \b
       pipe search -w '"canada life"'    a phrase
       pipe search -w 'lobby*'           words that begin so
+      pipe search bell OR telus         either word
+      pipe search bell NOT mobility     the first without the second
     """
     from ijf_crawl.engine.plan import days
     from ijf_crawl.search import results
@@ -33,8 +34,6 @@ def search(
     from ijf_crawl.warehouse.queries.search import unread_documents
 
     typed, (first, last), most = " ".join(words), days(**dates), rows_needed(kind, limit)
-    if advice := caution(typed):
-        say(advice, err=True)
     with warehouse(for_search=True) as connection:
         if whole_words:
             found = results.search(connection, typed, results.Filters(source, first, last)).relation(most)

@@ -11,7 +11,6 @@ from ijf_crawl.cli.asking import change_option
 from ijf_crawl.cli.output import say
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.errors import IjfError, UsageError
-from ijf_crawl.words import caution
 
 
 @click.group()
@@ -79,8 +78,6 @@ def add(
     root = open_root()
     added = watches.add(root, name, words=words, names=names, sources=sources, changes=kinds, to=to)
     say(f"Added the watch {added.name}, which goes to {added.goes_to}.")
-    if advice := caution(words or ""):
-        say(f"{advice} To follow any of several names, use --names.", err=True)
     try:
         matches, is_all = watches.recent_matches(root, added)
         recent = f"{'' if is_all else 'At least '}{counted(matches, 'event')} of the last {watches.RECENT_DAYS} days"
@@ -135,8 +132,6 @@ def edit(
         to=new["to"],
     )
     say(f"From now on, the watch {edited.name} looks for {one_line(edited.looks_for)}, and goes to {edited.goes_to}.")
-    if advice := caution(words or ""):
-        say(f"{advice} To follow any of several names, use --names.", err=True)
 
 
 @watch.command("list")

@@ -15,7 +15,6 @@ from ijf_crawl.exports import headlines
 from ijf_crawl.room import wording
 from ijf_crawl.search.snippets import Snippet
 from ijf_crawl.store.fetch import is_import
-from ijf_crawl.words import caution
 
 _TITLES = {
     400: "That request cannot be used",
@@ -91,7 +90,6 @@ _TEMPLATES.filters.update(
 )
 _TEMPLATES.tests.update(web_address=wording.is_web_address, imported=is_import)
 _TEMPLATES.globals.update(
-    caution=caution,
     record_link=record_link,
     headline=headlines.headline,
     title_of=wording.title,

@@ -18,7 +18,7 @@ from ijf_crawl.search.segment import FACTS, Content, Segment
 from ijf_crawl.search.snippets import BETWEEN_VALUES, Snippet, snippet
 from ijf_crawl.warehouse import Connection
 from ijf_crawl.warehouse.queries import indexing
-from ijf_crawl.words import Query, passages
+from ijf_crawl.words import Query
 
 #: With more hits than this the newest come first: scoring them all would be slow, and tell little.
 MOST_RANKED = 20_000
@@ -67,12 +67,13 @@ class Hit:
     is_latest: bool
 
 
-def search(connection: Connection, typed: str, filters: Filters = NO_FILTERS) -> "Results":
-    """Finds the records of which some version holds every word and phrase, after bringing the index up to date.
+def search(connection: Connection, typed: str | Query, filters: Filters = NO_FILTERS) -> "Results":
+    """Finds the records of which some version meets the query, after bringing the index up to date.
 
     `connection` is from `index.connect`, and must stay open while the results are read.
     """
-    query, segments = Query.parse(typed), index.update(connection, filters.source)
+    query = Query.parse(typed) if isinstance(typed, str) else typed
+    segments = index.update(connection, filters.source)
     found = [_records(query, segment, segments[place + 1 :], filters) for place, segment in enumerate(segments)]
     is_ranked = sum(map(len, found)) <= MOST_RANKED
     tables = [_MATCHES.empty_table()]
@@ -120,6 +121,13 @@ class Results:
         table = pa.Table.from_batches(batches, _COLUMNS)
         return self._connection.from_arrow(table).project("* REPLACE (fields::JSON AS fields)")
 
+    def records(self) -> Relation:
+        """Only the `db`, `s` and `rid` of each hit, in no order."""
+        places = self._matches["segment"]
+        sources = {name: pa.array([getattr(each, name) for each in self._segments], _TEXT) for name in ("db", "s")}
+        columns = {name: each.take(places) for name, each in sources.items()}
+        return self._connection.from_arrow(pa.table(columns | {"rid": self._matches["rid"]}))
+
     def stream(self) -> Stream:
         """As `relation`, but each hit is read only when it is about to be written."""
 
@@ -148,7 +156,7 @@ class Results:
         }
         for row in rows:
             segment, content = self._segments[row["segment"]], contents[row["segment"], row["number"]]
-            text, fields = passages(content.text or ""), [*content.values(), row["rid"]]
+            text, fields = content.passages(), [*content.values(), row["rid"]]
             # Fields read better than the raw cells of a row.
             shown = snippet(self._query, *map(BETWEEN_VALUES.join, (fields, text) if text[1:] else (text, fields)))
             own = {"db": segment.db, "s": segment.s, "url": content.url, "fields": content.fields, "snippet": shown}

@@ -18,9 +18,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ijf_crawl.errors import IjfError
+from ijf_crawl.search.expression import Expressions
 from ijf_crawl.warehouse import Cache
 from ijf_crawl.warehouse.queries.indexing import Generation
-from ijf_crawl.words import Query, passages, values_in, words
+from ijf_crawl.words import Query, passages, values_in, without_formatting, words
+from ijf_crawl.words.joints import keys_of
 
 _ENTRY = "search"
 _WORDS_FILE, _FACTS_FILE = "words.sqlite", "facts.arrow"
@@ -31,7 +33,8 @@ FACTS = pa.schema(
 # Words arrive folded and separated by spaces, so SQLite's own idea of a word plays no part.
 _TABLES = """
     PRAGMA journal_mode = OFF;
-    CREATE VIRTUAL TABLE words USING fts5(fields, text, content = '', tokenize = 'ascii');
+    CREATE VIRTUAL TABLE words USING fts5(fields, text, joints, content = '', tokenize = 'ascii');
+    CREATE VIRTUAL TABLE terms USING fts5vocab(words, instance);
     INSERT INTO words(words, rank) VALUES ('hashsize', 16000000);
     CREATE TABLE contents(number INTEGER PRIMARY KEY, packed BLOB);
 """
@@ -39,7 +42,7 @@ _TABLES = """
 _BETWEEN_FIELDS = " ¶ "
 # A field counts three times as much as the text. How rare a word is differs between segments, so the second call,
 # whose weights leave nothing but that rarity, takes it out: scores are from 0 to 1 in every segment.
-_SCORE = "bm25(words, 3, 1) / bm25(words, 1e9, 1e9)"
+_SCORE = "bm25(words, 3, 1, 0) / bm25(words, 1e9, 1e9, 0)"
 
 
 class Content(NamedTuple):
@@ -50,7 +53,10 @@ class Content(NamedTuple):
 
     def values(self) -> list[str]:
         """Of the fields, at any depth, without their names."""
-        return [value for _, value in values_in(orjson.loads(self.fields or "null")) if value]
+        return [without_formatting(value) for _, value in values_in(orjson.loads(self.fields or "null")) if value]
+
+    def passages(self) -> list[str]:
+        return [*map(without_formatting, passages(self.text or ""))]
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,7 @@ class Segment:
         with self._opened() as database:
             # One string, as a million rows would take Python a second.
             select = "SELECT group_concat(rowid) FROM words(?)"
-            (joined,) = database.execute(select, [_expression(query)]).fetchone()
+            (joined,) = database.execute(select, [Expressions(database).of(query.condition)]).fetchone()
             numbers = pc.split_pattern(pa.array([joined], pa.string()), ",").flatten().cast(pa.int32())
             facts = pa.ipc.open_file(pa.memory_map(str(self.folder / _FACTS_FILE))).read_all()
             return facts.take(numbers).append_column("number", numbers)
@@ -105,7 +111,9 @@ class Segment:
         select = f"SELECT rowid, {_SCORE} FROM words(?) WHERE +rowid IN (SELECT value FROM json_each(?))"
         wanted = list(numbers)
         with self._opened() as database:
-            found = dict(database.execute(select, [_expression(query), orjson.dumps(wanted).decode()]))
+            found = dict(
+                database.execute(select, [Expressions(database).of(query.condition), orjson.dumps(wanted).decode()])
+            )
         return [found[number] for number in wanted]
 
     def contents(self, numbers: Iterable[int]) -> Iterator[Content]:
@@ -129,21 +137,23 @@ class Segment:
 
 def _insert(database: sqlite3.Connection, batch: pa.RecordBatch, first_number: int) -> None:
     contents = list(map(Content, *(batch[name].to_pylist() for name in Content._fields)))
+    known: dict[str, tuple[str, str]] = {}
     indexed = (
-        (number, _spaced([*content.values(), rid]), _spaced(passages(content.text or "")))
+        (number, *_columns([*content.values(), rid], content.passages(), known))
         for number, (rid, content) in enumerate(zip(batch["rid"].to_pylist(), contents, strict=True), first_number)
     )
-    database.executemany("INSERT INTO words(rowid, fields, text) VALUES (?, ?, ?)", indexed)
+    database.executemany("INSERT INTO words(rowid, fields, text, joints) VALUES (?, ?, ?, ?)", indexed)
     packed = (zlib.compress(orjson.dumps(tuple(content)), 1) for content in contents)
     database.executemany("INSERT INTO contents VALUES (?, ?)", enumerate(packed, first_number))
 
 
-def _spaced(texts: list[str]) -> str:
-    return _BETWEEN_FIELDS.join([" ".join(words(text)) for text in texts])
-
-
-def _expression(query: Query) -> str:
-    """In the syntax of FTS5. A word has only letters and digits, so nothing typed can break out of its quotes."""
-    return " AND ".join(
-        " + ".join(f'"{word.folded}"' + "*" * word.is_prefix for word in phrase) for phrase in query.phrases
+def _columns(fields: list[str], text: list[str], known: dict[str, tuple[str, str]]) -> tuple[str, str, str]:
+    """`known` has the words and the joints of each value so far, as rows repeat their values."""
+    for each in fields + text:
+        if each not in known:
+            known[each] = " ".join(words(each)), " ".join(keys_of(each))
+    return (
+        _BETWEEN_FIELDS.join([known[each][0] for each in fields]),
+        _BETWEEN_FIELDS.join([known[each][0] for each in text]),
+        " ".join({known[each][1] for each in fields + text}),
     )

@@ -1,11 +1,13 @@
 """Cuts from a record the few lines in which a query's words stand."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ijf_crawl.words import Query, Span, fold
 
 BETWEEN_VALUES = " · "
+_SPACES = re.compile(r"\s+")
 _BEFORE, _LENGTH = 60, 190
 # A long document is read a piece at a time. Pieces overlap so that a phrase is whole in one of them.
 _PIECE, _OVERLAP = 3000, 1000
@@ -28,9 +30,8 @@ def _distinct_words(found: Snippet) -> int:
 
 def _around_first_match(query: Query, text: str) -> Snippet:
     for piece in _pieces(text):
-        folded = fold(piece)
-        may_match = any(all(word.folded in folded for word in phrase) for phrase in query.phrases)
-        if may_match and (spans := query.spans(piece)):
+        if spans := query.spans(piece):
+            piece, spans = _single_spaced(piece, spans)
             first = spans[0]
             start = piece.find(" ", first.start - _BEFORE, first.start) + 1 or first.start
             start = start if first.start > _BEFORE else 0
@@ -42,10 +43,20 @@ def _around_first_match(query: Query, text: str) -> Snippet:
     return Snippet(text[:_LENGTH], [])
 
 
+def _single_spaced(text: str, spans: list[Span]) -> tuple[str, list[Span]]:
+    """It follows the search, as the kind of a space may tell one number from two."""
+    shown, moved, done = "", [], 0
+    for start, end in spans:
+        shown += _SPACES.sub(" ", text[done:start] if done else text[:start].lstrip())
+        moved.append(Span(len(shown), len(shown) + end - start))
+        shown, done = shown + text[start:end], end
+    return shown + _SPACES.sub(" ", text[done:].rstrip()), moved
+
+
 def _pieces(text: str) -> Iterator[str]:
-    """Cut at spaces only, as half a word might match where the whole does not. White space becomes single spaces."""
+    """Cut at spaces only, as half a word might match where the whole does not."""
     start = 0
     while (end := text.find(" ", start + _PIECE)) >= 0:
-        yield " ".join(text[start:end].split())
+        yield text[start:end]
         start = text.find(" ", end - _OVERLAP)
-    yield " ".join(text[start:].split())
+    yield text[start:]

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
@@ -11,6 +12,7 @@ from selectolax.lexbor import LexborHTMLParser
 from ijf_crawl.protocol import Download
 from ijf_crawl.protocol.unread import UnreadCell
 from ijf_crawl.store.parquet import well_formed
+from ijf_crawl.words.markup import IN_TEXT, is_within_word
 
 _JSON_OPTIONS = orjson.OPT_NON_STR_KEYS | orjson.OPT_SORT_KEYS
 _MARKUP = re.compile(r"\s*<")
@@ -22,11 +24,13 @@ _AROUND_THE_CONTENT = (
     ":not(body, main *, article *)"
 )
 # Each alternative also ends at the end of the text, so that unclosed markup costs one pass.
-_HIDDEN = re.compile(
-    r"<(?:(?i:(script|style)\b[^<]*+(?:<(?!/\1)[^<]*+)*+(?:<[^>]*+>?)?)"
-    r"|!--.*?(?:-->|\Z)|!\[CDATA\[|[a-zA-Z/!?][^>]*+>?)",
-    re.DOTALL,
+_AFTER_BRACKET = (
+    r"(?i:(?P<code>script|style)\b[^<]*+(?:<(?!/(?P=code))[^<]*+)*+(?:<[^>]*+>?)?)"
+    r"|!--.*?(?:-->|\Z)|!\[CDATA\[|[a-zA-Z/!?][^>]*+>?"
 )
+_HIDDEN = re.compile(f"<(?:{_AFTER_BRACKET})", re.DOTALL)
+_IN_TEXT = re.compile(f"<{IN_TEXT}")
+_IN_TEXT_OR_HIDDEN = re.compile(f"<(?:(?P<in_text>{IN_TEXT})|{_AFTER_BRACKET})", re.DOTALL)
 
 
 def stored_form(data: Any) -> str | bytes:
@@ -68,7 +72,7 @@ def title_of(page: str) -> str | None:
 def visible(text: str) -> str:
     """What a reader would see, so that a token in the markup is no change. JSON is all visible."""
     if _MARKUP.match(text):
-        return html.unescape(_HIDDEN.sub(" ", text))
+        return "".join(html.unescape(_HIDDEN.sub(" ", piece)) for piece in _cut_within_words(text))
     if "\\u" in text and text[:1] in "[{":
         try:
             return to_json(orjson.loads(text))
@@ -86,6 +90,17 @@ def main_text(markup: str) -> str:
     for element in reversed(page.css(_AROUND_THE_CONTENT)):
         element.decompose()
     return visible(page.html or "")
+
+
+def _cut_within_words(markup: str) -> Iterator[str]:
+    """Leaves out the tags that stand within a word. Only spaces depend on it, so no `visible_hash` does."""
+    start = 0
+    if _IN_TEXT.search(markup):
+        for tags in _IN_TEXT_OR_HIDDEN.finditer(markup):
+            if tags["in_text"] and is_within_word(tags):
+                yield markup[start : tags.start()]
+                start = tags.end()
+    yield markup[start:]
 
 
 def _as_written(section: Any) -> str:

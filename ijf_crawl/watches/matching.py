@@ -18,7 +18,9 @@ from ijf_crawl.warehouse import Connection
 from ijf_crawl.warehouse.queries.organizations import keys_and_cores
 from ijf_crawl.warehouse.queries.watching import Event, RecordContent
 from ijf_crawl.watches.model import Watch
-from ijf_crawl.words import Query, passages, values_in, words
+from ijf_crawl.words import Query, passages, values_in, without_formatting
+from ijf_crawl.words.lexicon import Lexicon
+from ijf_crawl.words.phrases import Text
 
 _LONGEST_NAME = 300
 _LETTER = re.compile(r"[^\W\d_]")
@@ -55,7 +57,8 @@ class _Words:
 
     def reasons(self, event: Event) -> list[str]:
         for age, (fields, text) in enumerate(event.versions):
-            if self._query.matches(event.rid, *passages(text), *(value for _, value in values_in(fields))):
+            texts = {event.rid, *passages(text), *(value for _, value in values_in(fields))}
+            if self._query.matches(*map(without_formatting, texts)):
                 return [self._typed + _BEFORE * bool(age and event.differences)]
         return []
 
@@ -90,7 +93,8 @@ class _KnownNames:
 
 
 class _Phrase(NamedTuple):
-    words: list[str]
+    #: It is one word, which is left of a name without its legal form.
+    is_bare: bool
     #: As the watch has it.
     name: str
     #: The name, or another of its organization's.
@@ -141,12 +145,8 @@ class _Names:
                 yield name, f"the words “{spelling}” in its text"
 
     def _phrases_in(self, text: str) -> Iterator[_Phrase]:
-        held = words(text)
-        for place, word in enumerate(held):
-            for length in self._lengths.get(word, ()):
-                for phrase in self._phrases.get(tuple(held[place : place + length]), ()):
-                    if phrase.is_as_typed or len(phrase.words) > 1 or len(held) > _WORDS_AROUND:
-                        yield phrase
+        held = Text(without_formatting(text))
+        return (each for each in self._phrases.found_in(held) if not each.is_bare or len(held.words) > _WORDS_AROUND)
 
     @cached_property
     def _ids(self) -> dict[str, str]:
@@ -172,25 +172,16 @@ class _Names:
         return {key: name for spelling, name in reversed(self._spellings.items()) for key in self._known.keys(spelling)}
 
     @cached_property
-    def _lengths(self) -> dict[str, list[int]]:
-        """By first word, how many words its phrases have. Thousands of names may begin with one word."""
-        lengths = defaultdict(set)
-        for held in self._phrases:
-            lengths[held[0]].add(len(held))
-        return {word: sorted(each, reverse=True) for word, each in lengths.items()}
-
-    @cached_property
-    def _phrases(self) -> dict[tuple[str, ...], list[_Phrase]]:
-        """By its words, each spelling with and without its legal form."""
-        phrases = defaultdict(list)
+    def _phrases(self) -> Lexicon[_Phrase]:
+        """Each spelling with and without its legal form."""
+        phrases = []
         for spelling, name in self._spellings.items():
-            key = name_key(spelling)
+            is_bare = spelling != name and " " not in spelling
+            phrases.append((spelling, _Phrase(is_bare, name, spelling, spelling == name)))
             # Without its legal form, a name such as General Supplies Ltd. is everyday speech.
-            forms = [(words(spelling), spelling == name), (words(key) if is_distinctive(key) else [], False)]
-            for held, is_as_typed in forms:
-                if held:
-                    phrases[tuple(held)].append(_Phrase(held, name, spelling, is_as_typed))
-        return phrases
+            if is_distinctive(key := name_key(spelling)):
+                phrases.append((key, _Phrase(" " not in key, name, spelling, False)))
+        return Lexicon(phrases)
 
 
 @lru_cache(maxsize=100_000)

@@ -19,6 +19,7 @@ from ijf_crawl.store.root import AlreadyRunning, Root
 from ijf_crawl.store.schemas import WATCH_LIST, utc
 from ijf_crawl.warehouse.queries.watching import Change, Event
 from ijf_crawl.watches.model import Watch
+from ijf_crawl.words.query import without_operators
 
 FOLDER = "watches"
 WAIT_SECONDS = 60
@@ -46,6 +47,7 @@ _WATCHES = _schema(
     secret_id=_TEXT,
     revision=pa.int64(),
     edited_at=_TIME,
+    has_operators=pa.bool_(),
 )
 _EVENT = {"event_id": _TEXT, "source": _TEXT, "uid": _TEXT, "change": _TEXT, "at": _TIME}
 _FOUND = _schema(
@@ -91,7 +93,8 @@ def find(root: Root, name: str) -> Watch:
 
 def save(root: Root, watch: Watch) -> None:
     """Adds the watch, or a revision of it."""
-    _write(root, WATCH_LIST, _WATCHES, [{name: getattr(watch, name, None) for name in _WATCHES.names}])
+    row = {name: getattr(watch, name, None) for name in _WATCHES.names}
+    _write(root, WATCH_LIST, _WATCHES, [row | {"has_operators": True}])
 
 
 def delete(root: Root, watch: Watch) -> None:
@@ -177,7 +180,8 @@ def _watch(row: Row, earlier: Watch | None) -> Watch:
         id=row["id"],
         name=row["name"],
         added_at=row["added_at"],
-        words=row["words"],
+        # In version 0.1, OR and NOT were words like any other.
+        words=row["words"] if row.get("has_operators") else row["words"] and without_operators(row["words"]),
         names=tuple(row["names"]),
         sources=tuple(row["sources"]),
         changes=tuple(map(Change, row["changes"])),

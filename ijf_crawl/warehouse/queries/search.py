@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import date
 from functools import cache
 
@@ -11,6 +12,7 @@ from ijf_crawl.warehouse.queries.questions import between, of_source
 from ijf_crawl.warehouse.session import Connection
 from ijf_crawl.warehouse.sql import quoted
 from ijf_crawl.words import fold
+from ijf_crawl.words.query import AnyOf, Condition, Term, terms_of
 
 _ACCENTED = (range(0xC0, 0x500), range(0x1E00, 0x2000))
 _ACCENTS = r"[\x{300}-\x{36f}]*"
@@ -18,18 +20,13 @@ _APOSTROPHES = "'’‘"
 
 
 def hits(
-    connection: Connection, words: list[str], source: str | None, first: date | None = None, last: date | None = None
+    connection: Connection, wanted: Condition, source: str | None, first: date | None = None, last: date | None = None
 ) -> Relation:
-    """Records of which some version holds every word. The latest such version is shown."""
-    patterns = [_pattern(word) for word in words]
-    around = quoted(f"(?is).{{0,60}}{patterns[0]}.{{0,120}}")
-    # A quick pass over the JSON as it is stored. It also matches names of fields, which the second does not.
-    quick = [
-        " OR ".join(f"regexp_matches({column}, {quoted(pattern)}, 'i')" for column in ("rid", "text", "fields"))
-        for word, pattern in zip(words, patterns, strict=True)
-        if not set(word) & set('"\\')
-    ]
-    tests = [of_source(connection, source), between("rdate", first, last), *quick]
+    """Records of which some version holds the terms as typed. The latest such version is shown. NOT is not applied."""
+    first_part = wanted if isinstance(wanted, Term | AnyOf) else wanted.parts[0]
+    shown = "|".join(_pattern(term.typed) for term in terms_of(first_part))
+    around = quoted(f"(?is).{{0,60}}(?:{shown}).{{0,120}}")
+    tests = [of_source(connection, source), between("rdate", first, last), _test(wanted, _may_hold)]
     return connection.sql(f"""
         WITH candidates AS MATERIALIZED (
             FROM record_versions WHERE {" AND ".join(f"({test})" for test in tests)}
@@ -37,7 +34,7 @@ def hits(
         found AS (
             SELECT *, concat_ws(' ', array_to_string(fields ->> '$.*', ' '), text, rid) AS words
             FROM candidates
-            WHERE {" AND ".join(f"regexp_matches(words, {quoted(pattern)}, 'i')" for pattern in patterns)}
+            WHERE {_test(wanted, _holds)}
             QUALIFY row_number() OVER (PARTITION BY db, s, rid ORDER BY place DESC) = 1
         )
         SELECT
@@ -55,6 +52,21 @@ def unread_documents(connection: Connection, source: str | None) -> int:
         f"SELECT coalesce(sum(unread_documents), 0) FROM steps.latest_versions WHERE {of_source(connection, source)}"
     )
     return int(connection.sql(total).fetchall()[0][0])
+
+
+def _test(wanted: Condition, of_word: Callable[[str], str]) -> str:
+    if isinstance(wanted, Term):
+        return of_word(wanted.typed)
+    return (" OR " if isinstance(wanted, AnyOf) else " AND ").join(f"({_test(part, of_word)})" for part in wanted.parts)
+
+
+def _may_hold(word: str) -> str:
+    """A quick pass over the JSON as it is stored. It also matches names of fields, which `_holds` does not."""
+    return "true" if set(word) & set('"\\') else " OR ".join(_holds(word, each) for each in ("rid", "text", "fields"))
+
+
+def _holds(word: str, column: str = "words") -> str:
+    return f"regexp_matches({column}, {quoted(_pattern(word))}, 'i')"
 
 
 def _pattern(word: str) -> str:
