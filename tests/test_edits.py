@@ -113,7 +113,7 @@ def test_a_word_that_is_no_longer_parted_at_its_tags_is_no_edit(project, clocked
     with monkeypatch.context() as released:
         released.setattr(content, "_cut_within_words", lambda markup: [markup])
         project.crawl(no_text=False)
-    texts = "SELECT contains(text, 'Tamarack') FROM records WHERE rid = 'R2'"
+    texts = "SELECT bool_or(contains(visible_text, 'Tamarack')) FROM pages"
     assert project.sql(texts) == [(False,)]
     project.crawl(no_text=False)
     assert project.sql(texts) == [(True,)]

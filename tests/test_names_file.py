@@ -35,10 +35,11 @@ def workbook(*sheets):
         "#mine\nTelecom:\na) Acme, Inc.  # a tip\n☐ Érables du Nord\nOthers:\n•Bell".encode(),
         'Name,Notes\n"Acme, Inc."\nÉrables du Nord\nBell,a tip\nBell'.encode(),
         "- [ ] Acme, Inc.\u2028[x] Érables du Nord\v(3) Bell".encode(),
+        "<b>Acme, Inc.</b>&nbsp;\n\x1b[32mÉrables du Nord\x1b[0m\n- **Bell**\n[Bell](https://b.example)".encode(),
         workbook([[None, name] for name in NAMES]),
         workbook([["Read me first"]], [["My list"], [], ["Organization", "Why"], *([name, "tip"] for name in NAMES)]),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_every_form_gives_the_same_names(content):
     assert read_names(content).names == NAMES

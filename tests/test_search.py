@@ -1,7 +1,9 @@
 import json
 import os
+import random
 import shutil
 import threading
+from contextlib import suppress
 from datetime import date, datetime
 
 import pyarrow as pa
@@ -48,6 +50,25 @@ def test_the_index_agrees_with_matching_without_it(tmp_path):
         expected = [number for number, text in enumerate(texts) if query.matches(text)]
         assert segment.matching(query)["number"].to_pylist() == expected, query
         assert all(0 < score <= 1 for score in segment.scores(query, expected))
+
+
+def test_the_index_agrees_on_texts_and_queries_made_at_random(tmp_path):
+    dice, segment = random.Random(1), Segment(Generation("own", "reg", tmp_path))
+    pieces = ["A", "B", "Ab", "AB", "ba", "Aba", "and", "5", "330", "000", "5330", "É", "us", "U", "S"]
+
+    def written(*gaps):
+        return "".join(dice.choice(pieces) + dice.choice(gaps) for _ in range(dice.randint(1, 4)))
+
+    texts = [written(" ", " ", "", ".", "-\n", "'", " & ", ", ") for _ in range(150)]
+    segment.write(lambda: [versions(texts)])
+    for _ in range(150):
+        with suppress(UsageError):
+            query = Query.parse(
+                typed := written(" ", "", "", "", ".", "&", "* ", '"', " OR ", " NOT ", " (", ") ", " -")
+            )
+            expected = [number for number, text in enumerate(texts) if query.matches(text)]
+            assert segment.matching(query)["number"].to_pylist() == expected, typed
+            assert all(snippet(query, texts[number]).spans for number in expected), typed
 
 
 def test_a_half_written_segment_is_not_used_and_a_damaged_one_is_named(tmp_path):

@@ -3,13 +3,15 @@
 import re
 from typing import NamedTuple
 
+from ftfy.fixes import remove_terminal_escapes
+
 from ijf_crawl.display import counted, one_line
 from ijf_crawl.errors import UsageError
 from ijf_crawl.protocol.tables import lists
 from ijf_crawl.protocol.tables.headers import HEADER_WITHIN_LINES
 from ijf_crawl.protocol.tables.model import Cells, UnexpectedTable
 from ijf_crawl.protocol.tree import Data
-from ijf_crawl.words import words
+from ijf_crawl.words import without_formatting, words
 
 _ORGANIZATION = re.compile(
     r"compan(y|ies)|(organi[sz]ation|org|organisme|entreprise|compagnie|societe|corporation|firm|employer|client"
@@ -19,6 +21,8 @@ _NAME = re.compile(r"(company|org|organi[sz]ation)?(names?|noms?)|watchlist")
 _BESIDE = {"legal", "full", "of", "the", "de", "du", "d", "l", "la", "raison", "denomination", "s", "to", "watch"}
 #: A bullet or a number before a name, and a comment after it.
 _AROUND = re.compile(r"^((([-*] )?\[[ xX]?\]|[-*–]|\d{1,3}\.|\(\d{1,3}\)|\w{1,3}\))\s+|[•◦▪□☐☑✓]\s*)|\s#\s*[^\W\d].*")
+#: Markdown's bold, code or link around a whole name.
+_MARKDOWN = re.compile(r"(\*\*|__|`)(?P<marked>.+)\1|\[(?P<linked>.+)\]\(\S+\)")
 #: A heading within the list, such as "Telecom:", would match that word in every record.
 _NO_NAME = re.compile(r"#\D.*|.*:|n/?a|null|none|(grand )?total|[\W_]*", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{2}")
@@ -57,13 +61,21 @@ def read_names(content: bytes, column: str | None = None) -> Names:
             notes.append(f"Left out {counted(header, 'row')} above the heading: {_shown(title)}.")
         if header is not None and (wide := next((row for row in grid if any(row[width:])), None)):
             notes.append(f"A row has more cells than the heading: {_shown(wide)}. Quote a name that holds a comma.")
-        cells = (_AROUND.sub("", " ".join(row[index].split())) for row in grid if row[index:])
+        cells = (_plain(row[index]) for row in grid if row[index:])
         names += [cell for cell in cells if not (_NO_NAME.fullmatch(cell) or words(cell) == words(heading))]
     if not names:
         raise UsageError("The file holds no names. Put one on each line, or in a column with the heading Name.")
     if len(names) == 1 and names[0].count(",") > 1:
         notes.append("The line was read as one name. If it lists several, put each on a line of its own.")
     return Names(list(dict.fromkeys(names)), notes)
+
+
+def _plain(cell: str) -> str:
+    """Without what came along when the name was pasted from a page, a chat or a terminal."""
+    # A line has lost its last semicolon, which may have ended an entity.
+    shown = without_formatting(f"{remove_terminal_escapes(cell)};").removesuffix(";")
+    name = _AROUND.sub("", " ".join(shown.split()))
+    return found["marked"] or found["linked"] if (found := _MARKDOWN.fullmatch(name)) else name
 
 
 def _rank(cell: str) -> int:

@@ -163,7 +163,7 @@ def closed_up(typed: str) -> list[Phrase]:
 
 def _asked(typed: str) -> tuple[list[Word], list[str]]:
     """Each word, and what is typed before it. People type names in lower case, so each word counts as capitalized."""
-    text = fold(with_case(typed))
+    text = fold(typed)
     numbers = {pair for groups in joints.numbers_in(text) for pair in pairwise(groups)}
     asked: list[Word] = []
     gaps, end = [], 0
