@@ -155,8 +155,10 @@ def test_search_is_usable_by_keyboard_and_counts_marks_narrows_and_pages(page):
     assert [hit["rid"] for hit in json.loads(downloaded(page, "JSON").read_text())] == ["M2"]
     page.goto("/search?q=first+wording")
     assert "in an earlier version" in page.inner_text("#hits")
-    page.goto("/search?q=loon+OR+zebra")
-    assert "No record holds" in page.inner_text(".empty") and "must hold every word" in page.inner_text(".warn")
+    page.goto("/search?q=LoonFerries+OR+zebra&source=lob/own")
+    assert texts(page, "#total") == ["2 records"] and {"LOON", "FERRIES"} <= set(texts(page, "mark"))
+    page.goto("/search?q=loon+NOT+loon")
+    assert "No record holds" in page.inner_text(".empty")
 
 
 def test_a_record_compares_any_two_versions_and_shows_each_ones_page(page, room):
