@@ -90,17 +90,15 @@ def _typed(page: pdfium.PdfPage) -> tuple[str, bool]:
     letters = page.get_textpage()
     handle, count = letters.raw, letters.count_chars()
     text = letters.get_text_range(errors="replace")
-    as_drawn = text
-    if len(text) != count or any(
-        not raw.FPDFText_IsHyphen(handle, mark.start()) for mark in _LINE_HYPHEN.finditer(text)
-    ):
+    marks = list(_LINE_HYPHEN.finditer(text)) if "\x02" in text or "\ufffe" in text else []
+    as_drawn = with_hyphens = _LINE_HYPHEN.sub("-\n", text) if marks else text
+    if len(text) != count or not all(raw.FPDFText_IsHyphen(handle, mark.start()) for mark in marks):
         # PDFium leaves some control codes out of the text, and marks an empty character as it does a hyphen.
         codes = map(raw.FPDFText_GetUnicode, repeat(handle), range(count))
-        as_drawn = bytes((c_ushort * count)(*codes)).decode("utf-16", "replace")
+        as_drawn = _LINE_HYPHEN.sub("-", bytes((c_ushort * count)(*codes)).decode("utf-16-le", "replace"))
     has_no_map = partial(raw.FPDFText_HasUnicodeMapError, handle)
     is_unmapped = any(
         has_no_map(index + 1) == has_no_map(index + 2) == 1
         for index in filter(has_no_map, range(0, count, _SAMPLED_EVERY))
     )
-    is_garbled = is_unmapped or garbled.is_in(_LINE_HYPHEN.sub("-", as_drawn))
-    return _LINE_HYPHEN.sub("-\n", text), is_garbled
+    return with_hyphens, is_unmapped or garbled.is_in(as_drawn)
