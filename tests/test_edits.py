@@ -26,6 +26,7 @@ AS_NUMBERS = FIELDS.replace('page.findtext(".//b")', 'float(page.findtext(".//b"
         *[("O’Brien", "O'Brien"), ("â€œLoonâ€\x9d", "“Loon”"), ("SociÃ©tÃ©", "Société"), ("DistrictÂ", "District")],
         *[("a  b\n", "a\xa0b"), ("non\x02exclusive", "nonexclusive"), (None, ""), ([], None), (["a", 1], ["1.0", "a"])],
         *[("2024-03-05", "2024-03-05T00:00:00"), ("2024-03-05T12:00:00Z", "2024-03-05 07:00-05:00")],
+        *[("15%", 0.15), ("-12,5 %", "-0.125")],
         ({"a": None, "b": "1.0"}, {"b": 1}),
     ],
 )

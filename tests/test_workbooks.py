@@ -9,7 +9,9 @@ from datetime import date, datetime, time, timedelta
 
 import pytest
 import xlsxwriter
+from support.table import MODULE
 
+from ijf_crawl.loading import sources
 from ijf_crawl.protocol import Data, context, ids, tables
 from ijf_crawl.protocol.tables.books import shown
 
@@ -265,3 +267,15 @@ def test_a_row_of_units_is_left_out_and_told(units, warnings):
 @pytest.mark.parametrize("row", ["Acme,N/A,-", "M,F,T", "1000,000,", "Canada,Dollars,Units", "7,kg,%"])
 def test_a_first_row_is_not_taken_for_units(row, warnings):
     assert (read(f"Id,Name,Rate\n{row}\n"), warnings) == ([row.split(",")[:2]], [])
+
+
+def test_rows_that_were_stored_without_their_formats_have_no_event(project, monkeypatch):
+    project.write(MODULE.format(settings={"snapshot": True, "import_label": "file"}))
+    rows = [[(n, '"PO-"0000'), (n / 77, "0%"), (n + 500, "00000"), f"Donor {n}", "2024-03-05"] for n in range(1, 6)]
+    (file := project.folder / "gifts.xlsx").write_bytes(xlsx([["id", "share", "ward", "donor", "day"], *rows]))
+    with monkeypatch.context() as before_the_upgrade:
+        before_the_upgrade.setattr(shown, "is_telling", lambda number_format: False)
+        before_the_upgrade.setattr(sources, "_HELPERS_VERSION", b"2")
+        assert project.rids(project.crawl(file=file))[0] == "1"
+    assert project.rids(project.crawl(file=file))[0] == "PO-0001"
+    assert project.sql("SELECT change, count(*) FROM record_changes GROUP BY ALL") == [("added", 5)]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
@@ -18,6 +19,8 @@ _UNSEEN = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\ufeff]|Â(?!\S)")
 #: UTF-8 that was read as Windows-1252 has one of these.
 _MISREAD = re.compile("[ÂÃÅâï]")
 _NUMBER = re.compile(r"\$?(-?)\$?(\d{1,3}(?:,\d{3})+|\d*)(?:\.(\d*)|,(\d\d?))?\$?", re.ASCII)
+#: A spreadsheet stores 15% as 0.15, and saves either.
+_PERCENT = re.compile(r"-?\d{1,9}(\.\d{1,18}|,\d\d?)?%", re.ASCII)
 _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)T?(\d\d:\d\d[\d:.]*(?:Z|[-+]\d\d(?::?\d\d)?)?)", re.ASCII)
 _LONGEST_REMEMBERED = 500
 
@@ -73,6 +76,8 @@ def _joined(brackets: str, items: Iterator[str]) -> str:
 
 def _of_text(text: str) -> str:
     text = "".join(repaired(text).split())
+    if _PERCENT.fullmatch(text):
+        text = f"{Decimal(text[:-1].replace(',', '.')).scaleb(-2):f}"
     if (number := _NUMBER.fullmatch(text)) and (number[2] or number[3]):
         whole, decimals = number[2].replace(",", "").lstrip("0"), (number[3] or number[4] or "").rstrip("0")
         return f"{number[1] if whole or decimals else ''}{whole or 0}.{decimals}".removesuffix(".")

@@ -3,7 +3,7 @@
 import pickle
 import zlib
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ijf_crawl.protocol.tables.model import Cells, UnexpectedTable
 
@@ -68,5 +68,14 @@ def too_many_cells() -> UnexpectedTable:
 
 def place(cells: Cells, column: int, text: str, times: int = 1) -> None:
     """The columns that were passed over are empty."""
+    if column == len(cells) and times == 1:
+        cells.append(text)
+        return
     require_few_cells(column + times)
     cells += [""] * (column - len(cells)) + [text] * times
+
+
+def discard(row: Any) -> None:
+    """Frees an XML element that has been read. Removing one that still has its children is slow."""
+    row.clear()
+    row.getparent().remove(row)

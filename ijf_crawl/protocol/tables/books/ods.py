@@ -11,8 +11,8 @@ from typing import IO, Any
 from lxml import etree
 
 from ijf_crawl.protocol.tables.books import shown
-from ijf_crawl.protocol.tables.books.content import Content, Merged, StoredSheet, place, require_few_cells
-from ijf_crawl.protocol.tables.model import Cells, Shown
+from ijf_crawl.protocol.tables.books.content import Content, Merged, StoredSheet, discard, place, require_few_cells
+from ijf_crawl.protocol.tables.model import Cells, Shown, trimmed
 
 _OFFICE, _STYLE, _TABLE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "style", "table", "text")
@@ -21,6 +21,7 @@ _SHEET, _ROW, _CELL, _PARAGRAPH = _TABLE + "table", _TABLE + "table-row", _TABLE
 _TYPE, _COLUMNS, _ROWS = _OFFICE + "value-type", _TABLE + "number-columns-repeated", _TABLE + "number-rows-repeated"
 _SPANNED = _TABLE + "number-rows-spanned"
 _SPACES = {_TEXT + "s": " ", _TEXT + "tab": "\t", _TEXT + "line-break": "\n"}
+_MOST_SPACES = 32_767
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T(\d+)H(\d+)M([\d.]+)S")
 
 
@@ -43,7 +44,7 @@ def _sheets(file: IO[bytes]) -> Iterator[StoredSheet]:
                 for repeat in range(times):
                     sheet.put(index + repeat, cells)
             index += times
-            element.getparent().remove(element)
+            discard(element)
         elif element.tag == _SHEET:
             is_visible = element.get(_TABLE + "style-name") not in hidden
             yield StoredSheet(element.get(_TABLE + "name", ""), is_visible, partial(lambda read: read, sheet))
@@ -55,30 +56,33 @@ def _sheets(file: IO[bytes]) -> Iterator[StoredSheet]:
 def _cells(row: Any, sheet: Content, index: int) -> Cells:
     cells, column = Cells(), 0
     for cell in row:
-        times = int(cell.get(_COLUMNS, 1))
+        stated = dict(cell.items())
+        times = int(stated.get(_COLUMNS, 1))
         # The others lie under a merged cell.
         if cell.tag == _CELL:
-            if text := _text(cell):
+            written = "\n".join([_words(child) for child in cell[:] if child.tag == _PARAGRAPH])
+            if text := _text(stated, written):
                 place(cells, column, text, times)
-            if spanned := cell.get(_SPANNED):
-                sheet.merged.append(Merged(index, index + int(spanned) - 1, column))
+            if _SPANNED in stated:
+                sheet.merged.append(Merged(index, index + int(stated[_SPANNED]) - 1, column))
         column += times
     return cells
 
 
-def _text(cell: Any) -> str:
-    kind, written = cell.get(_TYPE), "\n".join([_words(child) for child in cell if child.tag == _PARAGRAPH])
+def _text(stated: dict[str, str], written: str) -> str:
+    if (kind := stated.get(_TYPE, "string")) == "string":
+        return trimmed(written or stated.get(_OFFICE + "string-value", ""))
     if kind in ("float", "percentage", "currency") and not written.startswith(("#", "Err:")):
-        return _number(cell.get(_OFFICE + "value"), written, kind == "percentage")
+        return _number(stated[_OFFICE + "value"], written, kind == "percentage")
     if kind == "date":
-        return shown.text(datetime.fromisoformat(cell.get(_OFFICE + "date-value")))
+        return shown.text(datetime.fromisoformat(stated[_OFFICE + "date-value"]))
     if kind == "boolean":
-        return shown.text(cell.get(_OFFICE + "boolean-value") == "true")
-    if kind == "time" and (parts := _DURATION.fullmatch(cell.get(_OFFICE + "time-value", ""))):
+        return shown.text(stated[_OFFICE + "boolean-value"] == "true")
+    if kind == "time" and (parts := _DURATION.fullmatch(stated[_OFFICE + "time-value"])):
         days, hours, minutes, seconds = (float(part or 0) for part in parts.groups()[1:])
         length = timedelta(days, seconds, hours=hours, minutes=minutes)
         return shown.text(-length if parts[1] else length).zfill(8)
-    return shown.text(written or cell.get(_OFFICE + "string-value", ""))
+    return trimmed(written)
 
 
 def _number(value: str, written: str, is_percent: bool) -> str:
@@ -94,6 +98,8 @@ def _number(value: str, written: str, is_percent: bool) -> str:
 
 
 def _words(element: Any) -> str:
-    if not len(element):
-        return _SPACES.get(element.tag, "") * min(int(element.get(_TEXT + "c", 1)), 32_767) or element.text or ""
-    return "".join([element.text or "", *(_words(child) + (child.tail or "") for child in element)])
+    words = [element.text or ""]
+    for child in element[:]:
+        space = _SPACES.get(child.tag, "") * min(int(child.get(_TEXT + "c", 1)), _MOST_SPACES)
+        words += [space or _words(child), child.tail or ""]
+    return "".join(words)

@@ -12,7 +12,7 @@ from lxml import etree
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from ijf_crawl.protocol.tables.books import shown
-from ijf_crawl.protocol.tables.books.content import Content, Merged, StoredSheet, too_many_cells
+from ijf_crawl.protocol.tables.books.content import Content, Merged, StoredSheet, discard, too_many_cells
 from ijf_crawl.protocol.tables.model import trimmed
 
 _BOOK = "xl/workbook.xml"
@@ -94,7 +94,7 @@ class _Details:
                 index = int(row.get("r", index + 2)) - 1
                 if details := tuple(self._of_row(row)):
                     found[index] = alike.setdefault(details, details)
-                row.getparent().remove(row)
+                discard(row)
         return found
 
     def _of_row(self, row: Any) -> Iterator[_Detail]:

@@ -9,7 +9,7 @@ from typing import Any
 from lxml import etree
 
 from ijf_crawl.protocol.tables.books import shown
-from ijf_crawl.protocol.tables.books.content import Content, Merged, StoredSheet, place
+from ijf_crawl.protocol.tables.books.content import Content, Merged, StoredSheet, discard, place
 from ijf_crawl.protocol.tables.model import Cells
 
 _SS = "{urn:schemas-microsoft-com:office:spreadsheet}"
@@ -33,7 +33,7 @@ def sheets(content: bytes) -> Iterator[StoredSheet]:
             index = _position(element, index)
             sheet.put(index, _cells(element, sheet, index, formats, of_columns))
             index += int(element.get(_SS + "Span", 0))
-            element.getparent().remove(element)
+            discard(element)
         else:
             is_visible = "Hidden" not in element.findtext("{*}WorksheetOptions/{*}Visible", "")
             yield StoredSheet(element.get(_SS + "Name", ""), is_visible, partial(lambda read: read, sheet))
