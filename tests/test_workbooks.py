@@ -202,6 +202,29 @@ def test_an_old_workbook_has_formats_too_unless_its_styles_are_damaged(warnings)
     assert "without their formats" in warnings[0]
 
 
+def test_a_binary_workbook_is_read():
+    def part(*records):
+        return b"".join(bytes([*([kind] if kind < 128 else [kind, 1]), len(body)]) + body for kind, body in records)
+
+    def wide(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+    def row(index, *texts):
+        cells = [(6, struct.pack("<2I", column, 0) + wide(text)) for column, text in enumerate(texts)]
+        return [(0, struct.pack("<I", index) + bytes(13)), *cells]
+
+    link = '<Relationships><Relationship Id="{}" Type="{}" Target="{}"/></Relationships>'.format
+    office = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    rows = [*row(0, "Id", "Name"), *row(1, *READ[0])]
+    parts = {
+        "_rels/.rels": link("book", f"{office}/officeDocument", "xl/workbook.bin"),
+        "xl/workbook.bin": part((156, bytes(8) + wide("r") + wide("A")), (144, b""), (157, b""), (132, b"")),
+        "xl/_rels/workbook.bin.rels": link("r", f"{office}/worksheet", "worksheets/a.bin"),
+        "xl/worksheets/a.bin": part((148, bytes(16)), (145, b""), *rows, (146, b""), (130, b"")),
+    }
+    assert read(zipped(parts)) == READ
+
+
 def test_a_long_id_keeps_its_digits_and_an_error_its_name():
     book = xlsx([["Id", "Name"], [77]], lambda book, sheet: sheet.write_formula("B2", "=1/0", None, "#DIV/0!"))
     assert read(rewritten(book, (">77<", ">20240305123456789<"))) == [["20240305123456789", "#DIV/0!"]]
@@ -210,6 +233,8 @@ def test_a_long_id_keeps_its_digits_and_an_error_its_name():
 def test_a_formula_with_no_result_is_told(warnings):
     assert read(rewritten(xlsx([["Id", "Name"], [7, "=A2"]]), ("</f><v>0</v>", "</f><v/>"))) == [["7", ""]]
     assert "no saved result" in warnings[0] and "column 2 of row 2" in warnings[0]
+    assert read(fods(ods_cell("7") + '<table:table-cell table:formula="of:=[.A2]"/>')) == [["7", ""]]
+    assert "column 2 of row 2 of sheet 'New'" in warnings[1]
 
 
 def test_a_merged_name_is_in_each_of_its_rows_and_a_merged_amount_in_one():

@@ -63,6 +63,8 @@ def _cells(row: Any, sheet: Content, index: int) -> Cells:
             written = "\n".join([_words(child) for child in cell[:] if child.tag == _PARAGRAPH])
             if text := _text(stated, written):
                 place(cells, column, text, times)
+            elif _TABLE + "formula" in stated and not len(cell):
+                sheet.uncalculated.append((index, column))
             if _SPANNED in stated:
                 sheet.merged.append(Merged(index, index + int(stated[_SPANNED]) - 1, column))
         column += times
