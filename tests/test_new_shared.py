@@ -151,6 +151,7 @@ def test_amounts_keep_their_unit_and_currency(written):
     for title in ("Contracts over $10,000", "Contrats de 25 000 $", "Plus de 2 M$", "Plus de 2 millions", "Over 25 k$"):
         assert meanings.unit(title) == (1, None)
     assert written("Vendor,Amount 000s\nA,5\n", "pro").column("amount") == [5000]
+    assert written("Vendor,Amount,Share\n,($000),(%)\nA,5,40\nB,6,60\n", "pro").column("amount") == [5000, 6000]
     assert written("Vendor,Amount (USD)\nA,5\n", "pro").column("currency") == ["USD"]
     mixed = written('Vendor,Amount,Currency\nA,"1,200",CDN\nB,5,USD\nC,TBD,\n', "pro")
     assert [mixed.column(name) for name in money.FIELDS] == [[1200, 5, None], [None, None, "TBD"], [None, "USD", None]]
@@ -270,6 +271,8 @@ def test_json_and_xml_in_their_usual_shapes(written):
     assert written(wrapped).column("b") == ["x", "y"]
     named = "<t><row><field name='a'>7</field><field name='b'>x</field></row><row><field name='a'>5</field></row></t>"
     assert written(named).column("a") == [7, 5]
+    saved_as_xls = "<table><tr><th>Ref</th><th>Size</th></tr><tr><td>A-1</td><td>5</td></tr></table>"
+    assert written(saved_as_xls).column("size") == [5]
     two = {"open": AWARDS, "closed": [{"id": "Z-9"}]}
     assert "Decide: 'closed' may hold records too" in written(two).said
     assert list(written(two, records="closed").rows) == ["Z-9"]

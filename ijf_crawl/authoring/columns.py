@@ -48,6 +48,8 @@ _SERIAL_CODE = re.compile(r"[A-Za-z]+[-/_]?[0-9][\w/-]*|[0-9]+[-/][A-Za-z][\w/-]
 @dataclass(eq=False)
 class Column:
     heading: str
+    #: What a row of units says of it.
+    unit: str = ""
     name: str = ""
     type: Any = str
     #: The order of its dates or the language of its numbers, where the cells need one.

@@ -86,6 +86,8 @@ class Dataset:
     other_sheets: list[str] = field(default_factory=list)
     #: The text above the header.
     title: str = ""
+    #: What a row under the header says of each column.
+    units: Row = field(default_factory=dict)
     records: nested.Records | None = None
 
     @property
@@ -301,7 +303,7 @@ def _table(origin: Origin, data: Data) -> Dataset:
         read = list(tables.read(data, named, totals=tables.TOTALS if has_totals else ()))
     header = list(dict.fromkeys(name for table in read for name in table.header))
     parts, title = (table.rows() for table in read), " ".join(largest.title)
-    return Dataset(origin, header, parts, named, True, has_totals, notes, other_sheets, title)
+    return Dataset(origin, header, parts, named, True, has_totals, notes, other_sheets, title, largest.units)
 
 
 def _ends(data: Data) -> list[tuple[tables.Table, int, list[Row]]]:

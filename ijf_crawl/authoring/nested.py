@@ -32,6 +32,8 @@ def find(data: Data, path: str | None) -> tuple[Records, list[str]] | None:
     """The records, and the other places that have some. None if the file is a table. `path` is the person's choice."""
     patterns = ("*.csv", records.JSON_FILES, records.XML_FILES)
     file = next(files.within(data, next((each for each in patterns if tables.has_member(data, each)), patterns[0])))
+    if file.format is not files.Format.DELIMITED:
+        return None
     with file.open() as stream:
         # This is enough to see the first signs in UTF-16 too.
         start = stream.read(2000).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
@@ -42,7 +44,7 @@ def find(data: Data, path: str | None) -> tuple[Records, list[str]] | None:
     if _JSON.match(start):
         found = Counter[str]() if path is not None else Counter(dict(_lists(next(records.documents(data)), "")))
         return _chosen("json", [name for name, _ in (+found or found).most_common()], path)
-    if re.match(rb"<[!?a-zA-Z_]", start) and b"urn:schemas-microsoft-com:office:spreadsheet" not in start:
+    if re.match(rb"<[!?a-zA-Z_]", start):
         return _chosen("xml", [] if path else _repeated(file), path)
     return None
 

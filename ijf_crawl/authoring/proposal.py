@@ -66,7 +66,12 @@ def propose(dataset: Dataset, db: str, mapped: Mapping[str, str], fixed: Mapping
 
 def _read(dataset: Dataset) -> tuple[list[Column], int]:
     columns = [
-        Column(heading, is_sampled=not dataset.is_whole, is_optional=heading not in dataset.named)
+        Column(
+            heading,
+            dataset.units.get(heading, ""),
+            is_sampled=not dataset.is_whole,
+            is_optional=heading not in dataset.named,
+        )
         for heading in dataset.header
     ]
     rows = 0

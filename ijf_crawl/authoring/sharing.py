@@ -148,9 +148,9 @@ def _is_code(column: Column) -> bool:
 
 
 def _settle_unit(shared: Shared, amount: Column, title: str) -> None:
-    amount.times, currency = meanings.unit(amount.heading)
+    amount.times, currency = meanings.unit(f"{amount.heading} ({amount.unit})")
     if amount.times > 1:
-        shared.notes.append(f"{amount.heading!r} is multiplied by {amount.times:,}, as its heading says.")
+        shared.notes.append(f"{amount.heading!r} is multiplied by {amount.times:,}, as the header says.")
     elif (times := meanings.unit(title)[0]) > 1:
         amount.times = times
         shared.notes.append(

@@ -47,6 +47,8 @@ class Table:
         self.header = headers.names(grid.header.cells, [*wanted.columns, *wanted.optional, *wanted.dates])
         #: The text of each row above the header.
         self.title = [" ".join(filter(None, cells)) for cells in grid.header.title if any(cells)]
+        #: What a row of units says of each column, once the rows have been read.
+        self.units: Row = {}
         self._unread_days = Counter[str]()
         labels = [wanted.totals] if isinstance(wanted.totals, str) else wanted.totals
         self._totals = re.compile("|".join(fnmatch.translate(_label(label)) for label in labels) or "(?!)")
@@ -208,7 +210,9 @@ class Table:
         return dict(zip(self.header, cells + [""] * width, strict=False)) | beyond
 
     def _tell_of_units(self, number: int, cells: Cells) -> None:
-        stated = ", ".join(f"{name}: {cell}" for name, cell in zip(self.header, cells, strict=False) if cell)
+        said = {name: cell for name, cell in zip(self.header, cells, strict=False) if cell}
+        self.units = said | self.units
+        stated = ", ".join(f"{name}: {cell}" for name, cell in said.items())
         warn(f"{self._grid.place(number)} was left out, as a row of units or a rule under the header: {stated!r:.300}")
 
     def _warn_of(self, number: int, first: str, what: str) -> None:
