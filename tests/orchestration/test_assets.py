@@ -217,7 +217,9 @@ def test_checks_explain_themselves_and_leave_the_partition_green(dagster, projec
     found = findings(dagster.materialize("2024-03-26"))
     assert dagster.green() == ["2024-03-26"] and not any(passed for passed, _ in found.values())
     assert found["error_rate"][1].startswith("1 of ") and "/record/gone" in found["error_rate"][1]
-    assert found["required_fields"][1].startswith("name is empty in 2 of 2 records, such as blank.")
+    assert found["required_fields"][1].startswith("name is empty in 2 of 2 records, such as the one whose uid is ")
+    assert min(uid for (uid,) in project.sql("SELECT uid FROM records")) in found["required_fields"][1]
+    assert "blank" not in found["required_fields"][1]
     assert found["usual_count"][1] == "Tuesday 2024-03-26 has 2 records; the usual is 10."
     usual = findings(dagster.materialize("2024-03-27"))["usual_count"]
     assert usual == (True, "1 day within a factor of 3 of usual.")

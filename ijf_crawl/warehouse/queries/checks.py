@@ -40,7 +40,7 @@ def required_fields(connection: Connection, outcome: Outcome, fields: dict[str, 
     required = [name for name, field in fields.items() if field["required"]]
     blanks = connection.execute(
         """
-        SELECT name, count(*), min(rid)
+        SELECT name, count(*), min(uid)
         FROM steps.record_snapshots, unnest($names::VARCHAR[]) AS required(name)
         WHERE crawl_id = $crawl AND trim(coalesce(fields ->> name, '')) IN ('', '[]')
             AND NOT (fields IS NULL AND contains(coalesce(text, ''), '"unread_row":'))
@@ -53,8 +53,10 @@ def required_fields(connection: Connection, outcome: Outcome, fields: dict[str, 
         partial = counted(len(outcome.partial_rids), "record")
         left_out = f" Not judged: {partial} with a page that was not fetched." * bool(outcome.partial_rids)
         return Finding(True, f"All filled: {', '.join(required)}.{left_out}" if required else "No field is required.")
+    # An id may be made from a name, and no purge reaches Dagster's storage.
     told = (
-        f"{name} is empty in {count:,} of {outcome.records:,} records, such as {rid}." for name, count, rid in blanks
+        f"{name} is empty in {count:,} of {outcome.records:,} records, such as the one whose uid is {uid}."
+        for name, count, uid in blanks
     )
     gone = sum(p["count"] for p in outcome.problems if not p["is_error"] and p["fetch_id"])
     is_explained = all(count <= gone for _, count, _ in blanks)
