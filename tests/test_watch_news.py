@@ -126,3 +126,64 @@ def test_an_edited_watch_judges_each_event_by_the_terms_of_its_time(pipe, projec
         assert said in pipe("watch", "edit", "Telecom", *mistake, expect=2).err
     pipe("watch", "edit", "Telecom", "--reset", "change")
     assert watches.find(api.open_root(), "Telecom").changes == ()
+
+
+def test_a_correction_that_follows_a_run_with_a_fast_clock_is_sent_once(project, site, chat):
+    project.crawl()
+    watch(chat)
+    put(site, "R1", status="open (checked)")
+    project.crawl()
+    with time_machine.travel(datetime.now(UTC) + timedelta(400)):
+        assert heads(chat.news()) == ["R1: changed"]
+    site.install("def fields(d): return {'status': 'open'}")
+    reparse()
+    assert "Correction" in chat.news() and not chat.news()
+
+
+def test_events_of_a_crawl_with_a_slow_clock_keep_their_place(project, server, chat):
+    dataset, now = Dataset(server, project), datetime.now(UTC)
+    with time_machine.travel(now - timedelta(9)):
+        dataset.serve(R1=1, R2=2, R3=3)
+        project.crawl()
+        watch(chat, words="r*", changes=["missing", "changed"])
+    with time_machine.travel(now - timedelta(4)):
+        dataset.serve(R1=1, R3=3)
+        project.crawl()
+    with time_machine.travel(now - timedelta(40)):
+        dataset.serve(R1=1, R2=2, R3=4)
+        project.crawl()
+    assert heads(chat.news()) == ["R2: missing", "R2: restored", "R3: changed"]
+    project.crawl(file=dataset.file(R1=1, R2=2, R3=4), as_of=str((now - timedelta(2)).date()))
+    assert not chat.news()
+
+
+def test_a_crawl_is_not_resumed_by_a_clock_that_is_behind_it(project, server, chat):
+    site = Ledger(server, project)
+    project.crawl()
+    watch(chat)
+    put(site, "R1", status="open", amount="1")
+    server.routes["/record/R2"] = Reply("No", 400)
+    assert not project.crawl().is_complete
+    del server.routes["/record/R2"]
+    put(site, "R1", status="open", amount="2")
+    with time_machine.travel(datetime.now(UTC) - timedelta(3)):
+        assert project.crawl().is_complete
+    assert "amount: 1 → 2" in chat.news()
+    assert project.sql("SELECT fields ->> 'amount' FROM records WHERE rid = 'R1'") == [("2",)]
+
+
+def test_verify_notices_a_deleted_file_of_a_watch(pipe, project, site, chat):
+    project.crawl()
+    watch(chat)
+    watches.edit(api.open_root(), "all", words="op*")
+    put(site, "NEW")
+    project.crawl()
+    assert heads(chat.news()) == ["NEW: added"]
+    files = sorted(project.data.glob("watches/*/*.parquet"))
+    assert len(files) == 3
+    for file in files:
+        aside = file.rename(project.folder / "aside")
+        assert f"watches/{file.parent.name} lacks" in pipe("verify", expect=1).err
+        aside.rename(file)
+    watches.remove(api.open_root(), "all")
+    pipe("verify")

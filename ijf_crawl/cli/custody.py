@@ -73,6 +73,7 @@ def _verify_archive(what: tuple[str, ...], as_of: str | None, lodged: str | None
     from ijf_crawl.custody.stamps.tokens import trusted_certificates
     from ijf_crawl.custody.verify import DecisionCheck, Verification
     from ijf_crawl.store.locate import open_root
+    from ijf_crawl.watches import missing_files
 
     moment, expected = _moment_and_digest(as_of, lodged)
     told: set[str] = set()
@@ -86,8 +87,12 @@ def _verify_archive(what: tuple[str, ...], as_of: str | None, lodged: str | None
     done = {archive: Verification(archive, tell, tell).run() for archive in archives}
     stamps = StampCheck(open_root(), trusted, tell).run({(each.db, each.s) for each in archives})
     decisions = DecisionCheck(open_root(), tell).run(with_digest=not what)
+    # A damaged file is named already, and would stop the reading.
+    gone = [] if decisions.faults else list(missing_files(open_root()))
+    for message in gone:
+        tell(message)
     checks = [*done.values(), decisions]
-    if faults := len({fault for each in checks for fault in each.faults}.union(stamps.faults)):
+    if faults := len({fault for each in checks for fault in each.faults}.union(stamps.faults, gone)):
         mended = sum(_erased_again(archive, each.with_purged) for archive, each in done.items())
         advice = "Run `pipe verify` again." if mended == faults else "Restore what is damaged or missing from a backup."
         raise IjfError(f"The archive has {counted(faults, 'fault')}. {advice}")

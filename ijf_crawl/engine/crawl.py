@@ -28,6 +28,7 @@ from ijf_crawl.fetch.http import HttpFetcher
 from ijf_crawl.fetch.network import Network
 from ijf_crawl.fetch.parts import clear
 from ijf_crawl.fetch.response import Fetcher
+from ijf_crawl.history.moments import USUAL_DIFFERENCE
 from ijf_crawl.history.past import Past
 from ijf_crawl.loading.loader import Crawler
 from ijf_crawl.protocol import Settings
@@ -78,32 +79,43 @@ class Crawl:
             how = repr((plan.file, plan.url, require_tables(self._crawler)))
             name += f"_{hashlib.sha256(how.encode(errors='replace')).hexdigest()[:8]}"
         with resumable(archive, name, self._settings.fresh, self._parts.checkpoint) as workspace:
-            checkpoint = workspace.checkpoint
-            if not checkpoint.header:
-                rows = packed(query(self._crawler.statement)) if self._crawler.statement else None
-                plan = dataclasses.replace(plan, rows=rows)
-                if files:
-                    plan = with_tables(self._crawler, plan, files)
-                    if not plan.as_of and self._settings.snapshot:
-                        refuse_earlier_bytes(archive, plan, files)
-                workspace.begin(plan)
-            elif (published := archive.crawls(only=workspace.crawl_id)) and published[0]["status"] == Status.COMPLETE:
-                checkpoint.storage.delete()  # The last run was killed just before it could do this.
-                return Outcome(archive.db, archive.s, str(workspace.plan), published[0])
-            else:
-                log.info("Resuming with %s responses from the checkpoint", f"{checkpoint.fetches:,}")
-                self._prepare_resume(workspace, name)
-            clear(archive.root.home / PARTS, EXPIRY_SECONDS)
-            if self._settings.fresh and not files:
-                clear(archive.root.home / folder(PARTS, archive.db, archive.s))
-            outcome = await self._run_live(workspace, files)
-            if outcome.is_complete or workspace.withheld.has_erased:
-                workspace.parts.remove_used()
-            if outcome.is_complete:
-                checkpoint.storage.delete()
-            elif workspace.withheld.has_erased:
-                rewrite(archive.root, name, workspace.scratch / "draft", partial(erased_line, purged=archive.purged))
-            return outcome
+            if plan.as_of or workspace.checkpoint.last_fetched_at <= time.time() + USUAL_DIFFERENCE.total_seconds():
+                return await self._begin_or_resume(workspace, name, plan, query, files)
+            # A crawl's responses are ordered by their times, so newer ones would pass for the older.
+            log.warning("The unfinished crawl is dated later than this machine's clock, so a new one begins.")
+            await self._publish_abandoned(workspace)
+            workspace.checkpoint.storage.delete()
+        return await self.run(plan, query, files)
+
+    async def _begin_or_resume(
+        self, workspace: Workspace, name: str, plan: Plan, query: Callable[[str], pa.Table], files: Sequence[Path]
+    ) -> Outcome:
+        archive, checkpoint = self._archive, workspace.checkpoint
+        if not checkpoint.header:
+            rows = packed(query(self._crawler.statement)) if self._crawler.statement else None
+            plan = dataclasses.replace(plan, rows=rows)
+            if files:
+                plan = with_tables(self._crawler, plan, files)
+                if not plan.as_of and self._settings.snapshot:
+                    refuse_earlier_bytes(archive, plan, files)
+            workspace.begin(plan)
+        elif (published := archive.crawls(only=workspace.crawl_id)) and published[0]["status"] == Status.COMPLETE:
+            checkpoint.storage.delete()  # The last run was killed just before it could do this.
+            return Outcome(archive.db, archive.s, str(workspace.plan), published[0])
+        else:
+            log.info("Resuming with %s responses from the checkpoint", f"{checkpoint.fetches:,}")
+            self._prepare_resume(workspace, name)
+        clear(archive.root.home / PARTS, EXPIRY_SECONDS)
+        if self._settings.fresh and not files:
+            clear(archive.root.home / folder(PARTS, archive.db, archive.s))
+        outcome = await self._run_live(workspace, files)
+        if outcome.is_complete or workspace.withheld.has_erased:
+            workspace.parts.remove_used()
+        if outcome.is_complete:
+            checkpoint.storage.delete()
+        elif workspace.withheld.has_erased:
+            rewrite(archive.root, name, workspace.scratch / "draft", partial(erased_line, purged=archive.purged))
+        return outcome
 
     def _prepare_resume(self, workspace: Workspace, name: str) -> None:
         """Lists afresh unless the stored listings can be trusted to fit the pages that are still to come."""

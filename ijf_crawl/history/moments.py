@@ -8,7 +8,7 @@ from ijf_crawl.history.past import Past
 from ijf_crawl.store.parquet import Row
 
 # Two machines' clocks may differ by this much without being wrong.
-_USUAL_DIFFERENCE = timedelta(minutes=1)
+USUAL_DIFFERENCE = timedelta(minutes=1)
 _JUST_AFTER = timedelta(milliseconds=1)
 
 
@@ -48,4 +48,4 @@ def place_in_history(past: Past, started_at: datetime, now: datetime, as_of: dat
     latest = past.latest_moment()
     if latest is None or latest <= now:
         return Place()
-    return Place(latest + _JUST_AFTER - started_at, latest if latest > now + _USUAL_DIFFERENCE else None)
+    return Place(latest + _JUST_AFTER - started_at, latest if latest > now + USUAL_DIFFERENCE else None)

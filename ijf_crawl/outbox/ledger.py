@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ijf_crawl.errors import IjfError
 from ijf_crawl.store.decisions import STAMPED, Decisions
-from ijf_crawl.store.parquet import Row, read_rows
+from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.root import Root
 
 #: Each message adds a file. When there are more than this, they are merged into one.
@@ -121,10 +121,8 @@ class Outbox:
         )
 
     def _read(self, root: Root, channel: Channel) -> None:
-        old_folder, of_old_row = _EARLIER_LEDGERS[channel]
-        self._note(map(of_old_row, _rows(root, root.mirror(old_folder))))
-        paths = sorted(root.mirror(self._folder))
-        self._note(_delivery(*(row[name] for name in Delivery._fields)) for row in _rows(root, paths))
+        paths = sorted(root.fingerprints(self._folder))
+        self._note(recorded(root, channel))
         if len(paths) > MOST_FILES:
             # The merged file comes first and the oldest go first, so a kill at any point leaves the same states.
             self._append(root, list(self._deliveries()))
@@ -162,8 +160,11 @@ class Outbox:
             self._on_fault(fault)
 
 
-def _rows(root: Root, paths: Iterable[str]) -> Iterator[Row]:
-    return (row for path in sorted(paths) for row in read_rows(root.home / path))
+def recorded(root: Root, channel: Channel) -> list[Delivery]:
+    """Oldest first. Unlike an `Outbox`, it writes nothing."""
+    old_folder, of_old_row = _EARLIER_LEDGERS[channel]
+    old, rows = (Decisions(root, folder, _SCHEMA).read() for folder in (old_folder, f"outbox/{channel}"))
+    return [*map(of_old_row, old), *(_delivery(*(row[name] for name in Delivery._fields)) for row in rows)]
 
 
 def _delivery(topic: str, destination: str, item: str | None, state: str | None) -> Delivery:

@@ -15,7 +15,7 @@ from ijf_crawl.watches.manage import (
 from ijf_crawl.watches.model import Match, Watch
 from ijf_crawl.watches.names_file import Names, read_names
 from ijf_crawl.watches.running import Report, run
-from ijf_crawl.watches.stored import find, listed
+from ijf_crawl.watches.stored import find, listed, missing_files
 
 __all__ = [
     "RECENT_DAYS",
@@ -33,6 +33,7 @@ __all__ = [
     "find",
     "listed",
     "matched",
+    "missing_files",
     "read_names",
     "recent_matches",
     "remove",

@@ -62,7 +62,7 @@ class Review:
 
 def _moved(found: Found, record: Story, news: News) -> PastEvent | None:
     """The same event under another id, as an earlier crawl or file has since turned out to show it first."""
-    until = [each for each in record.events if each.at <= found.at and each.change in _ENDED_BY[found.change]]
+    until = [each for each in record.events if each.moment <= found.moment and each.change in _ENDED_BY[found.change]]
     if not (until and (event := until[-1]).change is found.change and _bears_out(event, found, news)):
         return None
     # Version 0.1 kept nothing to know an edit by, so one from before the watch may be another.

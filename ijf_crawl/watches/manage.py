@@ -146,7 +146,7 @@ def matched(root: Root, name: str) -> list[Match]:
         matchers = Matchers(root, connection)
         events = (event for source in ids for event in watching.events_by_id(connection, source, ids[source]))
         matches = [Match(event, matchers.reasons(watch, event)) for event in events]
-    return sorted(matches, key=lambda match: (match.event.changed_at, match.event.rid), reverse=True)
+    return sorted(matches, key=lambda match: (match.event.moment, match.event.rid), reverse=True)
 
 
 def deliveries(root: Root) -> dict[str, Deliveries]:

@@ -209,7 +209,7 @@ def _entries(recipient: _Recipient, events: dict[str, Event], matchers: Matchers
         for group in withdrawn.values()
     ]
     owed = (events[key] for key in recipient.owed.keys() & events.keys())
-    for event in sorted(owed, key=lambda event: (event.changed_at, event.source, event.rid)):
+    for event in sorted(owed, key=lambda event: (event.moment, event.source, event.rid)):
         text = digest.fitted(Match(event, matchers.reasons(recipient.watch, event)), recipient.destination.fits)
         entries.append(Entry(text, {recipient.owed[event.event_id].key: State.DELIVERED}))
     return entries

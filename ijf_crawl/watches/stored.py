@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from ijf_crawl.changes.values import canonical
 from ijf_crawl.errors import IjfError, UsageError, suggestion
+from ijf_crawl.outbox.ledger import Channel, recorded
 from ijf_crawl.store.decisions import STAMPED, Decisions
 from ijf_crawl.store.parquet import Row
 from ijf_crawl.store.purges import uid_of
@@ -51,7 +52,10 @@ _WATCHES = _schema(
 )
 _EVENT = {"event_id": _TEXT, "source": _TEXT, "uid": _TEXT, "change": _TEXT, "at": _TIME}
 _FOUND = _schema(
-    watch_id=_TEXT, crawls=_CRAWLS, events=pa.list_(pa.struct(_EVENT | {"key": _TEXT, "differences": _TEXTS}))
+    watch_id=_TEXT,
+    crawls=_CRAWLS,
+    events=pa.list_(pa.struct(_EVENT | {"key": _TEXT, "differences": _TEXTS, "moment": _TIME})),
+    revision=pa.int64(),
 )
 
 
@@ -65,6 +69,8 @@ class Found(NamedTuple):
     uid: str
     change: Change
     at: datetime
+    #: Its place in the history.
+    moment: datetime
     #: From `hashes_of`.
     differences: list[str]
     found_at: datetime
@@ -108,6 +114,20 @@ def unused_secrets(root: Root) -> set[str]:
     return every - {watch.secret_id for watch in watches if watch.services and watch.id not in removed}
 
 
+def missing_files(root: Root) -> Iterator[str]:
+    """Says what is gone, as far as later files show it. Those are read first, as a run may be adding to both."""
+    deliveries, findings = recorded(root, Channel.WATCHES), _read(root, _FOUND_FOLDER, _FOUND)
+    stored = {
+        (row["id"], row.get("revision") or 0) for row in _read(root, WATCH_LIST, _WATCHES) if not row["is_removed"]
+    }
+    used = {(row["watch_id"], row.get("revision") or 0) for row in findings} | {(each.topic, 0) for each in deliveries}
+    if {(key, earlier) for key, revision in used | stored for earlier in range(revision + 1)} - stored:
+        yield f"{root.uri}/{WATCH_LIST} lacks a file: a watch, or an edit of one, that was in use is gone."
+    keys = {(row["watch_id"], each.get("key") or each["event_id"]) for row in findings for each in row["events"]}
+    if any(each.item and (each.topic, each.item) not in keys for each in deliveries):
+        yield f"{root.uri}/{_FOUND_FOLDER} lacks a file: events that were delivered are gone, and cannot be corrected."
+
+
 @contextmanager
 def alone(root: Root, task: str, wait_seconds: float = WAIT_SECONDS) -> Iterator[None]:
     """It waits for another `task`, as a run that is going may have begun before the latest crawl was stored."""
@@ -143,12 +163,15 @@ class Findings:
         if key in self.found[watch.id]:
             key += f"-{hashlib.sha256(' '.join(hashes).encode()).hexdigest()[:8]}"
         uid = uid_of(event.db, event.s, event.rid)
-        return Found(key, event.event_id, event.source, uid, event.change, event.changed_at, hashes, utc(time.time()))
+        times = event.changed_at, event.moment
+        return Found(key, event.event_id, event.source, uid, event.change, *times, hashes, utc(time.time()))
 
     def record(self, crawls: Mapping[str, dict[str, str]], found: Mapping[str, list[Found]]) -> None:
         """In one file, so that no crawl counts as read without what was found in it."""
+        revisions = {watch.id: watch.revision for watch in self.watches}
         rows: list[Row] = [
             {"watch_id": key, "crawls": crawls.get(key, {}), "events": [each._asdict() for each in found.get(key, ())]}
+            | {"revision": revisions[key]}
             for key in crawls.keys() | found.keys()
         ]
         if rows:
@@ -159,10 +182,11 @@ class Findings:
         for row in rows:
             self.read[row["watch_id"]].update(row["crawls"])
             for each in row["events"]:
-                # Version 0.1 stored neither a key nor the differences.
+                # Version 0.1 stored no key, differences or moment.
                 key, differences = each.get("key") or each["event_id"], each.get("differences") or []
                 event = each["event_id"], each["source"], each["uid"], Change(each["change"]), each["at"]
-                self.found[row["watch_id"]][key] = Found(key, *event, differences, row["decided_at"])
+                moment = each.get("moment") or each["at"]
+                self.found[row["watch_id"]][key] = Found(key, *event, moment, differences, row["decided_at"])
 
 
 def _all(root: Root) -> tuple[list[Watch], set[str]]:

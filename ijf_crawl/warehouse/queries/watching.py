@@ -11,6 +11,8 @@ from ijf_crawl.warehouse.sql import select_ids
 
 _ROWS_AT_ONCE = 1000
 _MOST_LISTED = 5000
+#: `changed_at` is as its crawl's clock gave it, and this is what puts it in its place in the history.
+_CLOCKS = "(SELECT crawl_id, to_microseconds(shift - backdating) AS clock_error FROM steps.counted_crawls)"
 
 
 class Change(StrEnum):
@@ -90,6 +92,8 @@ class Event(NamedTuple):
     matched_by: str | None
     fetch_id: str | None
     previous_fetch_id: str | None
+    #: Its place in the history, which is `changed_at` unless a clock was wrong.
+    moment: datetime
     #: The later first.
     versions: list[RecordContent]
 
@@ -104,6 +108,7 @@ class PastEvent(NamedTuple):
     at: datetime
     crawl_id: str
     differences: list[dict[str, Any]]
+    moment: datetime
 
 
 class Story(NamedTuple):
@@ -239,8 +244,8 @@ def _events(connection: Connection, source: str, condition: str) -> Iterator[Eve
         )
         SELECT
             event_id, db, s, rid, change, changed_at, source_url, differences, parser_changed, matched_by,
-            fetch_id, previous_fetch_id, held
-        FROM events LEFT JOIN (
+            fetch_id, previous_fetch_id, changed_at + clock_error, held
+        FROM events JOIN {_CLOCKS} USING (crawl_id) LEFT JOIN (
             SELECT event_id, list([fields, text] ORDER BY is_whole DESC, place DESC) AS held
             FROM (FROM seen UNION ALL BY NAME FROM nearest_whole) GROUP BY event_id
         ) USING (event_id)
@@ -266,12 +271,13 @@ def stories(connection: Connection, source: str, uids: Collection[str]) -> dict[
         )
         SELECT uid, rid, source_url, first_seen, last_seen, coalesce(events, [])
         FROM asked LEFT JOIN (
-            SELECT rid, list((event_id, change, changed_at, crawl_id, differences) ORDER BY changed_at) AS events
-            FROM steps.events WHERE {_of(source)} AND rid IN (SELECT rid FROM asked) GROUP BY rid
+            SELECT rid, list((event_id, change, changed_at, crawl_id, differences, moment) ORDER BY moment) AS events
+            FROM (SELECT *, changed_at + clock_error AS moment FROM steps.events JOIN {_CLOCKS} USING (crawl_id))
+            WHERE {_of(source)} AND rid IN (SELECT rid FROM asked) GROUP BY rid
         ) USING (rid)
     """).fetchall()
     return {
-        uid: Story(rid, url, first, last, [PastEvent(e[0], Change(e[1]), e[2], e[3], e[4] or []) for e in events])
+        uid: Story(rid, url, first, last, [PastEvent(e[0], Change(e[1]), e[2], e[3], e[4] or [], e[5]) for e in events])
         for uid, rid, url, first, last, events in rows
     }
 
