@@ -143,8 +143,15 @@ def _insert(database: sqlite3.Connection, batch: pa.RecordBatch, first_number: i
         for number, (rid, content) in enumerate(zip(batch["rid"].to_pylist(), contents, strict=True), first_number)
     )
     database.executemany("INSERT INTO words(rowid, fields, text, joints) VALUES (?, ?, ?, ?)", indexed)
-    packed = (zlib.compress(orjson.dumps(tuple(content)), 1) for content in contents)
+    packed = (_compressed(orjson.dumps(tuple(content))) for content in contents)
     database.executemany("INSERT INTO contents VALUES (?, ?)", enumerate(packed, first_number))
+
+
+def _compressed(content: bytes) -> bytes:
+    """With tables of the content's size, as setting up zlib's usual ones takes longer than a short record does."""
+    bits = min(max(len(content).bit_length(), 10), zlib.MAX_WBITS)
+    compressor = zlib.compressobj(1, zlib.DEFLATED, bits, bits - 7)
+    return compressor.compress(content) + compressor.flush()
 
 
 def _columns(fields: list[str], text: list[str], known: dict[str, tuple[str, str]]) -> tuple[str, str, str]:

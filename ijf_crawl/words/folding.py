@@ -17,7 +17,7 @@ LETTER = "[^\\W_\u00b9\u00b2\u00b3\u2070-\u2079\u02bc]"
 _WORD = re.compile(f"{LETTER}+")
 _ASCII_SPACED = bytes(code if _WORD.match(chr(code)) else ord(" ") for code in range(256))
 _THOUSANDS = re.compile(r",(?<=\d,)(?=\d{3}(?!\d))")
-_WRITTEN_WORD = re.compile(f"{LETTER}(?:{LETTER}|[{_IGNORED}]|{_THOUSANDS.pattern})*")
+_WRITTEN_WORD = re.compile(f"{LETTER}++(?:(?:[{_IGNORED}]|{_THOUSANDS.pattern}){LETTER}*+)*")
 
 
 class Span(NamedTuple):
@@ -61,6 +61,8 @@ def words(text: str) -> list[str]:
     return folded.encode().translate(_ASCII_SPACED).decode().split() if folded.isascii() else _WORD.findall(folded)
 
 
-def written_words(text: str) -> list[tuple[str, Span]]:
-    """Each word, and where it is in the text as written."""
-    return [(word, Span(*match.span())) for match in _WRITTEN_WORD.finditer(text) for word in words(match[0])]
+def word_spans(text: str, count: int) -> list[tuple[int, int]]:
+    """Where each of its `count` words is in the text as written."""
+    spans = [match.span() for match in _WRITTEN_WORD.finditer(text)]
+    # Folding parts a few rare letters into several words.
+    return spans if len(spans) == count else [span for span in spans for _ in words(text[slice(*span)])]

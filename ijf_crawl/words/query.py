@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ijf_crawl.errors import UsageError
-from ijf_crawl.words.folding import Span, words, written_words
+from ijf_crawl.words.folding import Span, word_spans, words
 from ijf_crawl.words.phrases import AND_WORDS, Phrase, Text, closed_up, spellings
 
 MOST_WORDS = 100
@@ -78,8 +78,8 @@ class Query:
         """Where the words of any of the phrases are in the text as written, in order."""
         held = Text(text)
         places = {place for phrase in self.phrases for run in phrase.places(held) for place in run}
-        written = written_words(text) if places else []
-        return sorted({span for place, (_, span) in enumerate(written) if place in places})
+        written = word_spans(text, len(held.words)) if places else []
+        return sorted({Span(*span) for place, span in enumerate(written) if place in places})
 
 
 def matches(query: str, *texts: str) -> bool:
