@@ -4,7 +4,6 @@ from ijf_crawl.errors import UsageError
 from ijf_crawl.text.content import visible
 from ijf_crawl.words import Query, matches, passages, without_formatting, words
 from ijf_crawl.words.lexicon import Lexicon
-from ijf_crawl.words.phrases import Text
 from ijf_crawl.words.query import without_operators
 
 #: Each finds the others, typed with quotes or without.
@@ -145,10 +144,10 @@ def test_names_are_found_as_phrases_are():
     lexicon = Lexicon((name, name) for each in names for name in each)
     for each in names:
         for text in each:
-            assert {*each} <= {*lexicon.found_in(Text(f"Paid to: {text}, in full"))}, text
+            assert {*each} <= {*lexicon.found_in(f"Paid to: {text}, in full")}, text
     lexicon = Lexicon((name, name) for name in ("Pro Vision", "C.A.R.E.", "BC", "E*Trade", "Bell", "Bell Canada", "&"))
-    assert [*lexicon.found_in(Text("a provision for care at R.B.C."))] == []
-    found = lexicon.found_in(Text("ProVision, CARE, ETRADE, Bell Canada"))
+    assert [*lexicon.found_in("a provision for care at R.B.C.")] == []
+    found = lexicon.found_in("ProVision, CARE, ETRADE, Bell Canada")
     assert [*found] == ["Pro Vision", "C.A.R.E.", "E*Trade", "Bell Canada", "Bell"]
 
 

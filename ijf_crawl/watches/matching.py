@@ -18,9 +18,8 @@ from ijf_crawl.warehouse import Connection
 from ijf_crawl.warehouse.queries.organizations import keys_and_cores
 from ijf_crawl.warehouse.queries.watching import Event, RecordContent
 from ijf_crawl.watches.model import Watch
-from ijf_crawl.words import Query, passages, values_in, without_formatting
+from ijf_crawl.words import Query, passages, values_in, without_formatting, words
 from ijf_crawl.words.lexicon import Lexicon
-from ijf_crawl.words.phrases import Text
 
 _LONGEST_NAME = 300
 _LETTER = re.compile(r"[^\W\d_]")
@@ -145,8 +144,9 @@ class _Names:
                 yield name, f"the words “{spelling}” in its text"
 
     def _phrases_in(self, text: str) -> Iterator[_Phrase]:
-        held = Text(without_formatting(text))
-        return (each for each in self._phrases.found_in(held) if not each.is_bare or len(held.words) > _WORDS_AROUND)
+        if found := [*self._phrases.found_in(shown := without_formatting(text))]:
+            has_words_around = len(words(shown)) > _WORDS_AROUND
+            yield from (phrase for phrase in found if has_words_around or not phrase.is_bare)
 
     @cached_property
     def _ids(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import compress
 from typing import Generic, NamedTuple, TypeVar
 
 from ijf_crawl.words.folding import words
@@ -29,20 +30,26 @@ class Lexicon(Generic[T]):
             for closed in {each.closed for each in _spellings(name)} if has_and else ["".join(entry.words)]:
                 self._entries[closed].append(entry)
         self._sorted = sorted(self._entries)
+        self._begins_a_name = lru_cache(maxsize=200_000)(self._look_up)
 
-    def found_in(self, text: Text) -> Iterator[T]:
+    def found_in(self, written: str) -> Iterator[T]:
         """In the order of the text, and the longest first of those that begin at one word."""
-        held, known = text.words, self._sorted
-        for start in range(len(held)):
-            closed, number, found = "", 0, list[T]()
-            for end in range(start + 1, len(held) + 1):
-                closed += held[end - 1]
-                number = bisect_left(known, closed, number)
-                if number == len(known) or not known[number].startswith(closed):
-                    break
+        held, text = words(written), None
+        for start in compress(range(len(held)), map(self._begins_a_name, held)):
+            closed, end = held[start], start + 1
+            found: list[T] = []
+            while True:
                 if entries := self._entries.get(closed):
+                    text = text or Text(written)
                     found[:0] = [each.meaning for each in entries if _is_at(each, text, start, end)]
+                if end == len(held) or not self._begins_a_name(closed := closed + held[end]):
+                    break
+                end += 1
             yield from found
+
+    def _look_up(self, closed: str) -> bool:
+        place = bisect_left(self._sorted, closed)
+        return place < len(self._sorted) and self._sorted[place].startswith(closed)
 
 
 def _is_at(entry: _Entry[T], text: Text, start: int, end: int) -> bool:
