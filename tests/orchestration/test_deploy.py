@@ -57,6 +57,7 @@ def test_the_units_commands_and_variables_are_real(project):
     known = {each.name for each in vars(environment).values() if isinstance(each, environment.Variable)}
     assert variables.keys() - known == {"DAGSTER_HOME", "PYTHONPYCACHEPREFIX"}
     writable = f"/var/lib/{service['statedirectory']}/"
+    assert not variables.pop("IJF_TSA_CERT").startswith(writable), "The services could replace what they trust."
     assert all(value.startswith(writable) for value in variables.values() if value.startswith("/"))
 
 
