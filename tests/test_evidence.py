@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import lxml.html
+import pyarrow.parquet as pq
 import pytest
 from support.documents import pdf
 from support.ledger import Dataset, Ledger, reparse
@@ -274,8 +275,9 @@ def test_requests_and_redirects_are_written_without_credentials(project, server,
     assert entries(Path("all.warc").read_bytes()) == opened.entries
     assert not opened.holds("hush") and b"hush" not in Path("all.warc").read_bytes()
 
-    # An earlier release stored no statuses, and so nothing says whether the POST became a GET.
-    edit(file_of(project, "fetches", outcome), 0, redirect_statuses=None)
+    # An earlier release stored no seal and no statuses, and so nothing says whether the POST became a GET.
+    edit(file := file_of(project, "fetches", outcome), 0, redirect_statuses=None)
+    pq.write_table(pq.ParquetFile(file).read().replace_schema_metadata(), file)
     assert [each.kind for each in Opened("R1").entries] == ["request", "metadata", "metadata", "response"]
 
 

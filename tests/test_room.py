@@ -313,7 +313,9 @@ def test_a_source_says_what_it_covers_and_lacks(page):
     assert len(set(listed)) == len(listed) == 33 and listed[-2:] == ["M2 · 1 June 2023", "M3"]
     assert texts(page, ".facts dd")[-3:] == ["Detected, by every crawl or import.", "Tests.", "Open"]
     page.goto("/sources/lob/fd")
-    assert "pipe lob fd crawl" in page.inner_text(".empty")
+    assert "pipe lob fd import FILE" in page.inner_text(".facts")
+    page.goto("/sources/lob/sk")
+    assert "pipe lob sk crawl" in page.inner_text(".empty")
 
 
 LISTS = ["/search?q=loon&", "/changes?", "/organizations?", f"/organizations/{LOON.replace(' ', '%20')}?"]
