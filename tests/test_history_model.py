@@ -188,3 +188,11 @@ def test_a_document_that_comes_as_a_page_and_its_annex_go_is_told(project, serve
     model.edit("R0", has_page=False, words="A contract.")
     model.crawl(ALL_DAYS, max_gone_share=1)
     assert model.changes("R0") == ["added", "changed"]
+
+
+def test_passes_that_a_kill_left_read_by_two_crawlers_show_no_edit(model):
+    for _ in range(3):
+        model.crawl(FIRST_DAY, errors={"R0": 400})
+    model.revise_crawler(2)
+    model.crawl(FIRST_DAY, killed_at="pages")
+    assert model.changes("R1") == ["added"]

@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 Fields = dict[str, Any]
+#: Joins the codes of two crawlers, where either may have read any page of a crawl.
+EITHER_CODE = " or "
 
 
 class Document(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Protocol
 from ijf_crawl.changes import edits, pages, values
 from ijf_crawl.changes.edits import Difference, PageChange, Step
 from ijf_crawl.changes.pages import Texts
-from ijf_crawl.changes.sightings import Fields, Page, Sighting
+from ijf_crawl.changes.sightings import EITHER_CODE, Fields, Page, Sighting
 from ijf_crawl.changes.succession import id_key, is_made_up
 from ijf_crawl.protocol import unread
 
@@ -82,7 +82,7 @@ def _judge(old: Sighting, new: Sighting, context: Context, finding: Finding) -> 
         old, new = replace(old, pages=old_pages), replace(new, pages=new_pages)
         finding.was_reread = finding.is_unconfirmed = not is_sure
     step = counted = edits.compare(old, new, context.template(old, new), context)
-    finding.parser_changed = any(page.code != new.code for page in old.pages)
+    finding.parser_changed = any(page.code != new.code for page in old.pages) or EITHER_CODE in (new.code or "")
     is_renumbered = _is_renumbered(old, new)
     if finding.parser_changed and (step.differences or step.page_changes or is_renumbered):
         counted, is_renumbered = _like_with_like(old, new, step, context, finding)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from ijf_crawl.changes.sightings import EITHER_CODE
 from ijf_crawl.engine import access
 from ijf_crawl.engine.imported_files import tables_of
 from ijf_crawl.engine.model import Loss, Status
@@ -144,7 +145,8 @@ class Publication:
         for earlier in archive.crawls(only=workspace.crawl_id):
             if earlier["parser_code"] != self._parser_code:
                 # After a kill in between, either code may have read the pages. A difference must not count as an edit.
-                self._publish_row(earlier | {"parser_code": f"{earlier['parser_code']} or {self._parser_code}"})
+                either = f"{earlier['parser_code']}{EITHER_CODE}{self._parser_code}"
+                self._publish_row(earlier | {"parser_code": either})
         for table, file in files.items():
             if file:
                 archive.root.publish(file, archive.path(table, workspace.crawl_id))
