@@ -196,3 +196,11 @@ def test_passes_that_a_kill_left_read_by_two_crawlers_show_no_edit(model):
     model.revise_crawler(2)
     model.crawl(FIRST_DAY, killed_at="pages")
     assert model.changes("R1") == ["added"]
+
+
+def test_a_document_that_is_removed_as_a_page_goes_is_told(project, server):
+    model = Model(project, server, {"R0": State(DAYS[0], term="t0", words="A contract.")})
+    model.crawl(ALL_DAYS)
+    model.edit("R0", has_page=False, words=None)
+    model.crawl(ALL_DAYS, max_gone_share=1)
+    assert model.changes("R0") == ["added", "changed"]

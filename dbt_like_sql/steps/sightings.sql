@@ -47,7 +47,7 @@ merged AS (
         ) AS layers,
         md5(list_sort(list(visible_hash))::VARCHAR) AS visible_hash,
         list_sort(list(({{ part('fields') }}, coalesce(visible_text, text, title)))) AS texts,
-        list_unique(flatten(list(links)))::BIGINT AS links
+        list_distinct(flatten(list(links))) AS links
     FROM {{ ref('new_pages') }} SEMI JOIN with_several_pages USING (rid)
     GROUP BY ALL
 ),
@@ -71,7 +71,9 @@ flattened AS (
     SELECT
         * EXCLUDE (layers, texts, links),
         [page[1] FOR page IN texts] AS parts,
-        links - list_unique([page[1].fetch_id FOR page IN texts IF page[1].depth > 0])::BIGINT AS links_without_page,
+        coalesce(len(links), 0) - list_unique([page[1].fetch_id FOR page IN texts IF page[1].depth > 0])::BIGINT
+            AS links_without_page,
+        CASE WHEN links_without_page > 0 THEN list_sort(links) END AS links_if_any_is_dead,
         list_reduce([layer.fields::JSON FOR layer IN layers], lambda upper, deeper:
             {%- if has_merged_versions == 'false' %} json_merge_patch(upper, deeper)
             {%- else %} CASE
@@ -93,6 +95,7 @@ single AS (
         md5([visible_hash]::VARCHAR) AS visible_hash,
         [{{ part('NULL') }}] AS parts,
         coalesce(list_unique(links), 0)::BIGINT - (depth > 0 AND fetch_id IS NOT NULL)::BIGINT AS links_without_page,
+        CASE WHEN links_without_page > 0 THEN links END AS links_if_any_is_dead,
         fields::JSON AS fields,
         coalesce(visible_text, text, title) AS text
     FROM {{ ref('new_pages') }} ANTI JOIN with_several_pages USING (rid)

@@ -56,6 +56,10 @@ class _Comparison:
         self._pairs, absent, self._added = pages.matched(old.pages, new.pages)
         # A page whose link is still there is gone. One whose link is not has been removed from the record.
         is_gone = [new.has_gone_pages and new.dead_links > page.dead_links for page in absent]
+        linked = [page.depth for page in absent if page.url in new.links]
+        # A link may carry a token, so addresses tell the two apart only if they account for every dead link.
+        if linked and len(linked) == new.dead_links and new.has_gone_pages:
+            is_gone = [page.url in new.links or page.depth > min(linked) for page in absent]
         self._gone = [page for page, gone in zip(absent, is_gone, strict=True) if gone]
         self._removed = [page for page, gone in zip(absent, is_gone, strict=True) if not gone]
         # A link that was always dead and now leads to a page says nothing about when that page was written.

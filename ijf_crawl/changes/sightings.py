@@ -78,3 +78,5 @@ class Sighting:
     succession: Succession | None = None
     #: Its date is that of its row, and not one that only a page beneath gives.
     is_dated_by_row: bool = False
+    #: The addresses that its pages link to. They are kept only if one leads nowhere.
+    links: frozenset[str] = frozenset()

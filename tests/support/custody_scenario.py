@@ -138,7 +138,9 @@ class Scenario:
     def _fetch(self, edition, **options):
         self._site.shown = edition
         self._still_listed |= self._purged & edition.keys()
-        return self._project.crawl(**{"hist": True} if self._site.is_file else {"start": DAY}, **options)
+        outcome = self._project.crawl(**{"hist": True} if self._site.is_file else {"start": DAY}, **options)
+        self._note_parsed({outcome.crawl_id})  # A resumed crawl parses its earlier passes again.
+        return outcome
 
     def _known(self, before):
         """The records that the last complete look before that day listed, and any that were seen since."""
@@ -202,8 +204,13 @@ class Scenario:
         with self._clock():
             self._note("re-parse", "with new ids" if renames else f"with drops_remarks={self._drops_remarks}")
             reparse(accept_removals=renames)
+        # A re-parse replaces only a crawl that is complete.
+        self._note_parsed({look.crawl_id for look in self._looks if look.is_complete})
+
+    def _note_parsed(self, crawl_ids):
         for look in self._looks:
-            look.drops_remarks = look.drops_remarks if look.is_erased else self._drops_remarks
+            if look.crawl_id in crawl_ids and not look.is_erased:
+                look.drops_remarks = self._drops_remarks
 
     def _wave(self):
         edition = {BYSTANDER: self._amounts[BYSTANDER]}

@@ -49,7 +49,8 @@ SCHEMA = pa.schema(
 #: What `sighting_of` reads.
 COLUMNS = """
     stored_rid, crawl_id, rdate, seen_at, fields::VARCHAR AS fields, text, parts, code, links_without_page,
-    has_gone_pages, has_failed_page, succession, rdate IS NOT DISTINCT FROM listing_date AS is_dated_by_row
+    has_gone_pages, has_failed_page, succession, rdate IS NOT DISTINCT FROM listing_date AS is_dated_by_row,
+    links_if_any_is_dead
 """
 #: Stored pages are read for this many at a time, which bounds memory.
 _PAGES_AT_ONCE = 5000
@@ -78,6 +79,7 @@ def sighting_of(row: Row) -> Sighting:
         is_separate_import=row.get("is_separate_import", False),
         succession=row["succession"] and Succession(**row["succession"]),
         is_dated_by_row=row["is_dated_by_row"],
+        links=frozenset(row["links_if_any_is_dead"] or ()),
     )
 
 
