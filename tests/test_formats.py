@@ -41,9 +41,10 @@ def test_an_unfinished_checkpoint_resumes(project, registry, sample):
     assert [hit.path for hit in registry.server.hits("/record")] == ["/record/S2"]
 
 
-def test_references_and_decisions_of_format_2_open(project, pipe):
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_references_and_decisions_open(project, pipe, version):
     """Two snapshots of three awards with an edit between. One was then purged, two names joined and a watch added."""
-    shutil.copytree(CHECKOUT / "tests/formats/2", project.data)
+    shutil.copytree(CHECKOUT / f"tests/formats/{version}", project.data)
     assert project.sql("SELECT rid, amount FROM pro_awards ORDER BY rid") == [("A1", 100), ("A2", 250)]
     assert project.sql("SELECT referenced_pages > 0 FROM crawls WHERE s = 'awards' ORDER BY finished_at") == [
         (False,),
