@@ -12,6 +12,8 @@ from random import Random
 
 import pytest
 from support.custody_scenario import Scenario
+from support.custody_site import CRAWLER, Site, rid_of
+from support.traces import contents
 
 from ijf_crawl.warehouse import Warehouse
 
@@ -43,3 +45,13 @@ def test_events_are_told_once_and_what_is_purged_is_gone(project, server, chat, 
     except Exception as error:
         error.add_note("\n".join(scenario.story))
         raise
+
+
+def test_a_purge_finds_the_file_that_failed_in_a_crawl_that_was_then_completed(project, server, pipe):
+    site = Site(server, is_file=True)
+    project.write(CRAWLER.format(url=server.url, is_file=True, prefix="", drops_remarks=False))
+    for site.is_failing, amount in [(True, "100"), (False, "200")]:
+        site.shown = {1: amount, 2: "300"}
+        assert project.crawl(hist=True).is_complete != site.is_failing
+    pipe("purge", "own/reg", rid_of(1), "--reason", "order", "--shared")
+    assert [file for file, content in contents(project.data) if rid_of(1).encode() in content] == []

@@ -165,7 +165,8 @@ class Survey:
     def _unread_listings_with_it(self, known: set[str]) -> set[str]:
         """Where a crawl or an import failed, the record may have given no page, so only the body shows it."""
         archive, found = self._archive, set()
-        failed = [crawl for crawl in self._crawls if crawl["errors"] or crawl["status"] != "complete"]
+        # A crawl that a resume completed still holds the listings of the passes that failed.
+        failed = [each for each in self._crawls if each["errors"] or each["status"] != "complete" or each["last_pass"]]
         doubtful = {crawl["crawl_id"] for crawl in failed if crawl["crawl_id"] == crawl["archive_id"]}
         published = {crawl["crawl_id"] for crawl in self._crawls}
         fetches = (
