@@ -55,7 +55,7 @@ class Scenario:
         self._site = Site(server, is_file=random.random() < 0.6)
         self._amounts, self._unlisted = {number: str(100 + number) for number in range(7)}, set()
         self._editions, self._looks, self._listeners = [], [], {name: Listener() for name in DESTINATIONS}
-        self._prefix, self._drops_remarks, self._has_outage = "", False, False
+        self._prefix, self._drops_remarks, self._outages = "", False, set()
         #: The purged records, and those of them that a stored listing or file may still show.
         self._purged, self._still_listed = set(), set()
         #: After a crawl with a wrong clock, nothing says where a later day's file belongs.
@@ -173,10 +173,11 @@ class Scenario:
             self._note("failed crawl", edition := self._editions[-1])
             self._site.is_failing = True
             outcome = self._fetch(edition)
-            assert not outcome.is_complete
+            # A crawl that resumes an outage already has the page that would fail.
+            assert not outcome.is_complete or (outcome.crawl_id in self._outages and not self._site.is_file)
             self._site.is_failing = False
         if not self._site.is_file:
-            self._looks.append(Look(self._today, outcome.crawl_id, edition, self._drops_remarks, is_complete=False))
+            self._looks.append(Look(self._today, outcome.crawl_id, edition, self._drops_remarks, outcome.is_complete))
 
     def _unseen_days(self):
         return sorted(set(range(min(self._today, self._last_datable_day))) - {look.day for look in self._looks})
@@ -195,7 +196,7 @@ class Scenario:
 
     def _reparse(self):
         """New ids need --accept-removals, which would accept an outage too, and every listing."""
-        can_rename = not (self._prefix or self._has_outage or any(look.is_erased for look in self._looks))
+        can_rename = not (self._prefix or self._outages or any(look.is_erased for look in self._looks))
         if renames := can_rename and self._random.random() < 0.35:
             self._prefix = "n-"
         else:
@@ -217,11 +218,12 @@ class Scenario:
         with self._crawlers_clock():
             is_real = self._random.random() < 0.5
             self._note("wave", "that is then accepted" if is_real else "that is an outage")
-            assert self._fetch(edition).is_wave
+            assert (wave := self._fetch(edition)).is_wave
             if is_real:
                 self._unlisted, self._editions[-1] = self._amounts.keys() - {BYSTANDER}, edition
                 self._look()
-        self._has_outage |= not is_real
+        if not is_real:
+            self._outages.add(wave.crawl_id)
 
     def _purge(self):
         random, root = self._random, self._project.data
