@@ -218,7 +218,8 @@ class Scenario:
         with self._crawlers_clock():
             is_real = self._random.random() < 0.5
             self._note("wave", "that is then accepted" if is_real else "that is an outage")
-            assert (wave := self._fetch(edition)).is_wave
+            wave = self._fetch(edition)
+            assert wave.is_wave
             if is_real:
                 self._unlisted, self._editions[-1] = self._amounts.keys() - {BYSTANDER}, edition
                 self._look()
