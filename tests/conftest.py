@@ -12,6 +12,7 @@ from support.s3 import s3_server
 from support.server import Server
 
 from ijf_crawl.cli.main import main
+from ijf_crawl.warehouse import Warehouse
 
 
 def pytest_configure(config):
@@ -52,6 +53,12 @@ def pipe(capfd, monkeypatch):
         return printed
 
     return run
+
+
+@pytest.fixture
+def builds_only_for_a_query(monkeypatch):
+    """Building after each command would be half of the time of some tests."""
+    monkeypatch.setattr(Warehouse, "follow_crawl", lambda self: None)
 
 
 @pytest.fixture

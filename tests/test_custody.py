@@ -18,6 +18,8 @@ from ijf_crawl.custody.purge import Purge
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.warehouse import Warehouse
 
+pytestmark = pytest.mark.usefixtures("builds_only_for_a_query")
+
 SECRET = "Zebulon"
 PURGE = ("purge", "own", "reg", "R2", "--reason", "order 17")
 
@@ -35,12 +37,6 @@ def edit(file, row, **values):
 
 def file_of(project, table, outcome):
     return project.data / f"{table}/db=own/s=reg/{outcome.crawl_id}.parquet"
-
-
-@pytest.fixture(autouse=True)
-def builds_only_for_a_query(monkeypatch):
-    """Building after each command would be half of the time of these tests."""
-    monkeypatch.setattr(Warehouse, "follow_crawl", lambda self: None)
 
 
 @pytest.fixture

@@ -15,8 +15,6 @@ from support.custody_scenario import Scenario
 from support.custody_site import CRAWLER, Site, rid_of
 from support.traces import contents
 
-from ijf_crawl.warehouse import Warehouse
-
 
 def seeds():
     first, _, last = os.environ.get("CUSTODY_SEEDS", "2").rpartition(":")
@@ -36,8 +34,9 @@ def played():
 
 
 @pytest.mark.parametrize("seed", seeds())
-def test_events_are_told_once_and_what_is_purged_is_gone(project, server, chat, pipe, played, monkeypatch, seed):
-    monkeypatch.setattr(Warehouse, "follow_crawl", lambda self: None)  # The next watch run builds it.
+def test_events_are_told_once_and_what_is_purged_is_gone(
+    project, server, chat, pipe, played, builds_only_for_a_query, seed
+):
     scenario = Scenario(project, server, chat, pipe, Random(seed))
     played.append((scenario.kinds, scenario.heard))
     try:

@@ -27,6 +27,8 @@ from ijf_crawl.errors import IjfError
 from ijf_crawl.protocol.secrets import shareable
 from ijf_crawl.warehouse import Warehouse
 
+pytestmark = pytest.mark.usefixtures("builds_only_for_a_query")
+
 ONE_PAGE = """
 from ijf_crawl.protocol import *
 
@@ -73,11 +75,6 @@ class Opened:
     def holds(self, text):
         unpacked = (gzip.decompress(each) if name.endswith(".gz") else each for name, each in self.members.items())
         return any(text.encode() in content for content in unpacked)
-
-
-@pytest.fixture(autouse=True)
-def builds_only_for_a_query(monkeypatch):
-    monkeypatch.setattr(Warehouse, "follow_crawl", lambda self: None)
 
 
 @pytest.fixture

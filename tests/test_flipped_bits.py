@@ -20,7 +20,6 @@ from ijf_crawl.errors import IjfError
 from ijf_crawl.store import judgements
 from ijf_crawl.store.archive import Archive
 from ijf_crawl.store.parquet import ParquetFile
-from ijf_crawl.warehouse import Warehouse
 
 #: What version 0.1 printed for the samples.
 LODGED = {
@@ -56,8 +55,9 @@ def content(file):
     return file.read_text().strip().isdecimal() if file.name == "format_version" else pa.input_stream(file).read()
 
 
-def test_each_flipped_bit_is_caught_or_changes_nothing(project, server, chat, pipe, monkeypatch):
-    monkeypatch.setattr(Warehouse, "follow_crawl", lambda self: None)
+def test_each_flipped_bit_is_caught_or_changes_nothing(
+    project, server, chat, pipe, monkeypatch, builds_only_for_a_query
+):
     monkeypatch.setattr("ijf_crawl.engine.recording.responses.IN_MEMORY_BYTES", 10)
     project.write(DATASET.format(url=server.url, settings={"snapshot": True, "import_label": "file"}), "own/file")
     for amount in (2, 3):

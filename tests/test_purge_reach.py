@@ -14,7 +14,8 @@ from ijf_crawl import api
 from ijf_crawl.custody.marks import Marks
 from ijf_crawl.store import judgements
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse import Warehouse
+
+pytestmark = pytest.mark.usefixtures("builds_only_for_a_query")
 
 SECRET = "Zebulon"
 PURGE = ("purge", "own", "reg", "R2", "--reason", "order 17")
@@ -25,11 +26,6 @@ def parse(data, p_rid, p_rdate):
         data = Data("row", data.data | {"id": "%s" + data.data["id"]})
     return unprefixed(data, p_rid, p_rdate)
 """
-
-
-@pytest.fixture(autouse=True)
-def builds_only_for_a_query(monkeypatch):
-    monkeypatch.setattr(Warehouse, "follow_crawl", lambda self: None)
 
 
 @pytest.fixture

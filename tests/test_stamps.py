@@ -24,12 +24,12 @@ from ijf_crawl.custody.stamps import stamping
 from ijf_crawl.custody.stamps.tokens import BadToken, Token, trusted_certificates
 from ijf_crawl.store import stamps
 from ijf_crawl.store.root import Root
-from ijf_crawl.warehouse import Warehouse
+
+pytestmark = pytest.mark.usefixtures("builds_only_for_a_query")
 
 
 @pytest.fixture(autouse=True)
-def ledger(server, project, monkeypatch):
-    monkeypatch.setattr(Warehouse, "follow_crawl", lambda self: None)
+def ledger(server, project):
     return Ledger(server, project, count=2)
 
 
